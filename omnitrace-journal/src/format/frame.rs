@@ -1,0 +1,141 @@
+//! Files and frames. Every journal file but the rings is a preamble and a series of frames.
+//!
+//! ```text
+//! preamble   "OMNITRJ\n", version: u32, 4 zero bytes
+//! frame      word 0   kind: u32, payload words: u32
+//!            word 1   ring        (events only)
+//!            word 2   position    (events only: words that the ring held before these)
+//!            word 3   XXH3-64 of words 0 to 2, xor XXH3-64 of the payload
+//!            payload
+//! ```
+//!
+//! A reader skips frames of a kind that it does not know.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use twox_hash::XxHash3_64;
+
+use super::cold;
+use crate::Error;
+
+const MAGIC: [u8; 8] = *b"OMNITRJ\n";
+/// The format version that this release writes, and the newest that it reads.
+pub const VERSION: u32 = 1;
+/// The most payload bytes in a frame.
+pub const PAYLOAD_LIMIT: usize = 16 << 20;
+
+/// What a frame holds. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind(pub u32);
+
+impl Kind {
+    /// The [`Header`](super::header::Header).
+    pub const HEADER: Self = Self(1);
+    /// Records of one ring.
+    pub const EVENTS: Self = Self(2);
+    /// Ticks and monotonic nanoseconds, read together after the events that follow were recorded.
+    pub const CLOCK: Self = Self(3);
+    /// The [`Tallies`](super::tally::Tallies) so far.
+    pub const TALLIES: Self = Self(4);
+    /// The current names of running threads, by ring.
+    pub const THREAD_NAMES: Self = Self(5);
+    /// The session was finished. No payload.
+    pub const FINISH: Self = Self(6);
+}
+
+/// The bytes that start a file.
+pub fn preamble() -> [u8; 16] {
+    let mut bytes = [0; 16];
+    bytes[..8].copy_from_slice(&MAGIC);
+    bytes[8..12].copy_from_slice(&VERSION.to_le_bytes());
+    bytes
+}
+
+/// One frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame<'a> {
+    /// What it holds.
+    pub kind: Kind,
+    /// The ring that its events come from.
+    pub ring: u32,
+    /// How many words that ring held before these.
+    pub position: u64,
+    /// Depends on the kind.
+    pub payload: &'a [u64],
+}
+
+impl<'a> Frame<'a> {
+    /// A frame that belongs to no ring.
+    pub fn cold(kind: Kind, payload: &'a [u64]) -> Self {
+        Self { kind, ring: 0, position: 0, payload }
+    }
+
+    /// The four words that go before the payload.
+    pub fn head(&self) -> [u64; 4] {
+        let hash = |words| XxHash3_64::oneshot(bytemuck::cast_slice::<u64, u8>(words));
+        let head = [(self.payload.len() as u64) << 32 | u64::from(self.kind.0), self.ring.into(), self.position];
+        [head[0], head[1], head[2], hash(&head) ^ hash(self.payload)]
+    }
+}
+
+/// Writes `value` as one frame, and returns the bytes written.
+pub fn write(out: &mut impl Write, kind: Kind, value: &(impl Serialize + ?Sized)) -> io::Result<u64> {
+    let payload = cold::to_words(value);
+    let words = [&Frame::cold(kind, &payload).head()[..], &payload].concat();
+    out.write_all(bytemuck::cast_slice(&words))?;
+    Ok(8 * words.len() as u64)
+}
+
+/// Replaces the file at `path` in one step: a reader sees all of the old frames or all of the new.
+pub fn commit(path: &Path, frames: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> io::Result<()> {
+    let draft = path.with_extension("draft");
+    let mut out = BufWriter::new(File::create(&draft)?);
+    out.write_all(&preamble())?;
+    frames(&mut out)?;
+    out.flush()?;
+    fs::rename(draft, path)
+}
+
+/// Reads the frames of one file in turn.
+pub struct Frames<R> {
+    source: BufReader<R>,
+    payload: Vec<u64>,
+}
+
+impl<R: Read> Frames<R> {
+    /// Checks the preamble.
+    pub fn new(source: R) -> Result<Self, Error> {
+        let mut source = BufReader::new(source);
+        let mut words = [0u64; 2];
+        source.read_exact(bytemuck::cast_slice_mut(&mut words))?;
+        match words[1] as u32 {
+            _ if words[0].to_le_bytes() != MAGIC => Err(Error::NotAJournal),
+            0 => Err(Error::NotAJournal),
+            1..=VERSION => Ok(Self { source, payload: Vec::new() }),
+            version => Err(Error::NewerFormat(version)),
+        }
+    }
+
+    /// The next frame, or `None` at the end of the file.
+    pub fn read(&mut self) -> Result<Option<Frame<'_>>, Error> {
+        if self.source.fill_buf()?.is_empty() {
+            return Ok(None);
+        }
+        let mut head = [0u64; 4];
+        self.source.read_exact(bytemuck::cast_slice_mut(&mut head))?;
+        let words = (head[0] >> 32) as usize;
+        if words > PAYLOAD_LIMIT / 8 {
+            return Err(Error::Damaged("a frame has an impossible length"));
+        }
+        if self.payload.len() < words {
+            self.payload.resize(words, 0);
+        }
+        let payload = &mut self.payload[..words];
+        self.source.read_exact(bytemuck::cast_slice_mut(payload))?;
+        let frame = Frame { kind: Kind(head[0] as u32), ring: head[1] as u32, position: head[2], payload };
+        if frame.head() == head { Ok(Some(frame)) } else { Err(Error::Damaged("a checksum does not match")) }
+    }
+}

@@ -1,0 +1,79 @@
+//! The journal's header: who recorded, when, and with which settings.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::frame::{self, Frames, Kind};
+use super::{cold, layout};
+use crate::Error;
+
+/// Everything that is known when a session starts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// Shared by the processes of one launch.
+    pub run: String,
+    /// The host's name.
+    pub host: String,
+    /// The kernel's boot id. Monotonic times compare only within one boot.
+    pub boot: String,
+    /// The process id.
+    pub pid: u32,
+    /// The rank in a parallel job.
+    pub rank: Option<u32>,
+    /// Counts the sessions of the process from 0.
+    pub session: u32,
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// The release of omnitrace that recorded.
+    pub version: String,
+    /// What ticks count: `tsc`, `cntvct` or `monotonic`.
+    pub clock: String,
+    /// The start, in nanoseconds of the monotonic clock.
+    pub start_ns: u64,
+    /// The same moment, in nanoseconds since 1970.
+    pub start_unix_ns: u64,
+    /// Where the rings are, if not in the journal's folder.
+    pub rings: Option<String>,
+    /// How replay builds the call tree. A snapshot cannot be reshaped, so this is fixed here.
+    pub shape: Shape,
+    /// The settings that were given, as keys and values.
+    pub settings: Vec<(String, String)>,
+    /// More for the metadata, as keys and values.
+    pub facts: Vec<(String, String)>,
+}
+
+/// How replay builds the call tree.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    /// Regions nested deeper get no node; their time stays with the ancestor.
+    pub max_depth: u32,
+    /// Every call gets a node of its own.
+    pub node_per_call: bool,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self { max_depth: 256, node_per_call: false }
+    }
+}
+
+impl Header {
+    /// Reads the header of the journal in `folder`.
+    pub fn read(folder: &Path) -> Result<Self, Error> {
+        let mut frames = Frames::new(File::open(folder.join(layout::HEADER))?)?;
+        while let Some(frame) = frames.read()? {
+            if frame.kind == Kind::HEADER {
+                return cold::from_words(frame.payload);
+            }
+        }
+        Err(Error::CutOff)
+    }
+
+    /// Writes or replaces the header of the journal in `folder`.
+    pub fn write(&self, folder: &Path) -> io::Result<()> {
+        frame::commit(&folder.join(layout::HEADER), |out| frame::write(out, Kind::HEADER, self).map(drop))
+    }
+}

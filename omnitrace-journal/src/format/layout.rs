@@ -1,0 +1,63 @@
+//! The files of a journal, and the names of the reports beside it.
+//!
+//! A journal is a folder `<prefix>journal-<id>`. Creating it claims `<id>` for every report file too.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// The file that holds the header.
+pub const HEADER: &str = "header";
+/// An empty file, locked for as long as the recording process runs.
+pub const LOCK: &str = "lock";
+/// The mapped file of rings. A finished session removes it.
+pub const RINGS: &str = "rings";
+/// The state of replay after the newest segment that was removed.
+pub const SNAPSHOT: &str = "snapshot";
+
+const STEM: &str = "journal";
+const SEGMENT: &str = "segment-";
+
+/// The path of a segment.
+pub fn segment(journal: &Path, index: u64) -> PathBuf {
+    journal.join(format!("{SEGMENT}{index:06}"))
+}
+
+/// The indices of the segments that exist, in order.
+pub fn segments(journal: &Path) -> io::Result<Vec<u64>> {
+    let mut indices = Vec::new();
+    for entry in fs::read_dir(journal)? {
+        let name = entry?.file_name();
+        indices.extend(name.to_str().and_then(|name| name.strip_prefix(SEGMENT)?.parse::<u64>().ok()));
+    }
+    indices.sort_unstable();
+    Ok(indices)
+}
+
+/// How one session's files are named: `<folder>/<prefix><stem><suffix>.<extension>`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Naming {
+    /// The output folder.
+    pub folder: PathBuf,
+    /// The user's prefix.
+    pub prefix: String,
+    /// Usually `-<id>`.
+    pub suffix: String,
+}
+
+impl Naming {
+    /// The naming that a journal's path implies, if it is named as one.
+    pub fn of(journal: &Path) -> Option<Self> {
+        let (prefix, suffix) = journal.file_name()?.to_str()?.rsplit_once(STEM)?;
+        Some(Self { folder: journal.parent()?.into(), prefix: prefix.into(), suffix: suffix.into() })
+    }
+
+    /// The journal's folder.
+    pub fn journal(&self) -> PathBuf {
+        self.folder.join(format!("{}{STEM}{}", self.prefix, self.suffix))
+    }
+
+    /// The path of a report.
+    pub fn file(&self, stem: &str, extension: &str) -> PathBuf {
+        self.folder.join(format!("{}{stem}{}.{extension}", self.prefix, self.suffix))
+    }
+}

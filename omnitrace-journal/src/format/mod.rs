@@ -1,0 +1,11 @@
+//! Byte layouts, from the smallest unit to the largest. Everything is little-endian.
+
+pub mod attachment;
+pub mod chunk;
+pub mod cold;
+pub mod frame;
+pub mod header;
+pub mod layout;
+pub mod name;
+pub mod record;
+pub mod tally;

@@ -1,0 +1,43 @@
+//! Counts of what was not recorded as asked.
+
+use serde::{Deserialize, Serialize};
+
+/// Something that the recorder counts. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Tally(pub u32);
+
+impl Tally {
+    /// Pops of a name that was not open on the thread.
+    pub const UNMATCHED_POPS: Self = Self(0);
+    /// Names and string arguments that were cut.
+    pub const CUT_TEXTS: Self = Self(1);
+    /// Uses of a name past the limit of distinct names.
+    pub const NAMES_PAST_LIMIT: Self = Self(2);
+    /// Regions past the limit of open regions.
+    pub const REGIONS_PAST_LIMIT: Self = Self(3);
+    /// Calls that interrupted the recorder on its own thread.
+    pub const REENTRANT_CALLS: Self = Self(4);
+    /// Arguments that were invalid or too large together.
+    pub const SKIPPED_ARGUMENTS: Self = Self(5);
+    /// Nanoseconds that threads waited for room in the rings.
+    pub const WAITED_NS: Self = Self(6);
+    /// How many kinds there is room for.
+    pub const ROOM: usize = 32;
+}
+
+/// The counts of one session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tallies {
+    /// Indexed by [`Tally`].
+    pub counts: Vec<u64>,
+    /// The first few names among the unmatched pops.
+    pub unmatched: Vec<String>,
+}
+
+impl Tallies {
+    /// One count.
+    pub fn get(&self, tally: Tally) -> u64 {
+        self.counts.get(tally.0 as usize).copied().unwrap_or(0)
+    }
+}

@@ -1,0 +1,243 @@
+//! Replay: from frames and records to a call tree and a timeline.
+//!
+//! A [`Replay`] is a state machine over the journal. Its state is the profile, and a [`snapshot`] is that
+//! state on disk. The end of a normal run, the recovery of a killed one and the fold that bounds a long one
+//! all run this code, so their results cannot disagree.
+
+mod clock;
+mod gap;
+mod names;
+mod ring;
+pub(crate) mod snapshot;
+mod stats;
+mod timeline;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+pub use clock::Pair;
+pub use names::Names;
+pub use ring::Thread;
+pub use stats::{Durations, Values};
+pub use timeline::{Ending, Event, NoTimeline, Timeline};
+pub use tree::{NO_NODE, Node, Tree};
+
+use self::clock::Clock;
+use self::ring::Ring;
+use crate::format::chunk::Leftover;
+use crate::format::frame::{self, Frames};
+use crate::format::header::Shape;
+use crate::format::record::{self, Kind, Long};
+use crate::format::{cold, tally::Tallies};
+use crate::{Error, Status};
+
+/// Threads from this number on share one root, so that endless short threads leave the profile bounded.
+pub const SHARED_THREAD: u32 = 8192;
+
+/// What a journal has said so far.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Replay {
+    /// The definitions of name ids.
+    pub names: Names,
+    /// The profile.
+    pub tree: Tree,
+    /// The threads that have a root in the tree, by number.
+    pub threads: BTreeMap<u32, Thread>,
+    /// The statistics of each counter, by label.
+    pub counters: BTreeMap<u32, Values>,
+    /// What the recorder learned for the metadata after the start.
+    pub facts: BTreeMap<String, String>,
+    /// What the recorder counted.
+    pub tallies: Tallies,
+    /// How the recording stands.
+    pub status: Status,
+    /// The last time known.
+    pub end_ns: u64,
+    /// The stretch that is in the profile but not in the timeline. It starts at 0 if the start is missing.
+    pub gap: Option<(u64, u64)>,
+    /// The regions that were open at the end, outermost first, for each thread that had some.
+    pub open: Vec<(Thread, Vec<u32>)>,
+    /// Why a part of the journal could not be read.
+    pub damage: Option<String>,
+    pub(crate) next_segment: u64,
+    clock: Clock,
+    rings: BTreeMap<u32, Ring>,
+}
+
+impl Replay {
+    pub(crate) fn new(shape: Shape) -> Self {
+        Self {
+            names: Names::default(),
+            tree: Tree::new(shape),
+            threads: BTreeMap::new(),
+            counters: BTreeMap::new(),
+            facts: BTreeMap::new(),
+            tallies: Tallies::default(),
+            status: Status::Unfinished,
+            end_ns: 0,
+            gap: None,
+            open: Vec::new(),
+            damage: None,
+            next_segment: 0,
+            clock: Clock::default(),
+            rings: BTreeMap::new(),
+        }
+    }
+
+    /// Replays the next segment.
+    pub(crate) fn segment(&mut self, file: impl Read, timeline: &mut impl Timeline) -> Result<(), Error> {
+        let mut frames = Frames::new(file)?;
+        while let Some(frame) = frames.read()? {
+            match frame.kind {
+                frame::Kind::EVENTS => {
+                    if !self.events(frame.ring, frame.position, frame.payload, timeline)? {
+                        return Err(Error::Damaged("a ring skips events"));
+                    }
+                }
+                frame::Kind::CLOCK => {
+                    self.clock.add(cold::from_words(frame.payload)?);
+                    self.end_ns = self.end_ns.max(self.clock.latest_ns());
+                }
+                frame::Kind::TALLIES => self.tallies = cold::from_words(frame.payload)?,
+                frame::Kind::THREAD_NAMES => {
+                    for (id, name) in cold::from_words::<Vec<(u32, String)>>(frame.payload)? {
+                        self.on_ring(id, timeline, |replay, ring, timeline| replay.rename(ring, name, timeline));
+                    }
+                }
+                frame::Kind::FINISH => self.status = Status::Finished,
+                _ => {}
+            }
+        }
+        self.next_segment = self.next_segment.saturating_add(1);
+        Ok(())
+    }
+
+    /// Replays what a chunk of the rings holds beyond the segments. A chunk that does not follow on from
+    /// them is passed over: it comes after a record that was too large for a chunk and never got written.
+    pub(crate) fn leftover(&mut self, chunk: &Leftover, timeline: &mut impl Timeline) -> Result<(), Error> {
+        self.events(chunk.ring, chunk.position, &chunk.words, timeline).map(drop)
+    }
+
+    /// Ends every open region at the last time known.
+    pub(crate) fn close(&mut self, timeline: &mut impl Timeline) {
+        for (id, mut ring) in std::mem::take(&mut self.rings) {
+            if let Some(thread) = ring.thread.as_ref().filter(|_| !ring.stack.is_empty()) {
+                self.open.push((thread.clone(), ring.stack.iter().map(|open| open.name).collect()));
+            }
+            timeline.select(id);
+            ring.advance(self.end_ns);
+            self.end_thread(&mut ring, timeline);
+        }
+        self.open.sort_by_key(|(thread, _)| thread.number);
+    }
+
+    fn on_ring<T: Timeline, R>(
+        &mut self,
+        id: u32,
+        timeline: &mut T,
+        work: impl FnOnce(&mut Self, &mut Ring, &mut T) -> R,
+    ) -> R {
+        let mut ring = self.rings.remove(&id).unwrap_or_default();
+        timeline.select(id);
+        let result = work(self, &mut ring, timeline);
+        self.end_ns = self.end_ns.max(ring.last_ns);
+        self.rings.insert(id, ring);
+        result
+    }
+
+    /// Replays the words that are new. Returns false if they start after the ring's position.
+    fn events(&mut self, id: u32, at: u64, words: &[u64], timeline: &mut impl Timeline) -> Result<bool, Error> {
+        self.on_ring(id, timeline, |replay, ring, timeline| {
+            let Some(seen) = ring.position.checked_sub(at) else { return Ok(false) };
+            let new = words.get(seen as usize..).unwrap_or_default();
+            ring.position = ring.position.saturating_add(new.len() as u64);
+            replay.records(ring, new, timeline).map(|()| true)
+        })
+    }
+
+    fn records(&mut self, ring: &mut Ring, mut words: &[u64], timeline: &mut impl Timeline) -> Result<(), Error> {
+        while let Some((&word, rest)) = words.split_first() {
+            let tag = record::tag(word);
+            if tag == record::LONG {
+                let long;
+                (long, words) = Long::split(words)?;
+                self.long(ring, long, timeline)?;
+                continue;
+            }
+            words = rest;
+            let ns = ring.advance(self.clock.ns(ring.base.wrapping_add(record::stamp(word))));
+            let event = Event { ns, name: record::name(word), attachments: &[], names: &self.names };
+            match tag {
+                record::BEGIN => ring.begin(event, &mut self.tree, timeline),
+                record::END => ring.end(event, Ending::Complete, &mut self.tree, timeline),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn long(&mut self, ring: &mut Ring, long: Long<'_>, timeline: &mut impl Timeline) -> Result<(), Error> {
+        if long.kind == Kind::DEFINE {
+            if long.name as usize != self.names.all().len() {
+                return Err(Error::Damaged("a name is defined out of turn"));
+            }
+            self.names.push(cold::from_words(long.payload)?);
+            return Ok(());
+        }
+        ring.base = long.ticks;
+        let ns = ring.advance(self.clock.ns(long.ticks));
+        let event = Event { ns, name: long.name, attachments: long.payload, names: &self.names };
+        match (long.kind, long.payload) {
+            (Kind::BEGIN, _) => ring.begin(event, &mut self.tree, timeline),
+            (Kind::END, _) => ring.end(event, Ending::Complete, &mut self.tree, timeline),
+            (Kind::MARK, _) => timeline.mark(event),
+            (Kind::COUNTER, &[bits, ..]) => {
+                let (name, value) = (self.names.label(long.name), f64::from_bits(bits));
+                self.counters.entry(name).or_default().add(value, 1.0);
+                timeline.counter(Event { name, attachments: &[], ..event }, value);
+            }
+            (Kind::THREAD_START, payload) => self.start_thread(ring, cold::from_words(payload)?, timeline),
+            (Kind::THREAD_END, payload) => {
+                self.rename(ring, cold::from_words(payload)?, timeline);
+                self.end_thread(ring, timeline);
+            }
+            (Kind::FACT, payload) => self.facts.extend([cold::from_words::<(String, String)>(payload)?]),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn start_thread(&mut self, ring: &mut Ring, thread: Thread, timeline: &mut impl Timeline) {
+        self.end_thread(ring, timeline);
+        let number = thread.number.min(SHARED_THREAD);
+        ring.root = self.tree.root(number);
+        self.threads.entry(number).or_insert_with(|| match number {
+            SHARED_THREAD => Thread { number, tid: 0, name: "(other threads)".into() },
+            _ => thread.clone(),
+        });
+        timeline.thread(ring.thread.insert(thread));
+    }
+
+    fn rename(&mut self, ring: &mut Ring, name: String, timeline: &mut impl Timeline) {
+        if let Some(thread) = ring.thread.as_mut().filter(|thread| thread.name != name) {
+            thread.name = name;
+            timeline.thread(thread);
+            if thread.number < SHARED_THREAD {
+                self.threads.insert(thread.number, thread.clone());
+            }
+        }
+    }
+
+    fn end_thread(&mut self, ring: &mut Ring, timeline: &mut impl Timeline) {
+        let event = Event { ns: ring.last_ns, name: 0, attachments: &[], names: &self.names };
+        while !ring.stack.is_empty() {
+            ring.end(event, Ending::Incomplete, &mut self.tree, timeline);
+        }
+        if ring.thread.take().is_some() {
+            timeline.thread_end();
+        }
+    }
+}

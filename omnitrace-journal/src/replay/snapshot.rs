@@ -1,0 +1,106 @@
+//! A [`Replay`] on disk: a journal file with one or more frames for each part of its state.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{NO_NODE, Node, Replay};
+use crate::Error;
+use crate::format::frame::{self, Frames, Kind};
+use crate::format::header::Shape;
+use crate::format::{cold, layout};
+
+const NAMES: Kind = Kind(32);
+const NODES: Kind = Kind(33);
+const METRICS: Kind = Kind(34);
+const THREADS: Kind = Kind(35);
+const COUNTERS: Kind = Kind(36);
+const FACTS: Kind = Kind(37);
+const RINGS: Kind = Kind(38);
+/// The last frame. It holds the parts of fixed size, and shows that the file is whole.
+const REST: Kind = Kind(39);
+
+/// Opens the journal's snapshot, if it has one.
+pub(crate) fn open(journal: &Path) -> io::Result<Option<File>> {
+    match File::open(journal.join(layout::SNAPSHOT)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        file => file.map(Some),
+    }
+}
+
+/// Replaces the snapshot at `path` in one step.
+pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
+    frame::commit(path, |out| {
+        let tree = &replay.tree;
+        // Each batch size keeps a frame below its limit when every item is as large as it can be.
+        batches(out, NAMES, 32, replay.names.all())?;
+        batches(out, NODES, 4096, &tree.nodes)?;
+        batches(out, METRICS, 4096, &tree.metrics)?;
+        batches(out, THREADS, 32, &replay.threads)?;
+        batches(out, COUNTERS, 4096, &replay.counters)?;
+        batches(out, FACTS, 32, &replay.facts)?;
+        batches(out, RINGS, 4, &replay.rings)?;
+        let counts = (replay.next_segment, replay.end_ns, tree.too_deep, tree.past_limit);
+        frame::write(out, REST, &(counts, &replay.clock, &replay.tallies)).map(drop)
+    })
+}
+
+fn batches<T: Serialize>(
+    out: &mut impl Write,
+    kind: Kind,
+    size: usize,
+    items: impl IntoIterator<Item = T>,
+) -> io::Result<()> {
+    let mut items = items.into_iter().peekable();
+    while items.peek().is_some() {
+        frame::write(out, kind, &items.by_ref().take(size).collect::<Vec<_>>())?;
+    }
+    Ok(())
+}
+
+/// Reads a whole snapshot.
+pub(crate) fn read(file: impl Read, shape: Shape) -> Result<Replay, Error> {
+    fn pairs<K, V>(words: &[u64]) -> Result<Vec<(K, V)>, Error>
+    where
+        (K, V): serde::de::DeserializeOwned,
+    {
+        cold::from_words(words)
+    }
+    let mut replay = Replay::new(shape);
+    let mut frames = Frames::new(file)?;
+    while let Some(frame) = frames.read()? {
+        let words = frame.payload;
+        match frame.kind {
+            NAMES => cold::from_words::<Vec<_>>(words)?.into_iter().for_each(|name| replay.names.push(name)),
+            NODES => cold::from_words::<Vec<_>>(words)?.into_iter().try_for_each(|node| add(&mut replay, node))?,
+            METRICS => replay.tree.metrics.extend(pairs::<(u32, u32), _>(words)?),
+            THREADS => replay.threads.extend(pairs::<u32, _>(words)?),
+            COUNTERS => replay.counters.extend(pairs::<u32, _>(words)?),
+            FACTS => replay.facts.extend(pairs::<String, _>(words)?),
+            RINGS => replay.rings.extend(pairs::<u32, _>(words)?),
+            REST => {
+                let counts;
+                (counts, replay.clock, replay.tallies) = cold::from_words(words)?;
+                (replay.next_segment, replay.end_ns, replay.tree.too_deep, replay.tree.past_limit) = counts;
+                return Ok(replay);
+            }
+            _ => {}
+        }
+    }
+    Err(Error::CutOff)
+}
+
+fn add(replay: &mut Replay, node: Node) -> Result<(), Error> {
+    let tree = &mut replay.tree;
+    let index = tree.nodes.len() as u32;
+    if node.parent != NO_NODE && node.parent >= index {
+        return Err(Error::Damaged("a node comes before its parent"));
+    }
+    if node.parent == NO_NODE || !tree.shape.node_per_call {
+        tree.index.insert((node.parent, node.label), index);
+    }
+    tree.nodes.push(node);
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! The events that replay hands to a trace writer.
+
+use super::{Names, Thread};
+
+/// Why a slice ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The program ended it.
+    Complete,
+    /// It was open when its thread or the recording ended.
+    Incomplete,
+    /// It ended in a stretch that the timeline does not keep.
+    InGap,
+}
+
+/// A named event at one time.
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a> {
+    /// Nanoseconds of the monotonic clock.
+    pub ns: u64,
+    /// The id of its name.
+    pub name: u32,
+    /// Its encoded attachments.
+    pub attachments: &'a [u64],
+    /// The definitions of the ids.
+    pub names: &'a Names,
+}
+
+/// Takes a journal's events in order. On each thread, times never go back and slices nest.
+///
+/// Events belong to the thread on the ring that was last selected.
+#[allow(unused_variables)]
+pub trait Timeline {
+    /// The following events come from this ring.
+    fn select(&mut self, ring: u32) {}
+    /// A thread takes the ring, or has a new name.
+    fn thread(&mut self, thread: &Thread) {}
+    /// The thread leaves the ring. It has no open slice.
+    fn thread_end(&mut self) {}
+    /// A slice begins.
+    fn begin(&mut self, event: Event<'_>) {}
+    /// The innermost slice ends.
+    fn end(&mut self, event: Event<'_>, ending: Ending) {}
+    /// An instant.
+    fn mark(&mut self, event: Event<'_>) {}
+    /// A counter of the process takes a value.
+    fn counter(&mut self, event: Event<'_>, value: f64) {}
+    /// The events between these times were folded into the profile.
+    fn gap(&mut self, from_ns: u64, to_ns: u64) {}
+}
+
+/// For a replay that only builds the profile.
+#[derive(Debug)]
+pub struct NoTimeline;
+
+impl Timeline for NoTimeline {}

@@ -1,0 +1,119 @@
+//! The call tree: a root for each thread, and a node for each path of labels below it.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::stats::{Durations, Values};
+use crate::format::header::Shape;
+use crate::format::name::OTHER;
+
+/// Stands for no node: the parent of a root, or a region that the profile leaves to its ancestor.
+pub const NO_NODE: u32 = u32::MAX;
+/// New paths past this many nodes are counted under `(other)`.
+const NODE_LIMIT: usize = 1 << 22;
+
+/// One path of the call tree. A node's parent comes before it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Node {
+    /// The index of its parent, or [`NO_NODE`] for a root.
+    pub parent: u32,
+    /// Its label; for a root, the thread's number.
+    pub label: u32,
+    /// How many slices ended here.
+    pub slices: u64,
+    /// How many of them went on with an earlier call.
+    pub resumed: u64,
+    /// How many of them were still open when their thread or the recording ended.
+    pub incomplete: u64,
+    /// Time with the children's.
+    pub inclusive: Durations,
+    /// Time without the children's.
+    pub exclusive: Durations,
+    /// The child that was entered first after this node, and the sibling that was entered after it. Programs
+    /// repeat themselves, so these spare most hash look-ups.
+    #[serde(skip)]
+    guesses: [u32; 2],
+}
+
+/// Where a node is looked for first: see [`Node::guesses`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Guess {
+    pub node: u32,
+    pub sibling: bool,
+}
+
+/// The call tree of one journal.
+#[derive(Debug)]
+pub struct Tree {
+    pub(super) shape: Shape,
+    pub(super) nodes: Vec<Node>,
+    pub(super) metrics: FxHashMap<(u32, u32), Values>,
+    pub(super) index: FxHashMap<(u32, u32), u32>,
+    /// Regions that were too deep for a node.
+    pub too_deep: u64,
+    /// Regions that were counted under `(other)` for want of nodes.
+    pub past_limit: u64,
+}
+
+impl Tree {
+    pub(super) fn new(shape: Shape) -> Self {
+        let (metrics, index) = Default::default();
+        Self { shape, nodes: Vec::new(), metrics, index, too_deep: 0, past_limit: 0 }
+    }
+
+    /// Every node, parents first.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// Every metric's statistics, with its node and its name id, in no order.
+    pub fn metrics(&self) -> impl Iterator<Item = (u32, u32, &Values)> {
+        self.metrics.iter().map(|(&(node, metric), values)| (node, metric, values))
+    }
+
+    pub(super) fn root(&mut self, thread: u32) -> u32 {
+        self.find_or_add(NO_NODE, thread)
+    }
+
+    /// The node for a region that begins below `parent` with `depth` regions around it.
+    #[inline(always)]
+    pub(super) fn child(&mut self, parent: u32, label: u32, depth: usize, guess: Guess) -> u32 {
+        let guessed = self.nodes.get(guess.node as usize).map(|node| node.guesses[usize::from(guess.sibling)]);
+        match guessed.and_then(|index| Some((index, self.nodes.get(index as usize)?))) {
+            Some((index, node)) if node.parent == parent && node.label == label && parent != NO_NODE => index,
+            _ => self.unguessed_child(parent, label, depth, guess),
+        }
+    }
+
+    #[inline(never)]
+    fn unguessed_child(&mut self, parent: u32, label: u32, depth: usize, guess: Guess) -> u32 {
+        if depth >= self.shape.max_depth as usize {
+            self.too_deep += 1;
+            return NO_NODE;
+        }
+        let Some(above) = self.nodes.get(parent as usize) else { return NO_NODE };
+        if self.nodes.len() >= NODE_LIMIT && !self.index.contains_key(&(parent, label)) {
+            self.past_limit += 1;
+            return if depth > 0 && above.label == OTHER { NO_NODE } else { self.find_or_add(parent, OTHER) };
+        }
+        if self.shape.node_per_call {
+            return self.add(parent, label);
+        }
+        let child = self.find_or_add(parent, label);
+        if let Some(node) = self.nodes.get_mut(guess.node as usize) {
+            node.guesses[usize::from(guess.sibling)] = child;
+        }
+        child
+    }
+
+    pub(super) fn find_or_add(&mut self, parent: u32, label: u32) -> u32 {
+        let new = self.nodes.len() as u32;
+        let index = *self.index.entry((parent, label)).or_insert(new);
+        if index == new { self.add(parent, label) } else { index }
+    }
+
+    fn add(&mut self, parent: u32, label: u32) -> u32 {
+        self.nodes.push(Node { parent, label, ..Node::default() });
+        self.nodes.len() as u32 - 1
+    }
+}
