@@ -1,0 +1,129 @@
+//! Every setting, declared once.
+
+use std::collections::BTreeMap;
+
+use crate::key::Setting;
+use crate::value::{Bounded, ClockChoice, FillPolicy, MemoryUnit, Period, Seconds, TimeUnit, Value};
+
+macro_rules! settings {
+    ($($group:literal {
+        $($(#[doc = $about:literal])+ $field:ident: $type:ty = $key:literal $(| $alias:literal)*, $default:literal;)+
+    })+) => {
+        /// The value of every setting.
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct Settings {
+            $($($(#[doc = $about])+ pub $field: $type,)+)+
+            /// The text of each value that is not a default, by key.
+            pub(crate) given: BTreeMap<&'static str, String>,
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self {
+                    $($($field: Value::parse($default).expect(concat!("the default of ", $key, " is valid")),)+)+
+                    given: BTreeMap::new(),
+                }
+            }
+        }
+
+        /// Every setting, in the order of the docs.
+        pub static ALL: &[Setting] = &[$($(Setting {
+            key: $key,
+            aliases: &[$($alias),*],
+            group: $group,
+            default: $default,
+            about: concat!($($about),+),
+            expected: <$type as Value>::expected,
+            assign: |settings, text| Value::parse(text).map(|value| settings.$field = value),
+        },)+)+];
+    };
+}
+
+settings! {
+    "Recording" {
+        /// On in the environment: record from the first call. Off anywhere: never record.
+        enabled: Option<bool> = "ENABLED", "";
+        /// Write the Perfetto trace. Turning on only this turns the profile off.
+        trace: Option<bool> = "TRACE" | "USE_PERFETTO", "";
+        /// Write the call-tree profile. Turning on only this turns the trace off and keeps the journal small.
+        profile: Option<bool> = "PROFILE" | "USE_TIMEMORY", "";
+        /// Below 0: print no summary at the end. Above 0: list every file written.
+        verbose: i32 = "VERBOSE", "0";
+        /// Record only these categories.
+        enable_categories: Vec<String> = "ENABLE_CATEGORIES", "";
+        /// Never record these categories.
+        disable_categories: Vec<String> = "DISABLE_CATEGORIES", "";
+        /// Off: start paused, until the program calls `omnitrace_user_start_trace`.
+        init_enabled: bool = "INIT_ENABLED", "on";
+        /// Seconds to wait before regions are recorded.
+        trace_delay: Seconds = "TRACE_DELAY", "0";
+        /// Seconds for which regions are then recorded; 0 means until the end.
+        trace_duration: Seconds = "TRACE_DURATION", "0";
+        /// Further waits and recording times, one after another.
+        trace_periods: Vec<Period> = "TRACE_PERIODS", "";
+        /// `auto` takes the CPU's counter where it can be trusted; `monotonic` never does.
+        clock: ClockChoice = "CLOCK", "auto";
+    }
+    "Config files" {
+        /// The files to read, separated by `:` or `;`. Unset: `~/.omnitrace.cfg` and `~/.omnitrace.json`.
+        config_file: String = "CONFIG_FILE", "";
+        /// Read no config file.
+        suppress_config: bool = "SUPPRESS_CONFIG", "off";
+    }
+    "Output" {
+        /// The output folder. Takes placeholders.
+        output_path: String = "OUTPUT_PATH", "omnitrace-%tag%-output";
+        /// Goes before each file's name. Takes placeholders, and may hold `/`.
+        output_prefix: String = "OUTPUT_PREFIX", "";
+        /// Put the files into a subfolder named after the launch time.
+        time_output: bool = "TIME_OUTPUT", "on";
+        /// The `strftime` format of that subfolder's name.
+        time_format: String = "TIME_FORMAT", "%F_%H.%M";
+        /// End each file's name with the rank, or else the process id.
+        use_pid: bool = "USE_PID", "on";
+        /// Where the rings go when the output folder is not local. Unset: the system's temporary folder.
+        tmpdir: String = "TMPDIR", "";
+    }
+    "Trace" {
+        /// The trace's name in the output folder, or its absolute path.
+        perfetto_file: String = "PERFETTO_FILE" | "OUTPUT_FILE", "perfetto-trace.proto";
+        /// The journal's size limit for each process. Events past it stay in the profile only.
+        perfetto_buffer_size_kb: Bounded<64, { 1 << 40 }> = "PERFETTO_BUFFER_SIZE_KB", "1024000";
+        /// What the timeline keeps at that limit: its start and its last moments, or only the newest events.
+        perfetto_fill_policy: FillPolicy = "PERFETTO_FILL_POLICY", "discard";
+        /// Put fields and annotations into the trace.
+        perfetto_annotations: bool = "PERFETTO_ANNOTATIONS", "on";
+    }
+    "Profile" {
+        /// One row for each name, whatever called it.
+        flat_profile: bool = "FLAT_PROFILE", "off";
+        /// One row for each call.
+        timeline_profile: bool = "TIMELINE_PROFILE", "off";
+        /// Merge equal paths of all threads.
+        collapse_threads: bool = "COLLAPSE_THREADS", "off";
+        /// Time in regions nested deeper goes to their ancestor.
+        max_depth: Bounded<1, 65535> = "MAX_DEPTH", "256";
+        /// Write the profile to files at all.
+        file_output: bool = "FILE_OUTPUT", "on";
+        /// Write the text tables.
+        text_output: bool = "TEXT_OUTPUT", "on";
+        /// Write the flat layout into the JSON files.
+        json_output: bool = "JSON_OUTPUT", "on";
+        /// Write the tree layout into the JSON files.
+        tree_output: bool = "TREE_OUTPUT", "on";
+        /// Also print the text tables at the end, on stderr.
+        cout_output: bool = "COUT_OUTPUT", "off";
+        /// The unit of times.
+        timing_units: TimeUnit = "TIMING_UNITS", "sec";
+        /// The unit of memory sizes.
+        memory_units: MemoryUnit = "MEMORY_UNITS", "MB";
+        /// Decimals in the text tables; -1 means 6 for times and 3 for the rest.
+        precision: Bounded<-1, 17> = "PRECISION", "-1";
+        /// Decimals of times; -1 leaves it to `PRECISION`.
+        timing_precision: Bounded<-1, 17> = "TIMING_PRECISION", "-1";
+        /// Decimals of memory sizes; -1 leaves it to `PRECISION`.
+        memory_precision: Bounded<-1, 17> = "MEMORY_PRECISION", "-1";
+        /// Longer labels are cut in the text tables.
+        max_width: Bounded<16, 65535> = "MAX_WIDTH", "120";
+    }
+}

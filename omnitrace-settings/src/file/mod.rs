@@ -1,0 +1,88 @@
+//! Config files: which to read, and in which form.
+
+mod json;
+mod text;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::{Environment, Launch, Loaded, Origin, Setting, Settings};
+
+/// A larger file is not a config file.
+const SIZE_LIMIT: u64 = 4 << 20;
+/// How many files one load reads, includes and all.
+const FILE_LIMIT: usize = 64;
+
+/// Reads the files that `upper` names, or the default ones, into `loaded`.
+pub(crate) fn read_all(loaded: &mut Loaded, upper: &Settings, environment: &Environment, launch: &Launch) {
+    let mut files = Files { loaded, upper, environment, launch, variables: BTreeMap::new(), read: Vec::new() };
+    if !upper.config_file.is_empty() {
+        files.read_list(&upper.config_file, None);
+    } else if let Some(home) = environment.get("HOME") {
+        let defaults = [".omnitrace.cfg", ".omnitrace.json", ".rocprof-sys.cfg", ".rocprof-sys.json"];
+        let paths = defaults.iter().map(|name| Path::new(home).join(name));
+        paths.filter(|path| path.exists()).for_each(|path| files.read(&path));
+    }
+}
+
+struct Files<'a> {
+    loaded: &'a mut Loaded,
+    upper: &'a Settings,
+    environment: &'a Environment,
+    launch: &'a Launch,
+    /// The text form's variables, by their names in capitals.
+    variables: BTreeMap<String, String>,
+    read: Vec<PathBuf>,
+}
+
+impl Files<'_> {
+    /// Reads each file of a list. A relative path in a file is looked for beside that file first.
+    fn read_list(&mut self, list: &str, from: Option<&Path>) {
+        for name in list.split([':', ';']).map(str::trim).filter(|name| !name.is_empty()) {
+            let path = PathBuf::from(self.upper.expand(name, self.launch, self.environment));
+            let beside = from.and_then(Path::parent).map(|folder| folder.join(&path));
+            self.read(&beside.filter(|path| path.exists()).unwrap_or(path));
+        }
+    }
+
+    fn read(&mut self, path: &Path) {
+        let whole = Origin::File(path.into(), None);
+        let identity = path.canonicalize().unwrap_or_else(|_| path.into());
+        if self.read.contains(&identity) {
+            return;
+        }
+        if self.read.len() == FILE_LIMIT {
+            return self.loaded.complain(&whole, format!("more than {FILE_LIMIT} config files"));
+        }
+        self.read.push(identity);
+        let content = match content(path) {
+            Ok(content) => content,
+            Err(error) => return self.loaded.complain(&whole, format!("cannot read this config file: {error}")),
+        };
+        let content = content.trim_start_matches('\u{feff}');
+        match content.trim_start().chars().next() {
+            Some('{') => self.read_json(path, content),
+            Some('<') => self.loaded.complain(&whole, "XML is not read: use the text or the JSON form".into()),
+            _ => self.read_text(path, content),
+        }
+    }
+
+    /// Takes one key and value of a file.
+    fn assign(&mut self, name: &str, text: &str, path: &Path, line: Option<usize>) {
+        if Setting::find(name).is_some_and(|setting| setting.key == "CONFIG_FILE") {
+            self.read_list(text, Some(path));
+        } else {
+            self.loaded.assign(name, text, &Origin::File(path.into(), line));
+        }
+    }
+}
+
+fn content(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
+        return Err(io::Error::other(format!("it is larger than {} MiB", SIZE_LIMIT >> 20)));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
+}

@@ -1,0 +1,91 @@
+//! Keys: their spellings, and the ones that belong to Omnitrace but do nothing here.
+
+use crate::declared::{ALL, Settings};
+
+/// What goes before a key in the environment and in config files.
+pub const PREFIX: &str = "OMNITRACE_";
+const OTHER_PREFIX: &str = "ROCPROFSYS_";
+
+/// The declaration of one setting.
+#[derive(Debug)]
+pub struct Setting {
+    /// Its key, without the prefix.
+    pub key: &'static str,
+    /// Its older keys.
+    pub aliases: &'static [&'static str],
+    /// The heading that it is listed under.
+    pub group: &'static str,
+    /// Its default, as a user would write it.
+    pub default: &'static str,
+    pub(crate) about: &'static str,
+    pub(crate) expected: fn() -> String,
+    pub(crate) assign: fn(&mut Settings, &str) -> Option<()>,
+}
+
+impl Setting {
+    /// Finds a setting by any spelling of its key.
+    pub fn find(name: &str) -> Option<&'static Self> {
+        let key = bare(name).0;
+        ALL.iter().find(|setting| setting.key == key || setting.aliases.contains(&key.as_str()))
+    }
+
+    /// What it does.
+    pub fn about(&self) -> &'static str {
+        self.about.trim_start()
+    }
+
+    /// Its valid values.
+    pub fn expected(&self) -> String {
+        (self.expected)()
+    }
+}
+
+/// A key in capitals without its prefix, and whether it had one.
+pub(crate) fn bare(name: &str) -> (String, bool) {
+    let name = name.to_ascii_uppercase();
+    match name.strip_prefix(PREFIX).or_else(|| name.strip_prefix(OTHER_PREFIX)) {
+        Some(key) => (key.into(), true),
+        None => (name, false),
+    }
+}
+
+/// Omnitrace's keys that this library accepts and does not act on. A final `*` stands for any ending.
+#[rustfmt::skip]
+pub static UNSUPPORTED: &[&str] = &[
+    "ADD_SECONDARY", "AUTO_OUTPUT", "BANNER", "CAUSAL_*", "CI", "COLLAPSE_PROCESSES", "COLORIZED_LOG",
+    "CPU_AFFINITY", "CPU_FREQ_ENABLED", "CRITICAL_TRACE*", "CTEST_NOTES", "DART_*", "DEBUG*", "DIFF_OUTPUT",
+    "DL_*", "ENABLE_ALL_SIGNALS", "ENABLE_SIGNAL_HANDLER", "FLAMEGRAPH_OUTPUT", "IGNORE_DYNINST_TRAMPOLINE",
+    "INIT_TOOLING", "INPUT_*", "INSTRUMENTATION_INTERVAL", "KILL_DELAY", "KOKKOS*", "LOG_FILE",
+    "MAX_THREAD_BOOKMARKS", "MEMORY_SCIENTIFIC", "MEMORY_WIDTH", "MODE", "MONOCHROME", "MPI_*",
+    "NETWORK_INTERFACE", "NODE_COUNT", "NUM_THREADS_HINT", "PAPI_*", "PERFETTO_BACKEND",
+    "PERFETTO_COMBINE_TRACES", "PERFETTO_COMPACT_ROCTRACER_ANNOTATIONS", "PERFETTO_ROCTRACER_PER_STREAM",
+    "PERFETTO_SHMEM_SIZE_HINT_KB", "PLOT_OUTPUT", "PROCESS_SAMPLING_*", "PYTHON_*", "ROCM_*", "ROCTRACER_*",
+    "SAMPLING_*", "SCIENTIFIC", "SEPARATOR_FREQ", "STACK_CLEARING", "STRICT_CONFIG", "SUPPRESS_PARSING",
+    "THREAD_POOL_SIZE", "THROTTLE_*", "TIMEMORY_COMPONENTS", "TIMING_SCIENTIFIC", "TIMING_WIDTH",
+    "TRACE_PERIOD_CLOCK_ID", "TRACE_THREAD_*", "UPCXX_*", "USE_AMD_SMI", "USE_CAUSAL", "USE_CODE_COVERAGE",
+    "USE_KOKKOSP", "USE_MPIP", "USE_OMPT", "USE_PROCESS_SAMPLING", "USE_RCCLP", "USE_ROCM", "USE_ROCM_SMI",
+    "USE_ROCPROFILER", "USE_ROCTRACER", "USE_ROCTX", "USE_SAMPLING", "USE_TEMPORARY_FILES",
+    "USE_THREAD_SAMPLING", "WIDTH",
+];
+
+/// Variables with our prefix that are not settings: those of installations, and what `omnitrace run` hands on.
+pub(crate) const NOT_SETTINGS: &[&str] =
+    &["DIR", "HOME", "LAUNCH_TIME", "LIBRARY", "PATH", "ROOT", "RUN_ID", "USER_LIBRARY", "VERSION"];
+
+pub(crate) fn is_unsupported(key: &str) -> bool {
+    UNSUPPORTED.iter().any(|known| known.strip_suffix('*').map_or(*known == key, |start| key.starts_with(start)))
+}
+
+/// The key that `key` is most likely a misspelling of.
+#[cfg(feature = "files")]
+pub(crate) fn nearest(key: &str) -> Option<&'static str> {
+    let ours = ALL.iter().flat_map(|setting| [setting.key].into_iter().chain(setting.aliases.iter().copied()));
+    let known = ours.chain(UNSUPPORTED.iter().copied().filter(|known| !known.ends_with('*')));
+    let (distance, nearest) = known.map(|known| (strsim::osa_distance(key, known), known)).min()?;
+    (distance <= (key.len() / 4).clamp(1, 3)).then_some(nearest)
+}
+
+#[cfg(not(feature = "files"))]
+pub(crate) fn nearest(_key: &str) -> Option<&'static str> {
+    None
+}

@@ -1,0 +1,57 @@
+//! How this process was launched: what placeholders and file names are made from.
+
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::Environment;
+
+/// Facts about a process and the job that it belongs to.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// The process id.
+    pub pid: u32,
+    /// The rank that a parallel launcher gave it.
+    pub rank: Option<u32>,
+    /// The number of ranks.
+    pub size: Option<u32>,
+    /// When the run began, in seconds since 1970.
+    pub unix_seconds: i64,
+}
+
+impl Launch {
+    /// This process.
+    pub fn current(environment: &Environment) -> Self {
+        let number = |names: &[&str]| names.iter().find_map(|name| environment.get(name)?.parse().ok());
+        let now = || SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64);
+        Self {
+            command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+            pid: std::process::id(),
+            rank: number(&["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"]),
+            size: number(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"]),
+            unix_seconds: environment
+                .get("OMNITRACE_LAUNCH_TIME")
+                .and_then(|seconds| seconds.parse().ok())
+                .unwrap_or_else(now),
+        }
+    }
+
+    /// The program's name without its folder.
+    pub fn tag(&self) -> &str {
+        let name = self.command.first().and_then(|program| Path::new(program).file_name()?.to_str());
+        name.unwrap_or("program")
+    }
+
+    /// What tells this process's files from those of the others in its run.
+    pub fn id(&self) -> u32 {
+        self.rank.unwrap_or(self.pid)
+    }
+
+    /// The fields of a process's `stat` file that follow its name, so the first is field 3 of `proc(5)`.
+    pub fn stat(pid: u32) -> Vec<String> {
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+        let stat = String::from_utf8_lossy(&stat);
+        stat.rsplit_once(')').map_or("", |(_, fields)| fields).split_whitespace().map(Into::into).collect()
+    }
+}

@@ -1,0 +1,27 @@
+//! The settings of omnitrace.
+//!
+//! Each setting is declared once, in `declared.rs`. Parsing, `omnitrace avail`, the table in the docs and a
+//! run's metadata all come from [`ALL`]. [`load`] stacks the sources: overrides from code or flags, then the
+//! environment, then config files, then the defaults.
+//!
+//! This crate is internal to `omnitrace`. The keys and their values are stable; this API is not.
+
+mod declared;
+mod environment;
+#[cfg(feature = "files")]
+mod file;
+mod key;
+mod launch;
+mod load;
+mod local_time;
+mod placeholder;
+mod settings;
+mod value;
+
+pub use declared::{ALL, Settings};
+pub use environment::{Environment, Wish};
+pub use key::{PREFIX, Setting, UNSUPPORTED};
+pub use launch::Launch;
+pub use load::{Loaded, Origin, Problem, load};
+pub use local_time::local_time;
+pub use value::{ClockChoice, FillPolicy, MemoryUnit, Period, Seconds, TimeUnit, Unit};

@@ -1,0 +1,230 @@
+//! The types of settings, and how each is written.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+pub(crate) trait Value: Sized {
+    fn parse(text: &str) -> Option<Self>;
+    /// The valid values, to follow "expected".
+    fn expected() -> String;
+}
+
+/// Finds `text` among spellings, in any letter case.
+fn choose<T: Copy>(choices: &[(&str, T)], text: &str) -> Option<T> {
+    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|&(_, value)| value)
+}
+
+impl Value for bool {
+    fn parse(text: &str) -> Option<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "on" | "true" | "yes" | "y" | "t" => Some(true),
+            "off" | "false" | "no" | "n" | "f" => Some(false),
+            number => number.parse::<u64>().ok().map(|number| number != 0),
+        }
+    }
+
+    fn expected() -> String {
+        "on or off (true, false, yes, no, 1, 0)".into()
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    fn parse(text: &str) -> Option<Self> {
+        if text.is_empty() { Some(None) } else { T::parse(text).map(Some) }
+    }
+
+    fn expected() -> String {
+        T::expected()
+    }
+}
+
+impl Value for String {
+    fn parse(text: &str) -> Option<Self> {
+        (!text.contains([char::REPLACEMENT_CHARACTER, '\0'])).then(|| text.into())
+    }
+
+    fn expected() -> String {
+        "UTF-8 text".into()
+    }
+}
+
+impl<T: Value> Value for Vec<T> {
+    fn parse(text: &str) -> Option<Self> {
+        let items = text.split([',', ';', ' ', '\t']).map(|item| item.trim_matches(['"', '\'']));
+        items.filter(|item| !item.is_empty()).map(T::parse).collect()
+    }
+
+    fn expected() -> String {
+        format!("a list of {}, separated by commas or blanks", T::expected())
+    }
+}
+
+impl Value for i32 {
+    fn parse(text: &str) -> Option<Self> {
+        text.parse().ok()
+    }
+
+    fn expected() -> String {
+        "a whole number".into()
+    }
+}
+
+/// A whole number within limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounded<const MIN: i64, const MAX: i64>(pub i64);
+
+impl<const MIN: i64, const MAX: i64> Value for Bounded<MIN, MAX> {
+    fn parse(text: &str) -> Option<Self> {
+        text.parse().ok().filter(|number| (MIN..=MAX).contains(number)).map(Self)
+    }
+
+    fn expected() -> String {
+        format!("a whole number from {MIN} to {MAX}")
+    }
+}
+
+/// A length of time, written as seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seconds(pub Duration);
+
+impl Value for Seconds {
+    fn parse(text: &str) -> Option<Self> {
+        Duration::try_from_secs_f64(text.parse().ok()?).ok().map(Self)
+    }
+
+    fn expected() -> String {
+        "seconds, such as 0.5".into()
+    }
+}
+
+/// A wait and then a time of recording, some number of times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Period {
+    /// The wait.
+    pub delay: Duration,
+    /// The time of recording; zero means until the end.
+    pub duration: Duration,
+    /// How many times; 0 means until the end.
+    pub repeat: u64,
+}
+
+impl Value for Period {
+    fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.split(':');
+        let (delay, duration) = (Seconds::parse(parts.next()?)?.0, Seconds::parse(parts.next()?)?.0);
+        let repeat = parts.next().map_or(Some(1), |count| count.parse().ok())?;
+        let elapsed_time = |clock: &str| {
+            let clock = clock.to_ascii_lowercase();
+            matches!(clock.trim_start_matches("clock_"), "realtime" | "monotonic" | "0" | "1")
+        };
+        parts.all(elapsed_time).then_some(Self { delay, duration, repeat })
+    }
+
+    fn expected() -> String {
+        "DELAY:DURATION[:REPEAT[:realtime]] in seconds".into()
+    }
+}
+
+/// Declares an enum whose variants are written as words.
+macro_rules! words {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal $(| $other:literal)*,)+ }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($(#[$doc])* $variant,)+ }
+
+        impl Value for $name {
+            fn parse(text: &str) -> Option<Self> {
+                choose(&[$(($word, Self::$variant), $(($other, Self::$variant),)*)+], text)
+            }
+
+            fn expected() -> String {
+                [$($word),+].join(" or ")
+            }
+        }
+    };
+}
+
+words! {
+    /// What the timeline keeps when the journal is full.
+    FillPolicy {
+        /// Its start and its last moments.
+        Discard = "discard" | "fill",
+        /// The newest events.
+        RingBuffer = "ring_buffer",
+    }
+}
+
+words! {
+    /// Where time stamps come from.
+    ClockChoice {
+        /// The CPU's counter if it can be trusted.
+        Auto = "auto",
+        /// The monotonic clock.
+        Monotonic = "monotonic",
+    }
+}
+
+/// A unit for reports.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Unit<Family> {
+    /// Its symbol.
+    pub name: &'static str,
+    /// How many nanoseconds or bytes make one.
+    pub size: f64,
+    family: PhantomData<Family>,
+}
+
+/// A set of units: each one's symbol, its other spelling and its size.
+pub trait Family {
+    const UNITS: &[(&str, &str, f64)];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Time;
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Memory;
+/// A unit of time.
+pub type TimeUnit = Unit<Time>;
+/// A unit of memory.
+pub type MemoryUnit = Unit<Memory>;
+
+impl Family for Time {
+    const UNITS: &[(&str, &str, f64)] = &[
+        ("nsec", "ns", 1.0),
+        ("usec", "us", 1e3),
+        ("msec", "ms", 1e6),
+        ("csec", "cs", 1e7),
+        ("dsec", "ds", 1e8),
+        ("sec", "s", 1e9),
+        ("min", "minute", 6e10),
+        ("hr", "hour", 3.6e12),
+    ];
+}
+
+impl Family for Memory {
+    const UNITS: &[(&str, &str, f64)] = &[
+        ("B", "byte", 1.0),
+        ("KB", "kilobyte", 1e3),
+        ("MB", "megabyte", 1e6),
+        ("GB", "gigabyte", 1e9),
+        ("TB", "terabyte", 1e12),
+        ("PB", "petabyte", 1e15),
+        ("KiB", "kibibyte", (1u64 << 10) as f64),
+        ("MiB", "mebibyte", (1u64 << 20) as f64),
+        ("GiB", "gibibyte", (1u64 << 30) as f64),
+        ("TiB", "tebibyte", (1u64 << 40) as f64),
+        ("PiB", "pebibyte", (1u64 << 50) as f64),
+    ];
+}
+
+impl<F: Family> Value for Unit<F> {
+    fn parse(text: &str) -> Option<Self> {
+        let (name, size) =
+            F::UNITS.iter().find_map(|&(name, other, size)| choose(&[(name, (name, size)), (other, (name, size))], text))?;
+        Some(Self { name, size, family: PhantomData })
+    }
+
+    fn expected() -> String {
+        format!("one of {}", F::UNITS.iter().map(|unit| unit.0).collect::<Vec<_>>().join(", "))
+    }
+}
