@@ -1,6 +1,6 @@
 //! Opens a journal and drives its replay: the first segments, the snapshot, the rest, then the rings.
 
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -50,8 +50,21 @@ impl Journal {
     }
 
     /// The rings file, which exists until the session is finished.
-    pub fn rings(&self) -> PathBuf {
-        self.header.rings.as_ref().map_or_else(|| self.path.join(layout::RINGS), PathBuf::from)
+    fn rings(&self) -> PathBuf {
+        let elsewhere = self.header.rings.as_ref().map(PathBuf::from).filter(|path| path.exists());
+        elsewhere.unwrap_or_else(|| self.path.join(layout::RINGS))
+    }
+
+    /// Moves the rings that a dead process left in a temporary folder into the journal, which makes it whole.
+    pub fn collect_rings(&self) -> io::Result<()> {
+        let (from, to) = (self.rings(), self.path.join(layout::RINGS));
+        // The header could name any file, and only our own may be removed.
+        let ours = from.file_name().is_some_and(|name| name.to_string_lossy().starts_with(layout::RINGS_ELSEWHERE));
+        if ours && from != to && !self.is_running() {
+            fs::copy(&from, to)?;
+            fs::remove_file(from)?;
+        }
+        Ok(())
     }
 
     /// Whether a process is still recording into it.

@@ -61,6 +61,11 @@ impl Default for Shape {
 }
 
 impl Header {
+    /// The program's name without its folder.
+    pub fn program(&self) -> &str {
+        self.command.first().and_then(|path| path.rsplit('/').next()).unwrap_or("program")
+    }
+
     /// Reads the header of the journal in `folder`.
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let mut frames = Frames::new(File::open(folder.join(layout::HEADER))?)?;

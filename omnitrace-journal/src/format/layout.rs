@@ -2,6 +2,7 @@
 //!
 //! A journal is a folder `<prefix>journal-<id>`. Creating it claims `<id>` for every report file too.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -11,6 +12,8 @@ pub const HEADER: &str = "header";
 pub const LOCK: &str = "lock";
 /// The mapped file of rings. A finished session removes it.
 pub const RINGS: &str = "rings";
+/// How the name of the rings file starts when it is in a temporary folder.
+pub const RINGS_ELSEWHERE: &str = "omnitrace-rings-";
 /// The state of replay after the newest segment that was removed.
 pub const SNAPSHOT: &str = "snapshot";
 
@@ -59,5 +62,14 @@ impl Naming {
     /// The path of a report.
     pub fn file(&self, stem: &str, extension: &str) -> PathBuf {
         self.folder.join(format!("{}{stem}{}.{extension}", self.prefix, self.suffix))
+    }
+
+    /// The path of a report whose name the user chose. An absolute name leaves the output folder.
+    pub fn chosen(&self, name: &Path) -> PathBuf {
+        let text = |part: Option<&OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
+        let prefix = if name.is_absolute() { "" } else { &self.prefix };
+        let dot = if name.extension().is_some() { "." } else { "" };
+        let file = format!("{prefix}{}{}{dot}{}", text(name.file_stem()), self.suffix, text(name.extension()));
+        self.folder.join(name.with_file_name(file))
     }
 }

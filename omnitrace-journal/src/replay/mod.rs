@@ -45,6 +45,8 @@ pub struct Replay {
     pub tree: Tree,
     /// The threads that have a root in the tree, by number.
     pub threads: BTreeMap<u32, Thread>,
+    /// How many threads recorded.
+    pub thread_count: u64,
     /// The statistics of each counter, by label.
     pub counters: BTreeMap<u32, Values>,
     /// What the recorder learned for the metadata after the start.
@@ -72,6 +74,7 @@ impl Replay {
             names: Names::default(),
             tree: Tree::new(shape),
             threads: BTreeMap::new(),
+            thread_count: 0,
             counters: BTreeMap::new(),
             facts: BTreeMap::new(),
             tallies: Tallies::default(),
@@ -212,10 +215,11 @@ impl Replay {
 
     fn start_thread(&mut self, ring: &mut Ring, thread: Thread, timeline: &mut impl Timeline) {
         self.end_thread(ring, timeline);
+        self.thread_count = self.thread_count.saturating_add((!thread.returned).into());
         let number = thread.number.min(SHARED_THREAD);
         ring.root = self.tree.root(number);
         self.threads.entry(number).or_insert_with(|| match number {
-            SHARED_THREAD => Thread { number, tid: 0, name: "(other threads)".into() },
+            SHARED_THREAD => Thread { number, tid: 0, name: "(other threads)".into(), returned: false },
             _ => thread.clone(),
         });
         timeline.thread(ring.thread.insert(thread));

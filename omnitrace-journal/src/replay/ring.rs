@@ -15,6 +15,8 @@ pub struct Thread {
     pub tid: u32,
     /// Its name.
     pub name: String,
+    /// It had left its ring and came back, as a thread does that records in its last destructors.
+    pub returned: bool,
 }
 
 /// A region that has begun and not ended.

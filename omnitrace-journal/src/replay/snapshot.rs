@@ -43,7 +43,7 @@ pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
         batches(out, FACTS, 32, &replay.facts)?;
         batches(out, RINGS, 4, &replay.rings)?;
         let counts = (replay.next_segment, replay.end_ns, tree.too_deep, tree.past_limit);
-        frame::write(out, REST, &(counts, &replay.clock, &replay.tallies)).map(drop)
+        frame::write(out, REST, &(counts, replay.thread_count, &replay.clock, &replay.tallies)).map(drop)
     })
 }
 
@@ -82,7 +82,7 @@ pub(crate) fn read(file: impl Read, shape: Shape) -> Result<Replay, Error> {
             RINGS => replay.rings.extend(pairs::<u32, _>(words)?),
             REST => {
                 let counts;
-                (counts, replay.clock, replay.tallies) = cold::from_words(words)?;
+                (counts, replay.thread_count, replay.clock, replay.tallies) = cold::from_words(words)?;
                 (replay.next_segment, replay.end_ns, replay.tree.too_deep, replay.tree.past_limit) = counts;
                 return Ok(replay);
             }

@@ -1,0 +1,29 @@
+//! From a journal to its outputs: the Perfetto trace, the profile as text and JSON, and the metadata.
+//!
+//! [`Report::write`] replays a journal once and writes whichever standard files are missing. The process
+//! that recorded calls it at its end, and `omnitrace report` calls it for a process that never got there.
+//!
+//! This crate is internal to `omnitrace`. The files' formats are stable; this API is not.
+
+#![forbid(unsafe_code)]
+
+mod draft;
+mod find;
+mod json;
+mod metadata;
+mod notes;
+mod perfetto;
+mod plain;
+mod profile;
+mod report;
+mod spool;
+mod summary;
+mod table;
+mod text;
+mod units;
+
+pub use find::{Found, find};
+pub use plain::Plain;
+pub use profile::{Profile, Row, View};
+pub use report::Report;
+pub use summary::Summary;

@@ -1,0 +1,199 @@
+//! The Perfetto trace: TrackEvent packets, streamed as replay goes.
+
+mod direct;
+mod packets;
+mod sequence;
+
+use std::fs::File;
+use std::hash::{BuildHasher, Hash};
+use std::{io, mem};
+
+use omnitrace_journal::format::attachment::{self, Value};
+use omnitrace_journal::format::header::Header;
+use omnitrace_journal::replay::{Ending, Event, Names, Thread, Timeline};
+use omnitrace_settings::Settings;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use self::direct::Fields;
+use self::packets::*;
+use self::sequence::{Key, Sequence};
+use crate::spool::Spool;
+use crate::units::Scale;
+
+/// The tracks of one process.
+#[derive(Hash)]
+enum Track {
+    Process,
+    Thread(u32),
+    Counter(u32),
+    Notes,
+}
+
+pub(crate) struct Perfetto<'a> {
+    out: Spool,
+    header: &'a Header,
+    settings: &'a Settings,
+    /// Mixed into every id, so that traces of several processes can be concatenated.
+    salt: u64,
+    /// For what belongs to no thread.
+    process: Sequence,
+    ring: u32,
+    selected: Sequence,
+    others: FxHashMap<u32, Sequence>,
+    /// What the values of each counter and metric are divided by.
+    unit_sizes: FxHashMap<u32, f64>,
+    counter_tracks: FxHashMap<u32, u64>,
+    annotations: Vec<u8>,
+    flows: Vec<u8>,
+}
+
+impl<'a> Perfetto<'a> {
+    pub fn new(file: File, header: &'a Header, settings: &'a Settings) -> Self {
+        let mut trace = Self {
+            out: Spool::new(file),
+            header,
+            settings,
+            salt: FxBuildHasher.hash_one((&header.host, header.pid, header.start_ns)),
+            process: Sequence::default(),
+            ring: 0,
+            selected: Sequence::default(),
+            others: FxHashMap::default(),
+            unit_sizes: FxHashMap::default(),
+            counter_tracks: FxHashMap::default(),
+            annotations: Vec::new(),
+            flows: Vec::new(),
+        };
+        let uuid = trace.uuid(Track::Process);
+        // Ring 0 holds only names, so its sequence id is free.
+        trace.process = Sequence::start(&mut trace.out, 1, uuid);
+        let rank = header.rank.map(|rank| format!(" (rank {rank})")).unwrap_or_default();
+        let process = ProcessDescriptor {
+            pid: header.pid,
+            cmdline: header.command.clone(),
+            process_name: format!("{}{rank}", header.program()),
+        };
+        trace.describe(TrackDescriptor { uuid, process: Some(process), ..Default::default() });
+        trace
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.out.finish()
+    }
+
+    fn uuid(&self, track: Track) -> u64 {
+        FxBuildHasher.hash_one((self.salt, track)).max(1)
+    }
+
+    fn describe(&mut self, track: TrackDescriptor) {
+        self.process.cold(&mut self.out, TracePacket { track_descriptor: Some(track), ..Default::default() });
+    }
+
+    /// Adds a named track to the process.
+    fn add_track(&mut self, track: Track, name: &str, counter: Option<CounterDescriptor>) -> u64 {
+        let (uuid, parent_uuid) = (self.uuid(track), self.uuid(Track::Process));
+        self.describe(TrackDescriptor { uuid, parent_uuid, name: name.into(), counter, ..Default::default() });
+        uuid
+    }
+
+    fn in_chosen_unit(&mut self, value: f64, id: u32, names: &Names) -> f64 {
+        value / *self.unit_sizes.entry(id).or_insert_with(|| Scale::of(names.get(id), self.settings).size)
+    }
+
+    /// Writes an event that has attachments or a flag.
+    #[inline(never)]
+    fn detailed(&mut self, kind: u32, event: Event<'_>, flag: Option<Key>) {
+        self.annotations.clear();
+        self.flows.clear();
+        let attachments = attachment::decode(event.attachments).map(|(key, value)| (Key::Name(key), value));
+        for (key, value) in attachments.chain(flag.map(|key| (key, Value::Bool(true)))) {
+            let value = match (key, value) {
+                (_, Value::Flow(id) | Value::FlowEnd(id)) => {
+                    direct::flow(&mut self.flows, id ^ self.salt, matches!(value, Value::FlowEnd(_)));
+                    continue;
+                }
+                (_, Value::Resumed) => continue,
+                (Key::Name(_), _) if !self.settings.perfetto_annotations => continue,
+                (Key::Name(id), Value::Metric(value)) => Value::Float(self.in_chosen_unit(value, id, event.names)),
+                _ => value,
+            };
+            direct::annotation(&mut self.annotations, self.selected.key(&mut self.out, key, event.names), value);
+        }
+        let fields = match kind {
+            direct::SLICE_END => Fields { kind, ..Fields::default() },
+            _ => self.selected.named(&mut self.out, kind, event.name, event.names),
+        };
+        let fields = Fields { annotations: &self.annotations, flows: &self.flows, ..fields };
+        self.selected.event(&mut self.out, event.ns, &fields);
+    }
+}
+
+impl Timeline for Perfetto<'_> {
+    fn select(&mut self, ring: u32) {
+        if ring != self.ring {
+            let previous = mem::replace(&mut self.selected, self.others.remove(&ring).unwrap_or_default());
+            self.others.insert(mem::replace(&mut self.ring, ring), previous);
+        }
+    }
+
+    fn thread(&mut self, thread: &Thread) {
+        let uuid = self.uuid(Track::Thread(thread.number));
+        let thread = ThreadDescriptor { pid: self.header.pid, tid: thread.tid, thread_name: thread.name.clone() };
+        self.describe(TrackDescriptor { uuid, thread: Some(thread), ..Default::default() });
+        if self.selected.track != uuid {
+            self.selected = Sequence::start(&mut self.out, self.ring.saturating_add(1), uuid);
+        }
+    }
+
+    fn thread_end(&mut self) {
+        self.selected = Sequence::default();
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, event: Event<'_>) {
+        if event.attachments.is_empty() {
+            self.selected.plain_begin(&mut self.out, event.ns, event.name, event.names);
+        } else {
+            self.detailed(direct::SLICE_BEGIN, event, None);
+        }
+    }
+
+    #[inline(always)]
+    fn end(&mut self, event: Event<'_>, ending: Ending) {
+        match ending {
+            Ending::Complete if event.attachments.is_empty() => self.selected.plain_end(&mut self.out, event.ns),
+            Ending::Complete => self.detailed(direct::SLICE_END, event, None),
+            Ending::Incomplete => self.detailed(direct::SLICE_END, event, Some(Key::Incomplete)),
+            Ending::InGap => self.detailed(direct::SLICE_END, event, Some(Key::EndedInGap)),
+        }
+    }
+
+    fn mark(&mut self, event: Event<'_>) {
+        self.detailed(direct::INSTANT, event, None);
+    }
+
+    fn counter(&mut self, event: Event<'_>, value: f64) {
+        let track = self.counter_tracks.get(&event.name).copied().unwrap_or_else(|| {
+            let name = event.names.get(event.name);
+            let counter = CounterDescriptor { unit_name: Scale::of(name, self.settings).unit };
+            let track = self.add_track(Track::Counter(event.name), &name.text, Some(counter));
+            self.counter_tracks.insert(event.name, track);
+            track
+        });
+        let value = Some(self.in_chosen_unit(value, event.name, event.names));
+        self.selected.event(&mut self.out, event.ns, &Fields { kind: direct::COUNTER, track, value, ..Fields::default() });
+    }
+
+    fn gap(&mut self, from_ns: u64, to_ns: u64) {
+        let track_uuid = self.add_track(Track::Notes, "omnitrace", None);
+        let name = "timeline not kept: the journal reached its size limit";
+        for (kind, ns, name) in [(direct::SLICE_BEGIN, from_ns, name), (direct::SLICE_END, to_ns, "")] {
+            let packet = TracePacket {
+                timestamp: Some(ns.max(self.header.start_ns)),
+                timestamp_clock_id: Some(MONOTONIC),
+                track_event: Some(TrackEvent { r#type: kind, track_uuid, name: name.into(), ..Default::default() }),
+                ..Default::default()
+            };
+            self.process.cold(&mut self.out, packet);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The call tree as rows in the order that people read them.
+
+use omnitrace_journal::replay::{NO_NODE, Names, Replay, Values};
+use omnitrace_settings::Settings;
+use rustc_hash::FxHashMap;
+
+/// Which paths count as the same.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct View {
+    /// Equal paths of all threads are one row.
+    pub collapse_threads: bool,
+    /// Every region stands at depth 0.
+    pub flat: bool,
+    /// Calls that have their own nodes keep their own rows.
+    pub row_per_call: bool,
+}
+
+impl View {
+    pub(crate) fn chosen(settings: &Settings) -> Self {
+        Self {
+            collapse_threads: settings.collapse_threads,
+            flat: settings.flat_profile,
+            row_per_call: settings.timeline_profile,
+        }
+    }
+}
+
+/// One call path.
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    /// The thread's number, unless threads are collapsed.
+    pub thread: Option<u32>,
+    /// How many rows are above it.
+    pub depth: u32,
+    /// The index of the row above it.
+    pub parent: Option<usize>,
+    /// For [`Profile::name`].
+    pub label: u32,
+    /// How often it was called.
+    pub calls: u64,
+    /// How many of those calls never ended.
+    pub incomplete: u64,
+    /// Nanoseconds with the children's.
+    pub inclusive: Values,
+    /// Nanoseconds without the children's.
+    pub exclusive: Values,
+}
+
+/// A call tree. Each row is followed by the rows below it, in the order of their first calls.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// The rows.
+    pub rows: Vec<Row>,
+    /// Each metric's values by row. The key is the metric's label.
+    pub(crate) metrics: FxHashMap<u32, FxHashMap<usize, Values>>,
+    names: FxHashMap<u32, Box<str>>,
+}
+
+impl Profile {
+    /// Arranges the tree of a replay.
+    pub fn new(replay: &Replay, view: View) -> Self {
+        let (merged, row_of_node) = merge(replay, view);
+        let order = preorder(&merged);
+        let mut place = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(at, &row)| place[row] = at);
+        let moved = |&row: &usize| Row { parent: merged[row].parent.map(|up| place[up]), ..merged[row].clone() };
+        let rows: Vec<_> = order.iter().map(moved).collect();
+
+        let mut metrics = FxHashMap::<u32, FxHashMap<usize, Values>>::default();
+        for (node, metric, values) in replay.tree.metrics() {
+            if let Some(&Some(row)) = row_of_node.get(node as usize) {
+                metrics.entry(replay.names.label(metric)).or_default().entry(place[row]).or_default().merge(values);
+            }
+        }
+        Self { names: distinct_names(&rows, &replay.names), rows, metrics }
+    }
+
+    /// The name of a row.
+    pub fn name(&self, row: &Row) -> &str {
+        &self.names[&row.label]
+    }
+}
+
+/// Rows with parents first, and the row that each node went into. Roots have none.
+fn merge(replay: &Replay, view: View) -> (Vec<Row>, Vec<Option<usize>>) {
+    let nodes = replay.tree.nodes();
+    let mut rows: Vec<Row> = Vec::new();
+    let mut row_of_node: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
+    let mut index = FxHashMap::default();
+    for node in nodes {
+        if node.parent == NO_NODE {
+            row_of_node.push(None);
+            continue;
+        }
+        let above = row_of_node[node.parent as usize];
+        let root_thread = (!view.collapse_threads).then_some(nodes[node.parent as usize].label);
+        let thread = above.map_or(root_thread, |above| rows[above].thread);
+        let parent = above.filter(|_| !view.flat);
+        let new = rows.len();
+        let at = if view.row_per_call { new } else { *index.entry((thread, parent, node.label)).or_insert(new) };
+        if at == new {
+            let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
+            rows.push(Row { thread, depth, parent, label: node.label, ..Row::default() });
+        }
+        let row = &mut rows[at];
+        row.calls = row.calls.saturating_add(node.slices.saturating_sub(node.resumed));
+        row.incomplete = row.incomplete.saturating_add(node.incomplete);
+        row.inclusive.merge(&node.inclusive.values(node.slices));
+        row.exclusive.merge(&node.exclusive.values(node.slices));
+        row_of_node.push(Some(at));
+    }
+    (rows, row_of_node)
+}
+
+fn preorder(rows: &[Row]) -> Vec<usize> {
+    preorder_by(rows, 0..rows.len(), |a, b| (rows[a].thread, a).cmp(&(rows[b].thread, b)))
+}
+
+/// The `chosen` rows, each followed by those below it, with siblings in the given order. No recursion: a
+/// tree can be 65,535 deep.
+pub(crate) fn preorder_by(
+    rows: &[Row],
+    chosen: impl IntoIterator<Item = usize>,
+    siblings: impl Fn(usize, usize) -> std::cmp::Ordering,
+) -> Vec<usize> {
+    let mut by_parent: Vec<_> = chosen.into_iter().collect();
+    by_parent.sort_by(|&a, &b| rows[a].parent.cmp(&rows[b].parent).then_with(|| siblings(a, b)));
+    let children = |parent: Option<usize>| {
+        let first = by_parent.partition_point(|&row| rows[row].parent < parent);
+        by_parent[first..].iter().copied().take_while(move |&row| rows[row].parent == parent)
+    };
+    let mut order = Vec::with_capacity(by_parent.len());
+    let mut stack = vec![children(None)];
+    while let Some(level) = stack.last_mut() {
+        match level.next() {
+            Some(row) => {
+                order.push(row);
+                stack.push(children(Some(row)));
+            }
+            None => drop(stack.pop()),
+        }
+    }
+    order
+}
+
+/// The text of each label in use. Functions that would look the same are shown with their full paths.
+fn distinct_names(rows: &[Row], names: &Names) -> FxHashMap<u32, Box<str>> {
+    let mut first_label = FxHashMap::<&str, Option<u32>>::default();
+    for row in rows {
+        let label = first_label.entry(&names.get(row.label).text).or_insert(Some(row.label));
+        *label = label.filter(|&label| label == row.label);
+    }
+    let mut texts = FxHashMap::default();
+    for row in rows {
+        texts.entry(row.label).or_insert_with(|| {
+            let name = names.get(row.label);
+            let path = name.origin.as_ref().map(|origin| origin.function.as_str()).filter(|path| !path.is_empty());
+            path.filter(|_| first_label[&*name.text].is_none()).unwrap_or(&name.text).into()
+        });
+    }
+    texts
+}

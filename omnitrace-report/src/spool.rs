@@ -1,0 +1,105 @@
+//! A buffered file whose writes happen on a second thread, so that encoding and writing overlap.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+
+/// Small enough that a buffer is still in the shared cache when it is written.
+const BUFFER_BYTES: usize = 256 << 10;
+const BUFFERS: usize = 8;
+/// The size of [`Spool::window`].
+pub(crate) const WINDOW: usize = 64;
+
+pub(crate) struct Spool {
+    buffer: Vec<u8>,
+    used: usize,
+    file: Arc<File>,
+    /// Started by the first full buffer, so a small file needs no thread.
+    writer: Option<Writer>,
+    outcome: io::Result<()>,
+}
+
+struct Writer {
+    full: Sender<(Vec<u8>, usize)>,
+    empty: Receiver<Vec<u8>>,
+    thread: JoinHandle<io::Result<()>>,
+}
+
+impl Writer {
+    fn start(file: Arc<File>) -> io::Result<Self> {
+        let (full, work) = mpsc::channel::<(Vec<u8>, usize)>();
+        let (done, empty) = mpsc::channel();
+        for _ in 1..BUFFERS {
+            done.send(vec![0; BUFFER_BYTES]).ok();
+        }
+        let thread = thread::Builder::new().name("omnitrace-write".into()).spawn(move || {
+            work.into_iter().try_for_each(|(buffer, used)| {
+                (&*file).write_all(&buffer[..used])?;
+                done.send(buffer).ok();
+                Ok(())
+            })
+        })?;
+        Ok(Self { full, empty, thread })
+    }
+}
+
+impl Spool {
+    pub fn new(file: File) -> Self {
+        Self { buffer: vec![0; BUFFER_BYTES], used: 0, file: Arc::new(file), writer: None, outcome: Ok(()) }
+    }
+
+    /// Lets `fill` write up to [`WINDOW`] bytes in place. It returns how many it wrote.
+    #[inline(always)]
+    pub fn window(&mut self, fill: impl FnOnce(&mut [u8; WINDOW]) -> usize) {
+        loop {
+            match self.buffer[self.used..].first_chunk_mut() {
+                Some(window) => return self.used += fill(window),
+                None => self.hand_over(),
+            }
+        }
+    }
+
+    pub fn put(&mut self, mut bytes: &[u8]) {
+        loop {
+            let (now, later) = bytes.split_at(bytes.len().min(BUFFER_BYTES - self.used));
+            self.buffer[self.used..][..now.len()].copy_from_slice(now);
+            self.used += now.len();
+            if later.is_empty() {
+                return;
+            }
+            self.hand_over();
+            bytes = later;
+        }
+    }
+
+    #[cold]
+    fn hand_over(&mut self) {
+        if self.writer.is_none() {
+            self.writer = Writer::start(self.file.clone()).ok();
+        }
+        self.write();
+    }
+
+    /// Empties the buffer. After an error the bytes are dropped, and [`Self::finish`] reports it.
+    fn write(&mut self) {
+        let used = std::mem::take(&mut self.used);
+        if let Some(writer) = &self.writer {
+            if let Ok(empty) = writer.empty.recv() {
+                writer.full.send((std::mem::replace(&mut self.buffer, empty), used)).ok();
+            }
+        } else if self.outcome.is_ok() {
+            self.outcome = (&*self.file).write_all(&self.buffer[..used]);
+        }
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.write();
+        if let Some(Writer { full, thread, .. }) = self.writer {
+            drop(full);
+            thread.join().map_err(|_| io::Error::other("the writing thread failed"))??;
+        }
+        self.outcome
+    }
+}

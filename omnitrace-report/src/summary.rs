@@ -1,0 +1,72 @@
+//! The call tree for a terminal: all threads together, the longest paths first.
+
+use std::fmt;
+
+use omnitrace_journal::Status;
+
+use crate::profile::{Profile, View, preorder_by};
+use crate::units::duration;
+use crate::{Plain, Report};
+
+const NAME_WIDTH: usize = 80;
+const INDENTED_LEVELS: usize = 24;
+
+/// A report's heading, tree, open regions and notes.
+#[derive(Debug)]
+pub struct Summary<'a> {
+    /// What to show.
+    pub report: &'a Report,
+    /// The most rows of the tree.
+    pub rows: usize,
+}
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { header, replay, .. } = self.report;
+        let rank = header.rank.map(|rank| format!("rank {rank}, ")).unwrap_or_default();
+        let threads = match replay.thread_count {
+            1 => "1 thread".into(),
+            count => format!("{count} threads"),
+        };
+        let (program, elapsed) = (Plain(header.program()), duration(self.report.elapsed_ns() as f64));
+        writeln!(f, "omnitrace: {program} ({rank}pid {}), {threads}, {elapsed}", header.pid)?;
+        self.tree(f, &Profile::new(replay, View { collapse_threads: true, ..View::default() }))?;
+        if replay.status != Status::Finished {
+            for (thread, stack) in &replay.open {
+                let inner = &stack[stack.len().saturating_sub(INDENTED_LEVELS)..];
+                let names: Vec<_> = inner.iter().map(|&id| Plain(&replay.names.get(id).text).cut(NAME_WIDTH)).collect();
+                let more = if inner.len() < stack.len() { "... > " } else { "" };
+                let (number, name) = (thread.number, Plain(&thread.name));
+                writeln!(f, "omnitrace: open on thread {number} ({name}): {more}{}", names.join(" > "))?;
+            }
+        }
+        self.report.notes().iter().try_for_each(|note| writeln!(f, "omnitrace: {note}"))
+    }
+}
+
+impl Summary<'_> {
+    fn tree(&self, f: &mut fmt::Formatter<'_>, profile: &Profile) -> fmt::Result {
+        let rows = &profile.rows;
+        if rows.is_empty() {
+            return writeln!(f, "  no regions were recorded");
+        }
+        // No row is longer than its parent, which comes first, so the longest rows form a tree.
+        let longest_first = |a: usize, b: usize| rows[b].inclusive.sum.total_cmp(&rows[a].inclusive.sum).then(a.cmp(&b));
+        let mut chosen: Vec<_> = (0..rows.len()).collect();
+        chosen.sort_by(|&a, &b| longest_first(a, b));
+        chosen.truncate(self.rows);
+        let shown = preorder_by(rows, chosen, longest_first);
+        writeln!(f, "{:>11} {:>11} {:>11}  region", "total", "self", "calls")?;
+        for row in shown.iter().map(|&index| &rows[index]) {
+            let (total, own) = (duration(row.inclusive.sum), duration(row.exclusive.sum));
+            let indent = "  ".repeat((row.depth as usize).min(INDENTED_LEVELS));
+            let name = Plain(profile.name(row)).cut(NAME_WIDTH);
+            let flag = if row.incomplete > 0 { " (incomplete)" } else { "" };
+            writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{flag}", row.calls)?;
+        }
+        match rows.len() - shown.len() {
+            0 => Ok(()),
+            more => writeln!(f, "{:37}and {more} more", ""),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! From stored units to the ones that the user chose.
+
+use omnitrace_journal::format::name::Name;
+use omnitrace_settings::Settings;
+
+/// How the values of one metric are shown.
+#[derive(Clone, Debug)]
+pub(crate) struct Scale {
+    pub unit: String,
+    /// Stored values are divided by this.
+    pub size: f64,
+    pub decimals: usize,
+}
+
+impl Scale {
+    pub fn new(stored: &str, settings: &Settings) -> Self {
+        let (time, memory) = (settings.timing_units, settings.memory_units);
+        let (unit, size, chosen, usual) = match stored {
+            "ns" => (time.name, time.size, settings.timing_precision.0, 6),
+            "B" => (memory.name, memory.size, settings.memory_precision.0, 3),
+            _ => (stored, 1.0, -1, 3),
+        };
+        let decimals = [chosen, settings.precision.0].into_iter().find_map(|n| usize::try_from(n).ok());
+        Self { unit: unit.into(), size, decimals: decimals.unwrap_or(usual) }
+    }
+
+    pub fn of(name: &Name, settings: &Settings) -> Self {
+        Self::new(name.quantity.as_ref().map_or("", |quantity| &quantity.unit), settings)
+    }
+}
+
+/// A duration for people, in the unit that suits it.
+pub(crate) fn duration(ns: f64) -> String {
+    match [(1e9, "s"), (1e6, "ms"), (1e3, "us")].into_iter().find(|&(size, _)| ns >= size) {
+        Some((size, unit)) => format!("{:.2} {unit}", ns / size),
+        None => format!("{ns:.0} ns"),
+    }
+}
