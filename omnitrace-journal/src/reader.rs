@@ -59,7 +59,8 @@ impl Journal {
     pub fn collect_rings(&self) -> io::Result<()> {
         let (from, to) = (self.rings(), self.path.join(layout::RINGS));
         // The header could name any file, and only our own may be removed.
-        let ours = from.file_name().is_some_and(|name| name.to_string_lossy().starts_with(layout::RINGS_ELSEWHERE));
+        let ours =
+            from.file_name().is_some_and(|name| name.to_string_lossy().starts_with(layout::RINGS_ELSEWHERE));
         if ours && from != to && !self.is_running() {
             fs::copy(&from, to)?;
             fs::remove_file(from)?;

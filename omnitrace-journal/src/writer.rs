@@ -32,7 +32,8 @@ pub struct Writer {
 impl Writer {
     /// Creates the segment with this index in the folder `journal`.
     pub fn create(journal: &Path, segment: u64) -> io::Result<Self> {
-        let mut file = File::options().append(true).create_new(true).open(layout::segment(journal, segment))?;
+        let mut file =
+            File::options().append(true).create_new(true).open(layout::segment(journal, segment))?;
         file.write_all(&frame::preamble())?;
         Ok(Self { journal: journal.into(), segment, file, bytes: 0 })
     }
@@ -66,7 +67,8 @@ impl Writer {
     /// Appends one frame for each piece, without copying the records in user space.
     pub fn events(&mut self, pieces: &[Piece<'_>]) -> io::Result<()> {
         let head = |piece: &Piece| {
-            Frame { kind: Kind::EVENTS, ring: piece.ring, position: piece.position, payload: piece.words }.head()
+            Frame { kind: Kind::EVENTS, ring: piece.ring, position: piece.position, payload: piece.words }
+                .head()
         };
         let heads: Vec<_> = pieces.iter().map(head).collect();
         let parts = heads.iter().zip(pieces).flat_map(|(head, piece)| [&head[..], piece.words]);

@@ -22,7 +22,8 @@ pub fn find(folder: &Path) -> io::Result<Found> {
     let mut found = Found::default();
     let mut runs = BTreeMap::<String, Vec<Journal>>::new();
     // `.` has no name to make the reports' names from.
-    let mut folders = vec![if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? }];
+    let mut folders =
+        vec![if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? }];
     while let Some(folder) = folders.pop() {
         if folder.join(layout::HEADER).is_file() {
             match Journal::open(&folder) {
@@ -32,12 +33,18 @@ pub fn find(folder: &Path) -> io::Result<Found> {
             }
         }
         let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-        folders.extend(entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()));
+        folders.extend(
+            entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|entry| entry.path()),
+        );
     }
     found.runs = runs.into_values().collect();
     for run in &mut found.runs {
         run.sort_by_key(|journal| (journal.header().rank, journal.header().start_unix_ns));
     }
-    found.runs.sort_by_key(|run| std::cmp::Reverse(run.iter().map(|journal| journal.header().start_unix_ns).max()));
+    found
+        .runs
+        .sort_by_key(|run| std::cmp::Reverse(run.iter().map(|journal| journal.header().start_unix_ns).max()));
     Ok(found)
 }

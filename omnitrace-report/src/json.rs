@@ -71,7 +71,13 @@ fn measurement(table: &Table, line: &Line, values: &Values) -> Measurement {
     let size = table.scale.size;
     let (sum, mean) = (values.sum / size, line.mean(values) / size);
     Measurement {
-        entry: Entry { laps: line.calls, value: values.sum, accum: values.sum, repr_data: sum, repr_display: sum },
+        entry: Entry {
+            laps: line.calls,
+            value: values.sum,
+            accum: values.sum,
+            repr_data: sum,
+            repr_display: sum,
+        },
         stats: Stats {
             sum,
             count: line.calls,
@@ -89,7 +95,12 @@ fn hash(name: &str) -> u64 {
     FxBuildHasher.hash_one(name).max(1)
 }
 
-pub(crate) fn write(out: &mut dyn Write, tables: &[Table], header: &Header, settings: &Settings) -> io::Result<()> {
+pub(crate) fn write(
+    out: &mut dyn Write,
+    tables: &[Table],
+    header: &Header,
+    settings: &Settings,
+) -> io::Result<()> {
     out.write_all(b"{\"timemory\":{")?;
     for (index, table) in tables.iter().enumerate() {
         let threads = table.lines.iter().map(|line| line.thread).collect::<BTreeSet<_>>().len().max(1);

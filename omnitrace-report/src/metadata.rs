@@ -44,7 +44,8 @@ pub(crate) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         values.insert(key, entry);
     }
     let names = report.files.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy()));
-    let threads = replay.threads.values().map(|it| json!({ "number": it.number, "tid": it.tid, "name": it.name }));
+    let threads =
+        replay.threads.values().map(|it| json!({ "number": it.number, "tid": it.tid, "name": it.name }));
     let metadata = json!({
         "info": info,
         "threads": threads.collect::<Vec<_>>(),

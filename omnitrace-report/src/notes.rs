@@ -6,7 +6,8 @@ use omnitrace_journal::format::tally::Tally;
 use crate::units::duration;
 use crate::{Plain, Report};
 
-const TALLIES: [(Tally, &str); 5] = [
+const TALLIES: [(Tally, &str); 6] = [
+    (Tally::NO_MEMORY, "events lost for want of memory"),
     (Tally::CUT_TEXTS, "names or strings cut at 64 KiB"),
     (Tally::NAMES_PAST_LIMIT, "events counted under (other), past the limit of 4 million names"),
     (Tally::REGIONS_PAST_LIMIT, "regions not recorded, past the limit of 65,535 open on a thread"),
@@ -38,9 +39,14 @@ impl Report {
                  to {to}, and the profile is complete"
             ));
         }
-        let names: Vec<_> = replay.tallies.unmatched.iter().map(|name| format!("\"{}\"", Plain(name).cut(80))).collect();
-        let unmatched = format!("pops ignored because their region was not open on the thread ({})", names.join(", "));
-        let too_deep = format!("regions left to their ancestor in the profile, past OMNITRACE_MAX_DEPTH={}", header.shape.max_depth);
+        let names: Vec<_> =
+            replay.tallies.unmatched.iter().map(|name| format!("\"{}\"", Plain(name).cut(80))).collect();
+        let unmatched =
+            format!("pops ignored because their region was not open on the thread ({})", names.join(", "));
+        let too_deep = format!(
+            "regions left to their ancestor in the profile, past OMNITRACE_MAX_DEPTH={}",
+            header.shape.max_depth
+        );
         let incomplete = replay.tree.nodes().iter().fold(0, |sum, node| node.incomplete.saturating_add(sum));
         let counts = [
             (incomplete, "regions still open at the end, marked incomplete"),
@@ -52,7 +58,10 @@ impl Report {
         notes.extend(counts.filter(|&(count, _)| count > 0).map(|(count, what)| format!("{what}: {count}")));
         let waited = replay.tallies.get(Tally::WAITED_NS);
         if waited >= NOTABLE_WAIT_NS {
-            notes.push(format!("threads waited {} in all for the journal to be written", duration(waited as f64)));
+            notes.push(format!(
+                "threads waited {} in all for the journal to be written",
+                duration(waited as f64)
+            ));
         }
         notes
     }

@@ -63,13 +63,19 @@ impl Profile {
         let order = preorder(&merged);
         let mut place = vec![0; order.len()];
         order.iter().enumerate().for_each(|(at, &row)| place[row] = at);
-        let moved = |&row: &usize| Row { parent: merged[row].parent.map(|up| place[up]), ..merged[row].clone() };
+        let moved =
+            |&row: &usize| Row { parent: merged[row].parent.map(|up| place[up]), ..merged[row].clone() };
         let rows: Vec<_> = order.iter().map(moved).collect();
 
         let mut metrics = FxHashMap::<u32, FxHashMap<usize, Values>>::default();
         for (node, metric, values) in replay.tree.metrics() {
             if let Some(&Some(row)) = row_of_node.get(node as usize) {
-                metrics.entry(replay.names.label(metric)).or_default().entry(place[row]).or_default().merge(values);
+                metrics
+                    .entry(replay.names.label(metric))
+                    .or_default()
+                    .entry(place[row])
+                    .or_default()
+                    .merge(values);
             }
         }
         Self { names: distinct_names(&rows, &replay.names), rows, metrics }
@@ -97,7 +103,8 @@ fn merge(replay: &Replay, view: View) -> (Vec<Row>, Vec<Option<usize>>) {
         let thread = above.map_or(root_thread, |above| rows[above].thread);
         let parent = above.filter(|_| !view.flat);
         let new = rows.len();
-        let at = if view.row_per_call { new } else { *index.entry((thread, parent, node.label)).or_insert(new) };
+        let at =
+            if view.row_per_call { new } else { *index.entry((thread, parent, node.label)).or_insert(new) };
         if at == new {
             let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
             rows.push(Row { thread, depth, parent, label: node.label, ..Row::default() });
@@ -154,7 +161,8 @@ fn distinct_names(rows: &[Row], names: &Names) -> FxHashMap<u32, Box<str>> {
     for row in rows {
         texts.entry(row.label).or_insert_with(|| {
             let name = names.get(row.label);
-            let path = name.origin.as_ref().map(|origin| origin.function.as_str()).filter(|path| !path.is_empty());
+            let path =
+                name.origin.as_ref().map(|origin| origin.function.as_str()).filter(|path| !path.is_empty());
             path.filter(|_| first_label[&*name.text].is_none()).unwrap_or(&name.text).into()
         });
     }

@@ -65,7 +65,9 @@ impl Report {
     /// Writes every text table of the profile.
     pub fn write_tables(&self, out: &mut dyn Write) -> io::Result<()> {
         let profile = Profile::new(&self.replay, View::chosen(&self.settings));
-        table::all(&self.replay, &profile, &self.settings).values().try_for_each(|tables| self.text(out, tables))
+        table::all(&self.replay, &profile, &self.settings)
+            .values()
+            .try_for_each(|tables| self.text(out, tables))
     }
 
     /// From the start of the session to the last time known.
@@ -75,7 +77,13 @@ impl Report {
 
     fn new(journal: &Journal, replay: Replay) -> Self {
         let header = journal.header().clone();
-        Self { settings: Settings::from_pairs(&header.settings), header, replay, files: Vec::new(), failure: None }
+        Self {
+            settings: Settings::from_pairs(&header.settings),
+            header,
+            replay,
+            files: Vec::new(),
+            failure: None,
+        }
     }
 
     fn write_profile(&self, naming: &Naming) -> Vec<(PathBuf, io::Result<()>)> {
@@ -108,7 +116,9 @@ impl Report {
     fn add(&mut self, path: PathBuf, outcome: io::Result<()>) {
         match outcome {
             Ok(()) => self.files.push(path),
-            Err(error) => drop(self.failure.get_or_insert(format!("cannot write {}: {error}", path.display()))),
+            Err(error) => {
+                drop(self.failure.get_or_insert(format!("cannot write {}: {error}", path.display())))
+            }
         }
     }
 }

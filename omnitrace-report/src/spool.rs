@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
@@ -25,6 +26,9 @@ struct Writer {
     full: Sender<(Vec<u8>, usize)>,
     empty: Receiver<Vec<u8>>,
     thread: JoinHandle<io::Result<()>>,
+    /// A new thread cannot start while ours holds the dynamic loader's lock, as it does in a library's
+    /// destructor. So nothing waits for the thread until it has been seen to run.
+    running: Arc<AtomicBool>,
 }
 
 impl Writer {
@@ -34,14 +38,21 @@ impl Writer {
         for _ in 1..BUFFERS {
             done.send(vec![0; BUFFER_BYTES]).ok();
         }
+        let running = Arc::new(AtomicBool::new(false));
+        let signal = running.clone();
         let thread = thread::Builder::new().name("omnitrace-write".into()).spawn(move || {
+            signal.store(true, Relaxed);
             work.into_iter().try_for_each(|(buffer, used)| {
                 (&*file).write_all(&buffer[..used])?;
                 done.send(buffer).ok();
                 Ok(())
             })
         })?;
-        Ok(Self { full, empty, thread })
+        Ok(Self { full, empty, thread, running })
+    }
+
+    fn runs(&self) -> bool {
+        self.running.load(Relaxed)
     }
 }
 
@@ -85,7 +96,7 @@ impl Spool {
     /// Empties the buffer. After an error the bytes are dropped, and [`Self::finish`] reports it.
     fn write(&mut self) {
         let used = std::mem::take(&mut self.used);
-        if let Some(writer) = &self.writer {
+        if let Some(writer) = self.writer.as_ref().filter(|writer| writer.runs()) {
             if let Ok(empty) = writer.empty.recv() {
                 writer.full.send((std::mem::replace(&mut self.buffer, empty), used)).ok();
             }
@@ -96,7 +107,7 @@ impl Spool {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.write();
-        if let Some(Writer { full, thread, .. }) = self.writer {
+        if let Some(Writer { full, thread, .. }) = self.writer.filter(Writer::runs) {
             drop(full);
             thread.join().map_err(|_| io::Error::other("the writing thread failed"))??;
         }

@@ -34,7 +34,8 @@ impl fmt::Display for Summary<'_> {
         if replay.status != Status::Finished {
             for (thread, stack) in &replay.open {
                 let inner = &stack[stack.len().saturating_sub(INDENTED_LEVELS)..];
-                let names: Vec<_> = inner.iter().map(|&id| Plain(&replay.names.get(id).text).cut(NAME_WIDTH)).collect();
+                let names: Vec<_> =
+                    inner.iter().map(|&id| Plain(&replay.names.get(id).text).cut(NAME_WIDTH)).collect();
                 let more = if inner.len() < stack.len() { "... > " } else { "" };
                 let (number, name) = (thread.number, Plain(&thread.name));
                 writeln!(f, "omnitrace: open on thread {number} ({name}): {more}{}", names.join(" > "))?;
@@ -51,7 +52,8 @@ impl Summary<'_> {
             return writeln!(f, "  no regions were recorded");
         }
         // No row is longer than its parent, which comes first, so the longest rows form a tree.
-        let longest_first = |a: usize, b: usize| rows[b].inclusive.sum.total_cmp(&rows[a].inclusive.sum).then(a.cmp(&b));
+        let longest_first =
+            |a: usize, b: usize| rows[b].inclusive.sum.total_cmp(&rows[a].inclusive.sum).then(a.cmp(&b));
         let mut chosen: Vec<_> = (0..rows.len()).collect();
         chosen.sort_by(|&a, &b| longest_first(a, b));
         chosen.truncate(self.rows);

@@ -33,7 +33,16 @@ pub(crate) struct Line<'a> {
 impl<'a> Line<'a> {
     fn of(profile: &'a Profile, row: &Row) -> Self {
         let Row { thread, depth, calls, incomplete, inclusive, exclusive, .. } = *row;
-        Self { merge: Merge::Sum, name: profile.name(row), thread, depth, calls, incomplete, inclusive, exclusive }
+        Self {
+            merge: Merge::Sum,
+            name: profile.name(row),
+            thread,
+            depth,
+            calls,
+            incomplete,
+            inclusive,
+            exclusive,
+        }
     }
 
     /// The mean of one of this line's two sets of values, for each call where they add up.
@@ -124,7 +133,11 @@ fn stem(source: &str) -> String {
 }
 
 /// The rows that have values, and the rows above them.
-fn metric_lines<'a>(profile: &'a Profile, values: &FxHashMap<usize, Values>, quantity: &Quantity) -> Vec<Line<'a>> {
+fn metric_lines<'a>(
+    profile: &'a Profile,
+    values: &FxHashMap<usize, Values>,
+    quantity: &Quantity,
+) -> Vec<Line<'a>> {
     // What the measured rows below each row add up to; `None` where there are none.
     let mut below = vec![None; profile.rows.len()];
     let mut lines = Vec::new();

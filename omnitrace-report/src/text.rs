@@ -8,9 +8,19 @@ use crate::table::{Line, Table};
 const COLUMNS: [&str; 12] =
     ["LABEL", "COUNT", "DEPTH", "METRIC", "UNITS", "SUM", "MEAN", "MIN", "MAX", "VAR", "STDDEV", "% SELF"];
 
-pub(crate) fn write(out: &mut dyn Write, table: &Table, rank: Option<u32>, label_width: usize) -> io::Result<()> {
+pub(crate) fn write(
+    out: &mut dyn Write,
+    table: &Table,
+    rank: Option<u32>,
+    label_width: usize,
+) -> io::Result<()> {
     let digits = table.thread_digits();
-    let rows = || table.lines.iter().map(|line| cells(table, line, line.lead(rank, digits, label_width / 4), label_width));
+    let rows = || {
+        table
+            .lines
+            .iter()
+            .map(|line| cells(table, line, line.lead(rank, digits, label_width / 4), label_width))
+    };
     // The cells are made twice rather than kept: a table can have millions of lines.
     let mut widths = COLUMNS.map(str::len);
     for row in rows() {

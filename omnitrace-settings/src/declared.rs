@@ -88,7 +88,7 @@ settings! {
         /// The trace's name in the output folder, or its absolute path.
         perfetto_file: String = "PERFETTO_FILE" | "OUTPUT_FILE", "perfetto-trace.proto";
         /// The journal's size limit for each process. Events past it stay in the profile only.
-        perfetto_buffer_size_kb: Bounded<64, { 1 << 40 }> = "PERFETTO_BUFFER_SIZE_KB", "1024000";
+        perfetto_buffer_size_kb: Bounded<1, { 1 << 40 }> = "PERFETTO_BUFFER_SIZE_KB", "1024000";
         /// What the timeline keeps at that limit: its start and its last moments, or only the newest events.
         perfetto_fill_policy: FillPolicy = "PERFETTO_FILL_POLICY", "discard";
         /// Put fields and annotations into the trace.

@@ -43,10 +43,14 @@ impl Environment {
 
     /// The variables with our prefixes, weakest first: the other prefix, then old keys, then current ones.
     pub(crate) fn assignments(&self) -> Vec<(&str, &str)> {
-        let ours = self.0.iter().filter(|(name, _)| key::bare(name).1 && name.starts_with(char::is_uppercase));
+        let ours =
+            self.0.iter().filter(|(name, _)| key::bare(name).1 && name.starts_with(char::is_uppercase));
         let mut found: Vec<_> = ours.map(|(name, value)| (name.as_str(), value.as_str())).collect();
         found.sort_by_key(|(name, _)| {
-            (name.starts_with(PREFIX), Setting::find(name).is_some_and(|setting| setting.key == key::bare(name).0))
+            (
+                name.starts_with(PREFIX),
+                Setting::find(name).is_some_and(|setting| setting.key == key::bare(name).0),
+            )
         });
         found
     }

@@ -73,13 +73,16 @@ pub(crate) const NOT_SETTINGS: &[&str] =
     &["DIR", "HOME", "LAUNCH_TIME", "LIBRARY", "PATH", "ROOT", "RUN_ID", "USER_LIBRARY", "VERSION"];
 
 pub(crate) fn is_unsupported(key: &str) -> bool {
-    UNSUPPORTED.iter().any(|known| known.strip_suffix('*').map_or(*known == key, |start| key.starts_with(start)))
+    UNSUPPORTED
+        .iter()
+        .any(|known| known.strip_suffix('*').map_or(*known == key, |start| key.starts_with(start)))
 }
 
 /// The key that `key` is most likely a misspelling of.
 #[cfg(feature = "files")]
 pub(crate) fn nearest(key: &str) -> Option<&'static str> {
-    let ours = ALL.iter().flat_map(|setting| [setting.key].into_iter().chain(setting.aliases.iter().copied()));
+    let ours =
+        ALL.iter().flat_map(|setting| [setting.key].into_iter().chain(setting.aliases.iter().copied()));
     let known = ours.chain(UNSUPPORTED.iter().copied().filter(|known| !known.ends_with('*')));
     let (distance, nearest) = known.map(|known| (strsim::osa_distance(key, known), known)).min()?;
     (distance <= (key.len() / 4).clamp(1, 3)).then_some(nearest)

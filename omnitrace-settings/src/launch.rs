@@ -48,6 +48,27 @@ impl Launch {
         self.rank.unwrap_or(self.pid)
     }
 
+    /// The id of the run, if a launcher made this process part of one.
+    pub fn run(&self, environment: &Environment) -> Option<String> {
+        let all = |names: &[&str]| {
+            Some(names.iter().map(|name| environment.get(name)).collect::<Option<Vec<_>>>()?.join("-"))
+        };
+        let launchers: [&[&str]; 4] = [
+            &["OMNITRACE_RUN_ID"],
+            // Open MPI 4 reuses its short job ids, but makes this key anew for each job.
+            &["OMPI_MCA_orte_precondition_transports"],
+            &["PMIX_NAMESPACE"],
+            &["SLURM_JOB_ID", "SLURM_STEP_ID"],
+        ];
+        launchers.into_iter().find_map(all).or_else(|| {
+            // MPICH tells its ranks no job id, but their parents all report to one port.
+            environment.get("PMI_RANK")?;
+            let parent =
+                std::fs::read_to_string(format!("/proc/{}/cmdline", Self::stat(self.pid).get(1)?)).ok()?;
+            parent.split('\0').skip_while(|word| *word != "--control-port").nth(1).map(Into::into)
+        })
+    }
+
     /// The fields of a process's `stat` file that follow its name, so the first is field 3 of `proc(5)`.
     pub fn stat(pid: u32) -> Vec<String> {
         let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();

@@ -96,7 +96,10 @@ impl Loaded {
     pub(crate) fn assign(&mut self, name: &str, text: &str, origin: &Origin) {
         if let Some(setting) = Setting::find(name) {
             if !self.settings.assign(setting, text) {
-                self.complain(origin, format!("{name}={text:?} is not valid: expected {}", setting.expected()));
+                self.complain(
+                    origin,
+                    format!("{name}={text:?} is not valid: expected {}", setting.expected()),
+                );
             }
             return;
         }
@@ -109,10 +112,14 @@ impl Loaded {
         let near_ours = nearest.is_some_and(|nearest| Setting::find(nearest).is_some());
         match nearest {
             _ if key::is_unsupported(&key) && !near_ours => drop(self.ignored.insert(key)),
-            Some(nearest) => self.complain(origin, format!("unknown setting {name:?}: did you mean {PREFIX}{nearest}?")),
+            Some(nearest) => {
+                self.complain(origin, format!("unknown setting {name:?}: did you mean {PREFIX}{nearest}?"))
+            }
             // Scripts and module files make up variables of their own.
             None if *origin == Origin::Environment => drop(self.ignored.insert(key)),
-            None => self.complain(origin, format!("unknown setting {name:?}: `omnitrace avail -S` lists them")),
+            None => {
+                self.complain(origin, format!("unknown setting {name:?}: `omnitrace avail -S` lists them"))
+            }
         }
     }
 }

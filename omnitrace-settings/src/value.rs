@@ -219,8 +219,9 @@ impl Family for Memory {
 
 impl<F: Family> Value for Unit<F> {
     fn parse(text: &str) -> Option<Self> {
-        let (name, size) =
-            F::UNITS.iter().find_map(|&(name, other, size)| choose(&[(name, (name, size)), (other, (name, size))], text))?;
+        let (name, size) = F::UNITS
+            .iter()
+            .find_map(|&(name, other, size)| choose(&[(name, (name, size)), (other, (name, size))], text))?;
         Some(Self { name, size, family: PhantomData })
     }
 

@@ -30,7 +30,8 @@ fn problem(content: &[u8]) -> String {
     loaded.problems[0].to_string().split_once("a.cfg").unwrap().1.into()
 }
 
-const CLEAN: &str = "OMNITRACE_OUTPUT_PATH = my runs/a#1\nOMNITRACE_MAX_DEPTH = 7\nOMNITRACE_TIME_OUTPUT = off\n";
+const CLEAN: &str =
+    "OMNITRACE_OUTPUT_PATH = my runs/a#1\nOMNITRACE_MAX_DEPTH = 7\nOMNITRACE_TIME_OUTPUT = off\n";
 
 #[test]
 fn every_way_of_saving_gives_the_clean_settings() {
@@ -70,7 +71,8 @@ fn lists_take_commas_blanks_and_quoted_items() {
 fn variables_includes_and_the_environment() {
     let first = b"$Dir = runs\n$env:EXTRA = 5\n$env:USER = nobody\nOMNITRACE_CONFIG_FILE = b.cfg\n\
         OMNITRACE_OUTPUT_PATH = ${dir}/$env:USER/$env{X}\nOMNITRACE_VERBOSE = 1\n";
-    let second = b"OMNITRACE_CONFIG_FILE = a.cfg\nOMNITRACE_MAX_DEPTH = $env:EXTRA\nOMNITRACE_USE_TIMEMORY = y\n";
+    let second =
+        b"OMNITRACE_CONFIG_FILE = a.cfg\nOMNITRACE_MAX_DEPTH = $env:EXTRA\nOMNITRACE_USE_TIMEMORY = y\n";
     let loaded = read(&[("a.cfg", first), ("b.cfg", second)], &[("USER", "me"), ("OMNITRACE_VERBOSE", "2")]);
     assert_eq!(loaded.problems, []);
     assert_eq!(loaded.exports, [("EXTRA".into(), "5".into())]);
@@ -82,14 +84,23 @@ fn variables_includes_and_the_environment() {
 #[test]
 fn each_fault_names_its_line_and_its_cure() {
     let cases: [(&[u8], &str); 9] = [
-        (b"\nOMNITRACE_OUTPUT_PAHT = x", ":2: unknown setting \"OMNITRACE_OUTPUT_PAHT\": did you mean OMNITRACE_OUTPUT_PATH?"),
-        (b"OMNITRACE_PERFETTO_FILL_POLICY = ring", ":1: OMNITRACE_PERFETTO_FILL_POLICY=\"ring\" is not valid: expected discard or ring_buffer"),
+        (
+            b"\nOMNITRACE_OUTPUT_PAHT = x",
+            ":2: unknown setting \"OMNITRACE_OUTPUT_PAHT\": did you mean OMNITRACE_OUTPUT_PATH?",
+        ),
+        (
+            b"OMNITRACE_PERFETTO_FILL_POLICY = ring",
+            ":1: OMNITRACE_PERFETTO_FILL_POLICY=\"ring\" is not valid: expected discard or ring_buffer",
+        ),
         (b"OMNITRACE_TRACE", ":1: OMNITRACE_TRACE has no value: write `OMNITRACE_TRACE = VALUE`"),
         (b"OMNITRACE_OUTPUT_PATH = \"x", ":1: the quote \" is not closed"),
         (b"OMNITRACE_OUTPUT_PATH = $HOME/x", ":1: $HOME is not defined; the environment's is $env:HOME"),
         (b"\xff\xfeO\0M\0", ": cannot read this config file: it is not UTF-8 text; save it as UTF-8"),
         (b"<?xml version=\"1.0\"?>", ": XML is not read: use the text or the JSON form"),
-        (b"{\"omnitrace\": {\"settings\": {\n\"OMNITRACE_MAX_DEPTH\": {\"value\": 0}}}}", ":2: OMNITRACE_MAX_DEPTH=\"0\" is not valid: expected a whole number from 1 to 65535"),
+        (
+            b"{\"omnitrace\": {\"settings\": {\n\"OMNITRACE_MAX_DEPTH\": {\"value\": 0}}}}",
+            ":2: OMNITRACE_MAX_DEPTH=\"0\" is not valid: expected a whole number from 1 to 65535",
+        ),
         (b"{\n\"omnitrace\": }", ":2: not JSON: expected value at line 2 column 14"),
     ];
     for (content, expected) in cases {
@@ -105,7 +116,13 @@ fn a_value_that_doubles_with_every_line_is_refused() {
 
 #[test]
 fn keys_without_effect_make_one_note() {
-    let loaded = read(&[("a.cfg", b"OMNITRACE_CAUSAL_MODE = line\nOMNITRACE_USE_RCCLP = on")], &[("OMNITRACE_USE_RCCLP", "1")]);
+    let loaded = read(
+        &[("a.cfg", b"OMNITRACE_CAUSAL_MODE = line\nOMNITRACE_USE_RCCLP = on")],
+        &[("OMNITRACE_USE_RCCLP", "1")],
+    );
     assert_eq!(loaded.problems, []);
-    assert_eq!(loaded.note().unwrap(), "these settings have no effect here: OMNITRACE_CAUSAL_MODE, OMNITRACE_USE_RCCLP");
+    assert_eq!(
+        loaded.note().unwrap(),
+        "these settings have no effect here: OMNITRACE_CAUSAL_MODE, OMNITRACE_USE_RCCLP"
+    );
 }

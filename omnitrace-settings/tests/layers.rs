@@ -25,7 +25,9 @@ fn what_the_environment_wishes() {
     ] {
         assert_eq!(environment(variables).wish(), wish, "{variables}");
     }
-    assert!(matches!(environment("OMNITRACE_ENABLED=maybe").wish(), Wish::Unclear(why) if why.contains("on or off")));
+    assert!(
+        matches!(environment("OMNITRACE_ENABLED=maybe").wish(), Wish::Unclear(why) if why.contains("on or off"))
+    );
 }
 
 #[test]
@@ -46,7 +48,8 @@ fn turning_on_one_output_selects_it_alone() {
 #[test]
 fn overrides_beat_the_environment_but_not_its_veto() {
     let overrides = [("verbose".into(), "3".into()), ("ENABLED".into(), "on".into())];
-    let loaded = load(&overrides, &environment("OMNITRACE_VERBOSE=1 OMNITRACE_ENABLED=0"), &Launch::default());
+    let loaded =
+        load(&overrides, &environment("OMNITRACE_VERBOSE=1 OMNITRACE_ENABLED=0"), &Launch::default());
     assert_eq!((loaded.settings.verbose, loaded.settings.records()), (3, false));
 }
 
@@ -65,7 +68,10 @@ fn placeholders_fill_the_folder_and_the_prefix() {
     let command = ["bin/app", "-n", ".."].map(String::from).into();
     let launch = Launch { command, pid: 9, rank: Some(2), size: Some(4), unix_seconds: 1_000_000_000 };
     let (folder, prefix) = settings(variables).output(&launch, &environment(variables));
-    assert_eq!((folder.as_path(), prefix.as_str()), (Path::new("/h/app-24/app_-n_../100%/x_y256/2001/2"), "-"));
+    assert_eq!(
+        (folder.as_path(), prefix.as_str()),
+        (Path::new("/h/app-24/app_-n_../100%/x_y256/2001/2"), "-")
+    );
 }
 
 #[test]

@@ -28,7 +28,8 @@ pub fn pad(bytes: &[u8]) -> Vec<u64> {
 
 /// Decodes a value.
 pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    match bincode::serde::decode_from_slice(bytes, bincode::config::standard().with_limit::<PAYLOAD_LIMIT>()) {
+    match bincode::serde::decode_from_slice(bytes, bincode::config::standard().with_limit::<PAYLOAD_LIMIT>())
+    {
         Ok((value, _)) => Ok(value),
         Err(_) => Err(Error::Damaged("a value does not decode")),
     }

@@ -76,7 +76,8 @@ impl<'a> Frame<'a> {
     /// The four words that go before the payload.
     pub fn head(&self) -> [u64; 4] {
         let hash = |words| XxHash3_64::oneshot(bytemuck::cast_slice::<u64, u8>(words));
-        let head = [(self.payload.len() as u64) << 32 | u64::from(self.kind.0), self.ring.into(), self.position];
+        let head =
+            [(self.payload.len() as u64) << 32 | u64::from(self.kind.0), self.ring.into(), self.position];
         [head[0], head[1], head[2], hash(&head) ^ hash(self.payload)]
     }
 }

@@ -69,7 +69,8 @@ impl Naming {
         let text = |part: Option<&OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
         let prefix = if name.is_absolute() { "" } else { &self.prefix };
         let dot = if name.extension().is_some() { "." } else { "" };
-        let file = format!("{prefix}{}{}{dot}{}", text(name.file_stem()), self.suffix, text(name.extension()));
+        let file =
+            format!("{prefix}{}{}{dot}{}", text(name.file_stem()), self.suffix, text(name.extension()));
         self.folder.join(name.with_file_name(file))
     }
 }

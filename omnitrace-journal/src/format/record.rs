@@ -93,7 +93,10 @@ impl<'a> Long<'a> {
     /// The two words that go before the payload.
     #[inline]
     pub fn head(&self) -> [u64; 2] {
-        [(self.payload.len() as u64) << 32 | u64::from(self.name) << 8 | u64::from(self.kind.0) << 2, self.ticks]
+        [
+            (self.payload.len() as u64) << 32 | u64::from(self.name) << 8 | u64::from(self.kind.0) << 2,
+            self.ticks,
+        ]
     }
 
     /// Splits the long record at the start of `words` from what follows it.

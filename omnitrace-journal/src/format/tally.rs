@@ -22,6 +22,8 @@ impl Tally {
     pub const SKIPPED_ARGUMENTS: Self = Self(5);
     /// Nanoseconds that threads waited for room in the rings.
     pub const WAITED_NS: Self = Self(6);
+    /// Events for which no memory could be had.
+    pub const NO_MEMORY: Self = Self(7);
     /// How many kinds there is room for.
     pub const ROOM: usize = 32;
 }

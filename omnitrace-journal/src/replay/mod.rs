@@ -106,7 +106,9 @@ impl Replay {
                 frame::Kind::TALLIES => self.tallies = cold::from_words(frame.payload)?,
                 frame::Kind::THREAD_NAMES => {
                     for (id, name) in cold::from_words::<Vec<(u32, String)>>(frame.payload)? {
-                        self.on_ring(id, timeline, |replay, ring, timeline| replay.rename(ring, name, timeline));
+                        self.on_ring(id, timeline, |replay, ring, timeline| {
+                            replay.rename(ring, name, timeline)
+                        });
                     }
                 }
                 frame::Kind::FINISH => self.status = Status::Finished,
@@ -151,7 +153,13 @@ impl Replay {
     }
 
     /// Replays the words that are new. Returns false if they start after the ring's position.
-    fn events(&mut self, id: u32, at: u64, words: &[u64], timeline: &mut impl Timeline) -> Result<bool, Error> {
+    fn events(
+        &mut self,
+        id: u32,
+        at: u64,
+        words: &[u64],
+        timeline: &mut impl Timeline,
+    ) -> Result<bool, Error> {
         self.on_ring(id, timeline, |replay, ring, timeline| {
             let Some(seen) = ring.position.checked_sub(at) else { return Ok(false) };
             let new = words.get(seen as usize..).unwrap_or_default();
@@ -160,7 +168,12 @@ impl Replay {
         })
     }
 
-    fn records(&mut self, ring: &mut Ring, mut words: &[u64], timeline: &mut impl Timeline) -> Result<(), Error> {
+    fn records(
+        &mut self,
+        ring: &mut Ring,
+        mut words: &[u64],
+        timeline: &mut impl Timeline,
+    ) -> Result<(), Error> {
         while let Some((&word, rest)) = words.split_first() {
             let tag = record::tag(word);
             if tag == record::LONG {
@@ -226,7 +239,9 @@ impl Replay {
     }
 
     fn rename(&mut self, ring: &mut Ring, name: String, timeline: &mut impl Timeline) {
-        if let Some(thread) = ring.thread.as_mut().filter(|thread| thread.name != name) {
+        // The kernel keeps 15 bytes of a name, and the thread may have started with all of it.
+        let known = |old: &str| old == name || name.len() == 15 && old.starts_with(&name);
+        if let Some(thread) = ring.thread.as_mut().filter(|thread| !known(&thread.name)) {
             thread.name = name;
             timeline.thread(thread);
             if thread.number < SHARED_THREAD {

@@ -74,7 +74,9 @@ pub(crate) fn read(file: impl Read, shape: Shape) -> Result<Replay, Error> {
         let words = frame.payload;
         match frame.kind {
             NAMES => cold::from_words::<Vec<_>>(words)?.into_iter().for_each(|name| replay.names.push(name)),
-            NODES => cold::from_words::<Vec<_>>(words)?.into_iter().try_for_each(|node| add(&mut replay, node))?,
+            NODES => {
+                cold::from_words::<Vec<_>>(words)?.into_iter().try_for_each(|node| add(&mut replay, node))?
+            }
             METRICS => replay.tree.metrics.extend(pairs::<(u32, u32), _>(words)?),
             THREADS => replay.threads.extend(pairs::<u32, _>(words)?),
             COUNTERS => replay.counters.extend(pairs::<u32, _>(words)?),

@@ -80,7 +80,8 @@ impl Values {
             *self = *other;
         } else if other.count != 0 {
             let (ours, theirs) = (self.count as f64, other.count as f64);
-            self.spread += other.spread + (other.mean() - self.mean()).powi(2) * ours * theirs / (ours + theirs);
+            self.spread +=
+                other.spread + (other.mean() - self.mean()).powi(2) * ours * theirs / (ours + theirs);
             self.count = self.count.saturating_add(other.count);
             self.sum += other.sum;
             self.min = self.min.min(other.min);

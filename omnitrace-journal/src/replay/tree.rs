@@ -78,7 +78,8 @@ impl Tree {
     /// The node for a region that begins below `parent` with `depth` regions around it.
     #[inline(always)]
     pub(super) fn child(&mut self, parent: u32, label: u32, depth: usize, guess: Guess) -> u32 {
-        let guessed = self.nodes.get(guess.node as usize).map(|node| node.guesses[usize::from(guess.sibling)]);
+        let guessed =
+            self.nodes.get(guess.node as usize).map(|node| node.guesses[usize::from(guess.sibling)]);
         match guessed.and_then(|index| Some((index, self.nodes.get(index as usize)?))) {
             Some((index, node)) if node.parent == parent && node.label == label && parent != NO_NODE => index,
             _ => self.unguessed_child(parent, label, depth, guess),

@@ -67,7 +67,9 @@ pub fn annotation(out: &mut Vec<u8>, key: u64, value: Value<'_>) {
         Value::Uint(value) => entry(&|out| number(out, 3, value)),
         Value::Int(value) => entry(&|out| number(out, 4, value as u64)),
         Value::Float(value) => entry(&|out| fixed(out, 5, value.to_bits())),
-        Value::Text(text) => entry(&|out| nested(out, 6, |out| out.extend(String::from_utf8_lossy(text).as_bytes()))),
+        Value::Text(text) => {
+            entry(&|out| nested(out, 6, |out| out.extend(String::from_utf8_lossy(text).as_bytes())))
+        }
         Value::Pointer(value) => entry(&|out| number(out, 7, value)),
         _ => {}
     }
@@ -167,7 +169,8 @@ mod tests {
     fn templates_match_prost_at_every_varint_length() {
         for delta in (0..64).flat_map(|bits| [(1 << bits) - 1, 1 << bits]) {
             for (sequence, id) in [(1, 1), (128, 127), (u32::MAX, 1 << 22)] {
-                let fields = Fields { kind: SLICE_BEGIN, category: id, name: id, location: id, ..Fields::default() };
+                let fields =
+                    Fields { kind: SLICE_BEGIN, category: id, name: id, location: id, ..Fields::default() };
                 let mut window = [0xff; WINDOW];
                 let size = Template::new(sequence, &fields, &mut Vec::new()).stamp(&mut window, delta);
                 let event = TrackEvent {
@@ -202,7 +205,14 @@ mod tests {
         flow(&mut flows, 5, false);
         flow(&mut flows, 6, true);
         let (annotations, flows) = (&annotations[..], &flows[..]);
-        let fields = Fields { kind: COUNTER, track: u64::MAX, value: Some(-0.5), annotations, flows, ..Fields::default() };
+        let fields = Fields {
+            kind: COUNTER,
+            track: u64::MAX,
+            value: Some(-0.5),
+            annotations,
+            flows,
+            ..Fields::default()
+        };
         packet(&mut out, 7, 2, &fields);
         let event = TrackEvent {
             r#type: COUNTER,

@@ -91,7 +91,13 @@ impl<'a> Perfetto<'a> {
     /// Adds a named track to the process.
     fn add_track(&mut self, track: Track, name: &str, counter: Option<CounterDescriptor>) -> u64 {
         let (uuid, parent_uuid) = (self.uuid(track), self.uuid(Track::Process));
-        self.describe(TrackDescriptor { uuid, parent_uuid, name: name.into(), counter, ..Default::default() });
+        self.describe(TrackDescriptor {
+            uuid,
+            parent_uuid,
+            name: name.into(),
+            counter,
+            ..Default::default()
+        });
         uuid
     }
 
@@ -113,10 +119,16 @@ impl<'a> Perfetto<'a> {
                 }
                 (_, Value::Resumed) => continue,
                 (Key::Name(_), _) if !self.settings.perfetto_annotations => continue,
-                (Key::Name(id), Value::Metric(value)) => Value::Float(self.in_chosen_unit(value, id, event.names)),
+                (Key::Name(id), Value::Metric(value)) => {
+                    Value::Float(self.in_chosen_unit(value, id, event.names))
+                }
                 _ => value,
             };
-            direct::annotation(&mut self.annotations, self.selected.key(&mut self.out, key, event.names), value);
+            direct::annotation(
+                &mut self.annotations,
+                self.selected.key(&mut self.out, key, event.names),
+                value,
+            );
         }
         let fields = match kind {
             direct::SLICE_END => Fields { kind, ..Fields::default() },
@@ -137,7 +149,8 @@ impl Timeline for Perfetto<'_> {
 
     fn thread(&mut self, thread: &Thread) {
         let uuid = self.uuid(Track::Thread(thread.number));
-        let thread = ThreadDescriptor { pid: self.header.pid, tid: thread.tid, thread_name: thread.name.clone() };
+        let thread =
+            ThreadDescriptor { pid: self.header.pid, tid: thread.tid, thread_name: thread.name.clone() };
         self.describe(TrackDescriptor { uuid, thread: Some(thread), ..Default::default() });
         if self.selected.track != uuid {
             self.selected = Sequence::start(&mut self.out, self.ring.saturating_add(1), uuid);
@@ -160,7 +173,9 @@ impl Timeline for Perfetto<'_> {
     #[inline(always)]
     fn end(&mut self, event: Event<'_>, ending: Ending) {
         match ending {
-            Ending::Complete if event.attachments.is_empty() => self.selected.plain_end(&mut self.out, event.ns),
+            Ending::Complete if event.attachments.is_empty() => {
+                self.selected.plain_end(&mut self.out, event.ns)
+            }
             Ending::Complete => self.detailed(direct::SLICE_END, event, None),
             Ending::Incomplete => self.detailed(direct::SLICE_END, event, Some(Key::Incomplete)),
             Ending::InGap => self.detailed(direct::SLICE_END, event, Some(Key::EndedInGap)),
@@ -180,7 +195,11 @@ impl Timeline for Perfetto<'_> {
             track
         });
         let value = Some(self.in_chosen_unit(value, event.name, event.names));
-        self.selected.event(&mut self.out, event.ns, &Fields { kind: direct::COUNTER, track, value, ..Fields::default() });
+        self.selected.event(
+            &mut self.out,
+            event.ns,
+            &Fields { kind: direct::COUNTER, track, value, ..Fields::default() },
+        );
     }
 
     fn gap(&mut self, from_ns: u64, to_ns: u64) {
@@ -190,7 +209,12 @@ impl Timeline for Perfetto<'_> {
             let packet = TracePacket {
                 timestamp: Some(ns.max(self.header.start_ns)),
                 timestamp_clock_id: Some(MONOTONIC),
-                track_event: Some(TrackEvent { r#type: kind, track_uuid, name: name.into(), ..Default::default() }),
+                track_event: Some(TrackEvent {
+                    r#type: kind,
+                    track_uuid,
+                    name: name.into(),
+                    ..Default::default()
+                }),
                 ..Default::default()
             };
             self.process.cold(&mut self.out, packet);

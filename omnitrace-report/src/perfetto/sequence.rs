@@ -47,10 +47,12 @@ fn iid(id: u32) -> u64 {
 impl Sequence {
     /// Starts a sequence, or starts it over, with events on `track` unless they name another.
     pub fn start(out: &mut Spool, id: u32, track: u64) -> Self {
-        let end = Template::new(id, &Fields { kind: direct::SLICE_END, ..Fields::default() }, &mut Vec::new());
+        let end =
+            Template::new(id, &Fields { kind: direct::SLICE_END, ..Fields::default() }, &mut Vec::new());
         let sequence = Self { id, track, end, ..Self::default() };
         // Every sequence's clock starts at 0, since Perfetto refuses snapshots that go back in time.
-        let clock = |clock_id| Clock { clock_id, timestamp: Some(0), is_incremental: clock_id == SEQUENCE_CLOCK };
+        let clock =
+            |clock_id| Clock { clock_id, timestamp: Some(0), is_incremental: clock_id == SEQUENCE_CLOCK };
         let clocks = vec![clock(MONOTONIC), clock(SEQUENCE_CLOCK)];
         let defaults = TracePacketDefaults {
             track_event_defaults: Some(TrackEvent { track_uuid: track, ..Default::default() }),

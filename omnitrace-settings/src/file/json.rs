@@ -12,9 +12,13 @@ impl Files<'_> {
         let origin = |line| Origin::File(path.into(), line);
         let document: Value = match serde_json::from_str(content) {
             Ok(document) => document,
-            Err(error) => return self.loaded.complain(&origin(Some(error.line())), format!("not JSON: {error}")),
+            Err(error) => {
+                return self.loaded.complain(&origin(Some(error.line())), format!("not JSON: {error}"));
+            }
         };
-        let root = ["omnitrace", "rocprofiler-systems", "rocprofsys"].iter().find_map(|name| member(&document, name));
+        let root = ["omnitrace", "rocprofiler-systems", "rocprofsys"]
+            .iter()
+            .find_map(|name| member(&document, name));
         let settings = root.and_then(|root| member(member(root, "metadata").unwrap_or(root), "settings"));
         let Some(settings) = settings.and_then(Value::as_object) else {
             let message = r#"expected {"omnitrace": {"settings": {"OMNITRACE_KEY": {"value": ...}}}}"#;

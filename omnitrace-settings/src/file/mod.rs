@@ -17,7 +17,8 @@ const FILE_LIMIT: usize = 64;
 
 /// Reads the files that `upper` names, or the default ones, into `loaded`.
 pub(crate) fn read_all(loaded: &mut Loaded, upper: &Settings, environment: &Environment, launch: &Launch) {
-    let mut files = Files { loaded, upper, environment, launch, variables: BTreeMap::new(), read: Vec::new() };
+    let mut files =
+        Files { loaded, upper, environment, launch, variables: BTreeMap::new(), read: Vec::new() };
     if !upper.config_file.is_empty() {
         files.read_list(&upper.config_file, None);
     } else if let Some(home) = environment.get("HOME") {
@@ -59,12 +60,16 @@ impl Files<'_> {
         self.read.push(identity);
         let content = match content(path) {
             Ok(content) => content,
-            Err(error) => return self.loaded.complain(&whole, format!("cannot read this config file: {error}")),
+            Err(error) => {
+                return self.loaded.complain(&whole, format!("cannot read this config file: {error}"));
+            }
         };
         let content = content.trim_start_matches('\u{feff}');
         match content.trim_start().chars().next() {
             Some('{') => self.read_json(path, content),
-            Some('<') => self.loaded.complain(&whole, "XML is not read: use the text or the JSON form".into()),
+            Some('<') => {
+                self.loaded.complain(&whole, "XML is not read: use the text or the JSON form".into())
+            }
             _ => self.read_text(path, content),
         }
     }

@@ -22,7 +22,8 @@ impl Files<'_> {
             return Ok(());
         }
         let line = line.strip_prefix("export ").map_or(line, str::trim_start);
-        let (name, rest) = line.split_at(line.find(|c: char| c == '=' || c.is_whitespace()).unwrap_or(line.len()));
+        let (name, rest) =
+            line.split_at(line.find(|c: char| c == '=' || c.is_whitespace()).unwrap_or(line.len()));
         let rest = rest.trim_start();
         if rest.is_empty() && crate::Setting::find(name).is_some() {
             return Err(format!("{name} has no value: write `{name} = VALUE`"));
@@ -80,14 +81,17 @@ impl Files<'_> {
 /// A value without the quotes around it and the comment after it.
 fn unquote(text: &str) -> Result<&str, String> {
     let comment = |from: usize| {
-        let starts = |&(at, _): &(usize, &str)| at >= from && (at == from || text[..at].ends_with(char::is_whitespace));
+        let starts = |&(at, _): &(usize, &str)| {
+            at >= from && (at == from || text[..at].ends_with(char::is_whitespace))
+        };
         text.match_indices('#').find(starts).map_or(text.len(), |(at, _)| at)
     };
     let quotes = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
     let Some(&(open, close)) = quotes.iter().find(|(open, _)| text.starts_with(*open)) else {
         return Ok(text[..comment(0)].trim_end());
     };
-    let (inner, after) = text[open.len_utf8()..].split_once(close).ok_or(format!("the quote {open} is not closed"))?;
+    let (inner, after) =
+        text[open.len_utf8()..].split_once(close).ok_or(format!("the quote {open} is not closed"))?;
     let whole = text[..comment(text.len() - after.len())].trim_end();
     // More follows in a list whose items are quoted one by one; the list's own parser takes those off.
     Ok(if whole.len() == text.len() - after.len() { inner } else { whole })

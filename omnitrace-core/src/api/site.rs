@@ -1,0 +1,114 @@
+//! Call sites: the one static that each macro leaves in the program.
+
+use omnitrace_journal::format::name::{Name, Origin, TEXT_LIMIT, USER};
+use omnitrace_journal::format::record::Kind;
+use omnitrace_journal::format::tally::Tally;
+
+use super::fields::Fields;
+use super::function_name;
+use super::region::Region;
+use crate::link::{self, Handle, Slot};
+use crate::message::Token;
+
+#[derive(Debug)]
+enum Text {
+    Given(&'static str),
+    /// Returns the type name of a function that is declared inside the one meant.
+    Function(fn() -> &'static str),
+}
+
+/// Where a region, a mark or a counter stands in the source.
+#[derive(Debug)]
+pub struct Site {
+    handle: Slot,
+    text: Text,
+    category: &'static str,
+    file: &'static str,
+    line: u32,
+}
+
+impl Site {
+    /// A site with the name that the user gave.
+    pub const fn named(name: &'static str, category: &'static str, file: &'static str, line: u32) -> Self {
+        Self { handle: Slot::new(), text: Text::Given(name), category, file, line }
+    }
+
+    /// A site that is named after its function.
+    pub const fn function(
+        inner: fn() -> &'static str,
+        category: &'static str,
+        file: &'static str,
+        line: u32,
+    ) -> Self {
+        Self { handle: Slot::new(), text: Text::Function(inner), category, file, line }
+    }
+
+    /// Begins a region without fields.
+    #[inline(always)]
+    pub fn enter(&self) -> Region {
+        Region::new(if link::is_awake() { self.begin() } else { Token::NONE })
+    }
+
+    #[inline(never)]
+    fn begin(&self) -> Token {
+        self.handle().map_or(Token::NONE, link::begin)
+    }
+
+    /// Room for an event's fields, if the event would be recorded.
+    #[inline(always)]
+    pub fn fields(&self) -> Option<Fields> {
+        if link::is_awake() { self.wanted().map(Fields::new) } else { None }
+    }
+
+    /// Something that sets the counter, if its value would be recorded.
+    #[inline(always)]
+    pub fn counter(&self) -> Option<impl FnOnce(f64)> {
+        let name = if link::is_awake() { self.wanted()? } else { return None };
+        Some(move |value: f64| {
+            link::event(Kind::COUNTER, name, &[value.to_bits()]);
+        })
+    }
+
+    #[inline(never)]
+    fn wanted(&self) -> Option<Handle> {
+        self.handle().filter(|&name| link::wants(name))
+    }
+
+    #[inline(always)]
+    fn handle(&self) -> Option<Handle> {
+        self.handle.get_or(|| self.register())
+    }
+
+    #[cold]
+    fn register(&self) -> Option<Handle> {
+        link::defined(|| {
+            let (mut text, function) = match self.text {
+                Text::Given(text) => (text.into(), String::new()),
+                Text::Function(inner) => function_name::short_and_full(inner()),
+            };
+            if text.len() > TEXT_LIMIT {
+                link::count(Tally::CUT_TEXTS);
+                text = String::from_utf8_lossy(&text.as_bytes()[..TEXT_LIMIT]).into_owned();
+            }
+            let category = link::plain(USER, self.category.as_bytes())?.id();
+            let origin = Origin { function, file: self.file.into(), line: self.line };
+            Some(Name { text: text.into(), category, origin: Some(origin.into()), quantity: None })
+        })
+    }
+}
+
+/// The name of a field.
+#[derive(Debug)]
+pub struct Key(Slot, &'static str);
+
+impl Key {
+    /// A key with this text.
+    pub const fn new(text: &'static str) -> Self {
+        Self(Slot::new(), text)
+    }
+
+    #[inline]
+    pub(super) fn id(&self) -> Option<u32> {
+        self.0.get_or(|| link::plain(USER, self.1.as_bytes())).map(Handle::id)
+    }
+}

@@ -1,0 +1,55 @@
+//! `fork`: the child gets consistent locks, and none of its parent's recording.
+
+use std::cell::Cell;
+use std::mem::{self, ManuallyDrop};
+use std::sync::MutexGuard;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::Control;
+use crate::os;
+use crate::recorder::current::{self, Published};
+use crate::recorder::local;
+use crate::recorder::names::{self, Registry};
+
+/// Every lock that outlives a recording, in the order of taking.
+type Locks = (MutexGuard<'static, Control>, MutexGuard<'static, Registry>, MutexGuard<'static, Published>);
+
+thread_local! {
+    static HELD: Cell<Option<ManuallyDrop<Locks>>> = const { Cell::new(None) };
+}
+
+/// Installs the hooks, once.
+pub fn prepare() {
+    static INSTALLED: AtomicBool = AtomicBool::new(false);
+    if !INSTALLED.swap(true, Relaxed) {
+        os::at_fork(before, in_parent, in_child);
+    }
+}
+
+extern "C" fn before() {
+    // A signal handler that forks while we run on its thread may find a lock held by that very thread.
+    let locks =
+        local::with(|_| os::contained(|| (super::control(), names::registry(), current::published())));
+    HELD.set(locks.flatten().map(ManuallyDrop::new));
+}
+
+extern "C" fn in_parent() {
+    HELD.take().map(ManuallyDrop::into_inner);
+}
+
+extern "C" fn in_child() {
+    let Some((mut control, mut registry, mut published)) = HELD.take().map(ManuallyDrop::into_inner) else {
+        return;
+    };
+    local::with(|thread| thread.forget_parent());
+    mem::forget(registry.detach());
+    let parents = published.current.take();
+    if let Some(active) = control.active.take() {
+        let mut plan = active.abandon();
+        plan.launch.pid = std::process::id();
+        plan.settings.init_enabled = parents.as_ref().is_some_and(|current| !current.paused);
+        control.inherited = Some(plan);
+        published.reopen();
+    }
+    mem::forget(parents);
+}

@@ -1,0 +1,227 @@
+//! The keeper: one thread that moves the rings to the journal.
+//!
+//! It writes full chunks as they gather, and everything else twice a second. Host threads do no I/O for us
+//! while they record.
+
+mod folding;
+mod segments;
+
+use std::iter::Peekable;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::{io, mem};
+
+use omnitrace_journal::format::frame::Kind;
+use omnitrace_journal::format::header::Shape;
+use omnitrace_journal::format::tally::{Tallies, Tally};
+use omnitrace_journal::replay::Pair;
+use omnitrace_settings::Settings;
+
+use self::segments::Segments;
+use crate::os::{self, Worker};
+use crate::recorder::current::{self, Recording};
+use crate::recorder::{local, tallies};
+
+/// The longest time that an event stays in the rings only.
+const FLUSH_EVERY: Duration = Duration::from_millis(500);
+
+/// When recording turns on and off.
+pub struct Windows {
+    start: Instant,
+    switches: Peekable<Box<dyn Iterator<Item = Duration> + Send>>,
+    pub open: bool,
+}
+
+impl Windows {
+    pub fn new(settings: &Settings) -> Self {
+        let switches: Box<dyn Iterator<Item = _> + Send> = Box::new(settings.switch_times());
+        let mut windows = Self { start: Instant::now(), switches: switches.peekable(), open: false };
+        windows.advance();
+        windows
+    }
+
+    /// Passes the switches that are due, and returns the time until the next. Windows too short to keep up
+    /// with are passed in turns, so that the rings are still served.
+    fn advance(&mut self) -> Duration {
+        let now = self.start.elapsed();
+        for _ in 0..1000 {
+            if self.switches.next_if(|&time| time <= now).is_none() {
+                break;
+            }
+            self.open = !self.open;
+        }
+        self.switches.peek().map_or(Duration::MAX, |time| time.saturating_sub(now))
+    }
+}
+
+struct Desk {
+    recording: Arc<Recording>,
+    /// `None` after a write has failed.
+    segments: Option<Segments>,
+    windows: Windows,
+    tallies: Tallies,
+    flushed: Instant,
+}
+
+pub struct Keeper {
+    desk: Arc<Mutex<Desk>>,
+    worker: Worker,
+}
+
+impl Keeper {
+    /// `first` is a clock pair from before anything was recorded.
+    pub fn start(
+        recording: Arc<Recording>,
+        journal: &Path,
+        settings: &Settings,
+        windows: Windows,
+        first: Pair,
+    ) -> io::Result<Self> {
+        let mut segments = Segments::create(journal, 0, settings)?;
+        // Two pairs give a slope, so even a process that is killed at once has times.
+        segments.writer.cold(Kind::CLOCK, &first)?;
+        segments.writer.cold(Kind::CLOCK, &recording.clock.pair())?;
+        let pool = recording.pool.clone();
+        let desk = Desk {
+            recording,
+            segments: Some(segments),
+            windows,
+            tallies: Tallies::default(),
+            flushed: Instant::now(),
+        };
+        let desk = Arc::new(Mutex::new(desk));
+        let shared = desk.clone();
+        let work = move || {
+            let mut pause = Duration::ZERO;
+            while pool.sleep(pause) {
+                pause = os::lock(&shared).turn();
+            }
+        };
+        // Holding the thread's state keeps an instrumented allocator from recording here.
+        let worker = Worker::spawn(c"omnitrace-keep", move || local::with(|_| work()).unwrap_or_default())?;
+        Ok(Self { desk, worker })
+    }
+
+    /// Goes on under new settings. Meanwhile nothing is written, and `relocate` may move the journal; it
+    /// returns the journal's folder.
+    pub fn reconfigure<'a>(
+        &self,
+        settings: &Settings,
+        windows: Windows,
+        relocate: impl FnOnce() -> io::Result<&'a Path>,
+    ) -> io::Result<()> {
+        let mut desk = os::lock(&self.desk);
+        desk.windows = windows;
+        desk.recording.pool.wake();
+        let segments =
+            desk.segments.take().ok_or_else(|| io::Error::other("the journal cannot be written"))?;
+        let next = segments.close() + 1;
+        desk.segments = Some(Segments::create(relocate()?, next, settings)?);
+        Ok(())
+    }
+
+    /// Brings what threads see in line with the windows now, rather than on the keeper's next turn.
+    pub fn follow_windows(&self) {
+        os::lock(&self.desk).follow_windows();
+    }
+
+    /// Writes all that is left, and ends the journal. Returns false if a part of it could not be written.
+    pub fn finish(self) -> bool {
+        let mut desk = os::lock(&self.desk);
+        desk.drain(true);
+        let pool = desk.recording.pool.clone();
+        let name = |(ring, tid)| (ring, os::line(format!("/proc/self/task/{tid}/comm")));
+        let names: Vec<_> =
+            pool.owners().into_iter().map(name).filter(|(_, name)| !name.is_empty()).collect();
+        desk.write(|segments| {
+            segments.writer.cold(Kind::THREAD_NAMES, &names)?;
+            segments.writer.cold(Kind::FINISH, &())
+        });
+        let whole = desk.segments.take().map(Segments::close).is_some();
+        drop(desk);
+        pool.close();
+        self.worker.join();
+        whole
+    }
+}
+
+/// How replay builds the call tree under these settings.
+pub fn shape(settings: &Settings) -> Shape {
+    Shape { max_depth: settings.max_depth.0 as u32, node_per_call: settings.timeline_profile }
+}
+
+impl Desk {
+    /// Does what is due, and returns how long nothing else will be.
+    fn turn(&mut self) -> Duration {
+        let until_switch = self.follow_windows();
+        self.drain(self.flushed.elapsed() >= FLUSH_EVERY);
+        until_switch.min(FLUSH_EVERY.saturating_sub(self.flushed.elapsed()))
+    }
+
+    fn follow_windows(&mut self) -> Duration {
+        let until_switch = self.windows.advance();
+        let outside = !self.windows.open;
+        self.change(|published| {
+            if published.current.as_ref().is_some_and(|current| current.outside_window != outside) {
+                published.update(|current| current.outside_window = outside);
+            }
+        });
+        until_switch
+    }
+
+    /// Changes what threads see, unless they have gone on to another recording.
+    fn change(&self, change: impl FnOnce(&mut current::Published)) {
+        let mut published = current::published();
+        if published.current.as_ref().is_some_and(|current| Arc::ptr_eq(&current.recording, &self.recording))
+        {
+            change(&mut published);
+        }
+    }
+
+    #[allow(unsafe_code)]
+    fn drain(&mut self, everything: bool) {
+        let recording = self.recording.clone();
+        // SAFETY: only the desk collects, and it releases every piece below.
+        let mut pieces = unsafe { recording.pool.collect(everything) };
+        if pieces.is_empty() && !everything {
+            return;
+        }
+        // Read after the events and written before them, so that replay never has to look ahead.
+        self.write(|segments| segments.writer.cold(Kind::CLOCK, &recording.clock.pair()));
+        while !pieces.is_empty() {
+            let count =
+                self.segments.as_ref().map_or(usize::MAX, Segments::pieces_per_write).min(pieces.len());
+            let stored = pieces[..count].iter().map(|piece| {
+                // SAFETY: atomics are laid out as their integers, and nothing writes to these meanwhile.
+                let words =
+                    unsafe { std::slice::from_raw_parts(piece.words().as_ptr().cast(), piece.words().len()) };
+                omnitrace_journal::Piece { ring: piece.ring, position: piece.position, words }
+            });
+            let stored: Vec<_> = stored.filter(|piece| !piece.words.is_empty()).collect();
+            self.write(|segments| segments.writer.events(&stored));
+            recording.pool.release(pieces.drain(..count));
+        }
+        if everything {
+            self.flushed = Instant::now();
+            let mut counts = tallies::read();
+            counts[Tally::WAITED_NS.0 as usize] = recording.pool.waited().as_nanos() as u64;
+            let tallies = Tallies { counts, unmatched: os::lock(&recording.unmatched).clone() };
+            if mem::replace(&mut self.tallies, tallies.clone()) != tallies {
+                self.write(|segments| segments.writer.cold(Kind::TALLIES, &tallies));
+            }
+        }
+    }
+
+    /// Writes to the journal. The first failure ends the recording; the rings are still emptied after it, so
+    /// no thread waits in vain.
+    fn write(&mut self, write: impl FnOnce(&mut Segments) -> io::Result<()>) {
+        let Some(segments) = &mut self.segments else { return };
+        if let Err(error) = segments.prepare().and_then(|()| write(segments)) {
+            let journal = segments.writer.journal().display();
+            os::say(format_args!("cannot write {journal}: {error}; nothing more is recorded"));
+            self.segments.take().map(Segments::close);
+            self.change(|published| published.set(None));
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! The recorder of omnitrace. Use the `omnitrace` crate, which re-exports what is meant for users.
+//!
+//! A region travels down these modules and never back up:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `api` | Guards, call sites, fields and sessions, as programs see them |
+//! | `link` | Finds the one recorder of the process, which may belong to another copy of this crate |
+//! | `control` | Starts and finishes recordings, also at exit and after `fork` |
+//! | `recorder` | Appends a thread's events to its ring |
+//! | `keeper` | Moves the rings to the journal, and keeps the journal bounded |
+//! | `os` | The system calls behind all that |
+
+mod api;
+#[cfg(records)]
+mod control;
+#[cfg(records)]
+mod keeper;
+#[cfg_attr(not(records), path = "link/nowhere.rs")]
+mod link;
+mod message;
+#[cfg(records)]
+mod os;
+#[cfg(records)]
+mod recorder;
+
+pub use api::*;

@@ -1,0 +1,211 @@
+//! The way to the process's one recorder.
+//!
+//! A plain region tries the quick form on this copy's own thread state. That succeeds only in the copy that
+//! is the recorder. Everything else goes through the elected [`table`].
+
+#![allow(unsafe_code)]
+
+mod election;
+mod table;
+
+use std::ffi::{OsString, c_char, c_void};
+use std::os::unix::ffi::OsStringExt;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+pub use election::stay_loaded;
+use omnitrace_journal::format::cold;
+use omnitrace_journal::format::name::{self as stored, USER};
+use omnitrace_journal::format::record::Kind;
+use omnitrace_journal::format::tally::Tally;
+pub use table::Handle;
+use table::{Slice, Table};
+
+use crate::message::{Finished, Reply, Request, Status, Token};
+pub use crate::os::say;
+use crate::recorder::current::{CLOSED, gate};
+use crate::recorder::thread::RECENT;
+use crate::recorder::{local, names};
+use crate::{control, os};
+
+#[inline(always)]
+fn table() -> &'static Table {
+    static ELECTED: AtomicPtr<Table> = AtomicPtr::new(ptr::null_mut());
+    #[cold]
+    fn elect() -> &'static Table {
+        // An instrumented allocator comes back here. Our own table then counts its call and does nothing.
+        let Some(anchor) = local::with(|_| os::contained(election::elect)).flatten() else {
+            return &election::ours().table;
+        };
+        ELECTED.store(ptr::from_ref(&anchor.table).cast_mut(), Release);
+        &anchor.table
+    }
+    // SAFETY: the pointer is null or to a table that stays loaded.
+    unsafe { ELECTED.load(Acquire).as_ref() }.unwrap_or_else(elect)
+}
+
+/// A place for a handle that is made on first use.
+#[derive(Debug, Default)]
+pub struct Slot(AtomicPtr<c_void>);
+
+impl Slot {
+    /// An empty slot.
+    pub const fn new() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    /// Its handle, which `make` gives if the slot is empty.
+    #[inline(always)]
+    pub fn get_or(&self, make: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
+        NonNull::new(self.0.load(Acquire)).map(Handle).or_else(|| {
+            let handle = make()?;
+            self.0.store(handle.0.as_ptr(), Release);
+            Some(handle)
+        })
+    }
+}
+
+/// False if nothing is recorded for sure. This is all that a dormant program runs.
+#[inline(always)]
+pub fn is_awake() -> bool {
+    gate() != CLOSED
+}
+
+/// Whether a session runs.
+#[inline]
+pub fn is_active() -> bool {
+    is_awake() && (table().is_active)()
+}
+
+/// The name with this text, while a session runs.
+#[inline]
+pub fn plain(category: u32, text: &[u8]) -> Option<Handle> {
+    (table().plain)(category, text.into())
+}
+
+/// The name with this definition, while a session runs.
+pub fn defined(definition: impl FnOnce() -> Option<stored::Name>) -> Option<Handle> {
+    is_active().then(|| os::contained(|| (table().defined)(cold::to_bytes(&definition()?)[..].into())))??
+}
+
+/// Whether an event with this name would be recorded now.
+#[inline]
+pub fn wants(name: Handle) -> bool {
+    (table().wants)(name)
+}
+
+/// Begins a region without attachments.
+#[inline(always)]
+pub fn begin(name: Handle) -> Token {
+    let quick =
+        local::with(|thread| if thread.is_quick() { thread.begin_quickly(name.name()) } else { None });
+    quick.flatten().unwrap_or_else(|| begin_with(name, &[]))
+}
+
+/// Begins a region.
+#[inline(never)]
+pub fn begin_with(name: Handle, attachments: &[u64]) -> Token {
+    (table().begin)(name, attachments.into())
+}
+
+/// Begins a region with a name made at run time.
+#[inline(always)]
+pub fn begin_text(text: &[u8]) -> Token {
+    let quick =
+        local::with(
+            |thread| if thread.is_quick() { thread.begin_quickly(names::find(USER, text)?) } else { None },
+        );
+    quick.flatten().or_else(|| Some(begin_with(plain(USER, text)?, &[]))).unwrap_or(Token::NONE)
+}
+
+/// Ends a guard's region without attachments.
+#[inline(never)]
+pub fn end(token: Token) {
+    if local::with(|thread| thread.is_quick() && thread.end_quickly(|top| top.token == token)) != Some(true) {
+        end_with(token, &[]);
+    }
+}
+
+/// Ends a guard's region.
+#[inline(never)]
+pub fn end_with(token: Token, attachments: &[u64]) {
+    (table().end_token)(token, attachments.into());
+}
+
+/// Ends the innermost region of this name.
+pub fn end_name(text: &[u8], attachments: &[u64]) -> Status {
+    (table().end_name)(text.into(), attachments.into())
+}
+
+/// Begins a region in the category `user` if that can be done quickly.
+///
+/// A C program passes the same few addresses again and again, so the name that an address last had is tried
+/// first. It is always compared: the buffer may hold another name by now.
+///
+/// # Safety
+///
+/// `text` is a C string.
+#[inline(always)]
+pub unsafe fn try_push(text: *const c_char) -> bool {
+    let push = |thread: &mut crate::recorder::thread::Thread| {
+        thread.is_quick().then_some(())?;
+        let recent = &mut thread.recent
+            [text.addr().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT.ilog2())];
+        // SAFETY: both are C strings.
+        let name = match recent.filter(|name| unsafe { libc::strcmp(name.c_text(), text) } == 0) {
+            Some(name) => name,
+            // SAFETY: as above.
+            None => recent.insert(names::find(USER, unsafe { std::ffi::CStr::from_ptr(text) }.to_bytes())?),
+        };
+        thread.begin_quickly(name)
+    };
+    local::with(push).flatten().is_some()
+}
+
+/// Ends the innermost region if it has this name and that can be done quickly.
+///
+/// # Safety
+///
+/// `text` is a C string.
+#[inline(always)]
+pub unsafe fn try_pop(text: *const c_char) -> bool {
+    // SAFETY: both are C strings.
+    let same = |name: &names::Name| unsafe { libc::strcmp(name.c_text(), text) } == 0;
+    local::with(|thread| thread.is_quick() && thread.end_quickly(|top| same(top.name))) == Some(true)
+}
+
+/// Appends a record that neither begins nor ends a region.
+pub fn event(kind: Kind, name: Handle, payload: &[u64]) -> Status {
+    (table().event)(kind, name, payload.into())
+}
+
+/// Counts something that was not recorded as asked.
+#[cold]
+pub fn count(tally: Tally) {
+    (table().count)(tally, 1);
+}
+
+/// Makes a request of the recorder.
+pub fn request(request: &Request) -> Reply {
+    extern "C" fn answer(reply: *mut c_void, bytes: Slice<u8>) {
+        // SAFETY: this is the local variable below.
+        unsafe { *reply.cast::<Option<Reply>>() = cold::from_bytes(bytes.get()).ok() };
+    }
+    let mut reply = None::<Reply>;
+    os::contained(|| (table().request)(cold::to_bytes(request)[..].into(), answer, (&raw mut reply).cast()));
+    reply.unwrap_or_else(|| Reply::Failed("the process's recorder is from a newer omnitrace".into()))
+}
+
+/// Finishes a session. Another copy's report cannot be handed over, so then the journal is read again.
+pub fn finish(session: u32) -> Result<Option<Finished>, String> {
+    if ptr::eq(table(), &election::ours().table) {
+        let finished = local::with(|_| os::shielded(|| control::finish(session))).flatten();
+        return finished.unwrap_or_else(|| Err(table::INTERRUPTED.into()));
+    }
+    match request(&Request::Finish(session)) {
+        Reply::Finished(journal) => control::reports::reread(OsString::from_vec(journal).into()).map(Some),
+        Reply::Failed(failure) => Err(failure),
+        _ => Ok(None),
+    }
+}

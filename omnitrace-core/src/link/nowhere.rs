@@ -1,0 +1,61 @@
+//! The link of a build that cannot record: every call is empty, so the compiler drops its callers too.
+
+#![allow(unsafe_code, missing_docs, clippy::missing_safety_doc)]
+
+use std::ffi::c_char;
+
+use omnitrace_journal::format::name::Name;
+use omnitrace_journal::format::record::Kind;
+use omnitrace_journal::format::tally::Tally;
+
+use crate::message::{Finished, Reply, Request, Status, Token};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Handle(());
+
+impl Handle {
+    pub fn id(self) -> u32 {
+        0
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Slot;
+
+impl Slot {
+    pub const fn new() -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub fn get_or(&self, _: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
+        None
+    }
+}
+
+macro_rules! empty {
+    ($(pub $($word:ident)+($($argument:ty),*) $(-> $type:ty = $value:expr)?;)+) => {
+        $(#[inline(always)] pub $($word)+($(_: $argument),*) $(-> $type)? { $($value)? })+
+    };
+}
+
+empty! {
+    pub fn is_awake() -> bool = false;
+    pub fn is_active() -> bool = false;
+    pub fn plain(u32, &[u8]) -> Option<Handle> = None;
+    pub fn defined(impl FnOnce() -> Option<Name>) -> Option<Handle> = None;
+    pub fn wants(Handle) -> bool = false;
+    pub fn begin(Handle) -> Token = Token::NONE;
+    pub fn begin_with(Handle, &[u64]) -> Token = Token::NONE;
+    pub fn begin_text(&[u8]) -> Token = Token::NONE;
+    pub fn end(Token);
+    pub fn end_with(Token, &[u64]);
+    pub fn end_name(&[u8], &[u64]) -> Status = Status::DORMANT;
+    pub unsafe fn try_push(*const c_char) -> bool = false;
+    pub unsafe fn try_pop(*const c_char) -> bool = false;
+    pub fn event(Kind, Handle, &[u64]) -> Status = Status::DORMANT;
+    pub fn count(Tally);
+    pub fn request(&Request) -> Reply = Reply::Dormant;
+    pub fn finish(u32) -> Result<Option<Finished>, String> = Ok(None);
+    pub fn say(impl std::fmt::Display);
+}

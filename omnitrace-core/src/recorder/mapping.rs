@@ -1,0 +1,84 @@
+//! The memory of the rings: a shared mapping of a file, which the kernel keeps when the process is killed.
+
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::ptr::{self, NonNull};
+
+use omnitrace_journal::format::chunk::BYTES;
+
+use super::ring::{Chunk, Store};
+use crate::os;
+
+const _: () = assert!(size_of::<Chunk>() == BYTES);
+
+/// The file grows by this many chunks at a time: a whole number of pages of any size.
+const STEP: usize = 16;
+
+pub struct Mapping {
+    /// `None` once the file has refused to grow.
+    file: Option<File>,
+    extents: Vec<NonNull<Chunk>>,
+}
+
+// SAFETY: the pointers are only kept to unmap them.
+unsafe impl Send for Mapping {}
+
+impl Mapping {
+    pub fn new(file: File) -> Self {
+        Self { file: Some(file), extents: Vec::new() }
+    }
+
+    fn extent(&mut self) -> io::Result<NonNull<Chunk>> {
+        if let Some(file) = &self.file {
+            match extend(file, self.extents.len() * STEP * BYTES) {
+                Ok(extent) => return Ok(extent),
+                Err(error) => os::say(format_args!(
+                    "the file of rings cannot grow ({error}); if the process is killed, its last second is lost"
+                )),
+            }
+            self.file = None;
+        }
+        map(libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0)
+    }
+}
+
+/// Reserves the blocks first: a store to a mapped hole on a full disk is SIGBUS.
+fn extend(file: &File, offset: usize) -> io::Result<NonNull<Chunk>> {
+    loop {
+        // SAFETY: the call takes no pointers.
+        match unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as _, (STEP * BYTES) as _) } {
+            0 => return map(libc::MAP_SHARED, file.as_raw_fd(), offset),
+            libc::EINTR => {}
+            error => return Err(io::Error::from_raw_os_error(error)),
+        }
+    }
+}
+
+fn map(flags: libc::c_int, file: libc::c_int, offset: usize) -> io::Result<NonNull<Chunk>> {
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    // SAFETY: the kernel picks an unused address.
+    let start = unsafe { libc::mmap(ptr::null_mut(), STEP * BYTES, access, flags, file, offset as _) };
+    NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or_else(io::Error::last_os_error)
+}
+
+// SAFETY: each extent is new, zeroed memory, and stays mapped until the drop.
+unsafe impl Store for Mapping {
+    fn grow(&mut self) -> Vec<NonNull<Chunk>> {
+        let Some(Ok(start)) = os::shielded(|| self.extent()) else { return Vec::new() };
+        self.extents.push(start);
+        // SAFETY: the extent holds `STEP` chunks.
+        (0..STEP).map(|index| unsafe { start.add(index) }).collect()
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        for extent in &self.extents {
+            // SAFETY: the pool that used these chunks is gone.
+            unsafe { libc::munmap(extent.as_ptr().cast(), STEP * BYTES) };
+        }
+    }
+}

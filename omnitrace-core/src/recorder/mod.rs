@@ -1,0 +1,24 @@
+//! The recording side: from a call on a host thread to words in that thread's ring.
+
+pub mod clock;
+pub mod current;
+pub mod local;
+pub mod mapping;
+pub mod names;
+pub mod ring;
+mod stack;
+pub mod tallies;
+pub mod thread;
+
+/// What `ring` is built from. The loom test puts its own types here.
+mod sync {
+    pub use std::sync::atomic::AtomicU64;
+    pub use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+
+    pub use omnitrace_journal::format::chunk::{NAME_RING, WORDS};
+
+    /// Chunks beyond one for each ring: 4 MiB, or about 5 ms of the fastest recording.
+    pub const SPARE_CHUNKS: usize = 128;
+    /// This many full chunks wake the keeper.
+    pub const WAKE_CHUNKS: usize = 16;
+}

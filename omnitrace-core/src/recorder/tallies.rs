@@ -1,0 +1,27 @@
+//! The running session's counts of what was not recorded as asked.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use omnitrace_journal::format::tally::Tally;
+
+/// Static, so that a call can count itself when it may touch nothing else.
+static COUNTS: [AtomicU64; Tally::ROOM] = [const { AtomicU64::new(0) }; Tally::ROOM];
+
+#[cold]
+pub fn count(tally: Tally) {
+    add(tally, 1);
+}
+
+pub fn add(tally: Tally, amount: u64) {
+    if let Some(count) = COUNTS.get(tally.0 as usize) {
+        count.fetch_add(amount, Relaxed);
+    }
+}
+
+pub fn read() -> Vec<u64> {
+    COUNTS.iter().map(|count| count.load(Relaxed)).collect()
+}
+
+pub fn reset() {
+    COUNTS.iter().for_each(|count| count.store(0, Relaxed));
+}

@@ -1,0 +1,321 @@
+//! One thread's recorder.
+//!
+//! Each operation has two forms. The quick one handles a plain region with the CPU's counter and room in the
+//! ring: a few compares, one clock read and a few stores. It declines anything else, and the general one
+//! takes over.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use omnitrace_journal::format::cold;
+use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT, STAMP_LIMIT};
+use omnitrace_journal::format::tally::Tally;
+use omnitrace_journal::replay;
+use smallvec::SmallVec;
+
+use super::clock::{self, Clock};
+use super::current::{self, Current, NEVER, gate};
+use super::names::Name;
+use super::ring::Producer;
+use super::stack::{self, Open, Stack, flag};
+use super::{local, tallies};
+use crate::message::{Status, Token};
+use crate::os;
+
+/// How many names of unmatched pops the warning shows.
+const UNMATCHED_NAMES: usize = 8;
+/// The size of [`Thread::recent`].
+pub const RECENT: usize = 64;
+
+pub struct Thread {
+    /// The gate's value for which the quick forms apply.
+    quick: u32,
+    /// The gate's value that `current` belongs to.
+    seen: u32,
+    /// The ticks that short records count from.
+    base: u64,
+    ring: Producer,
+    stack: Stack,
+    current: Option<Current>,
+    paused: bool,
+    /// The stack came through a fork, and belongs to the child's first recording.
+    forked: bool,
+    /// The thread's number, and the serial number of the recording that gave it.
+    number: Option<(u32, u32)>,
+    /// What the policy said of each category so far.
+    verdicts: SmallVec<[(u32, bool); 2]>,
+    /// The names that C strings at various addresses last had.
+    pub recent: [Option<&'static Name>; RECENT],
+}
+
+impl Thread {
+    pub const fn new() -> Self {
+        Self {
+            quick: NEVER,
+            seen: NEVER,
+            base: 0,
+            ring: Producer::none(),
+            stack: Stack::new(),
+            current: None,
+            paused: false,
+            forked: false,
+            number: None,
+            verdicts: SmallVec::new_const(),
+            recent: [None; RECENT],
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_quick(&self) -> bool {
+        self.quick == gate()
+    }
+
+    #[inline(always)]
+    fn append_quickly(&mut self, tag: u64, name: u32) -> bool {
+        let base = self.base;
+        self.ring.append_word(|| {
+            let stamp = clock::counter().wrapping_sub(base);
+            (stamp < STAMP_LIMIT).then(|| record::short(tag, name, stamp))
+        })
+    }
+
+    /// The caller has checked [`Self::is_quick`].
+    #[inline(always)]
+    pub fn begin_quickly(&mut self, name: &'static Name) -> Option<Token> {
+        (self.stack.has_room() && self.append_quickly(record::BEGIN, name.id))
+            .then(|| self.stack.push(name, flag::RECORDED))
+    }
+
+    /// Ends the innermost region if it `matches`. The caller has checked [`Self::is_quick`].
+    #[inline(always)]
+    pub fn end_quickly(&mut self, matches: impl FnOnce(&Open) -> bool) -> bool {
+        self.stack.top().is_some_and(|top| top.token.0 & flag::MASK == flag::RECORDED && matches(top))
+            && self.append_quickly(record::END, 0)
+            && self.stack.pop().is_some()
+    }
+
+    /// Catches up with the gate. Returns whether a recording runs.
+    #[inline]
+    pub fn follow_gate(&mut self) -> bool {
+        if self.seen != gate() {
+            os::contained(|| self.copy_current());
+        }
+        self.current.is_some()
+    }
+
+    #[cold]
+    fn copy_current(&mut self) {
+        let published = current::published();
+        let (seen, new) = (gate(), published.current.clone());
+        drop(published);
+        let recording = |current: &Option<Current>| current.as_ref().map(|it| Arc::as_ptr(&it.recording));
+        if recording(&new) != recording(&self.current) {
+            self.ring = Producer::none();
+            if !std::mem::take(&mut self.forked) {
+                self.stack.clear();
+                self.paused = false;
+            }
+            os::at_thread_end(thread_ends);
+        }
+        (self.seen, self.current) = (seen, new);
+        self.verdicts.clear();
+        self.choose_form();
+    }
+
+    fn choose_form(&mut self) {
+        let plain = self
+            .current
+            .as_ref()
+            .is_some_and(|current| current.recording.clock == Clock::Counter && !current.policy.filters());
+        self.quick = if plain && !self.is_paused() && self.stack.excess == 0 { self.seen } else { NEVER };
+    }
+
+    fn is_paused(&self) -> bool {
+        self.paused || self.current.as_ref().is_none_or(|current| current.paused || current.outside_window)
+    }
+
+    pub fn pause(&mut self, paused: bool) {
+        self.paused = paused;
+        self.choose_form();
+    }
+
+    /// Whether a new event with this name would be recorded.
+    #[inline]
+    pub fn wants(&mut self, name: &Name) -> bool {
+        let Some(policy) = self.current.as_ref().filter(|_| !self.is_paused()).map(|it| &it.policy) else {
+            return false;
+        };
+        !policy.filters()
+            || self
+                .verdicts
+                .iter()
+                .find(|known| known.0 == name.category)
+                .map(|known| known.1)
+                .unwrap_or_else(|| {
+                    let verdict = || {
+                        let verdict = policy.wants(name.category);
+                        self.verdicts.push((name.category, verdict));
+                        verdict
+                    };
+                    os::contained(verdict).unwrap_or(false)
+                })
+    }
+
+    pub fn begin(&mut self, name: &'static Name, attachments: &[u64]) -> Token {
+        if !self.stack.has_room() && os::contained(|| self.stack.grow()) != Some(true) {
+            tallies::count(Tally::REGIONS_PAST_LIMIT);
+            self.set_excess(self.stack.excess + 1);
+            return stack::PAST_LIMIT;
+        }
+        let recorded = self.wants(name) && self.append(Kind::BEGIN, name.id, attachments);
+        self.stack.push(name, if recorded { flag::RECORDED } else { 0 })
+    }
+
+    /// Ends a guard's region, unless something else has.
+    pub fn end_token(&mut self, token: Token, attachments: &[u64]) {
+        if token == stack::PAST_LIMIT {
+            self.set_excess(self.stack.excess.saturating_sub(1));
+        } else if let Some(depth) = self.stack.find_token(token) {
+            self.end_at(depth, attachments);
+        }
+    }
+
+    /// Ends the innermost region of this name.
+    pub fn end_name(&mut self, text: &[u8], attachments: &[u64]) -> Status {
+        if self.stack.excess > 0 {
+            self.end_token(stack::PAST_LIMIT, attachments);
+        } else if let Some(depth) = self.stack.find_name(text) {
+            self.end_at(depth, attachments);
+        } else {
+            os::contained(|| self.count_unmatched(text));
+            return Status::BAD_VALUE;
+        }
+        Status::DONE
+    }
+
+    /// Whether this is a forked child that has recorded nothing yet, and still has regions of its parent open.
+    pub fn has_only_inherited_regions(&self) -> bool {
+        self.forked && self.stack.depth() > 0
+    }
+
+    /// Ends the region at `depth` and those inside it.
+    fn end_at(&mut self, depth: usize, attachments: &[u64]) {
+        while self.stack.depth() > depth
+            && let Some(open) = self.stack.pop()
+        {
+            if open.token.0 & flag::RECORDED != 0 {
+                self.append(Kind::END, 0, if self.stack.depth() == depth { attachments } else { &[] });
+            }
+        }
+        if self.stack.excess > 0 {
+            self.set_excess(0);
+        }
+    }
+
+    fn set_excess(&mut self, excess: u64) {
+        self.stack.excess = excess;
+        self.choose_form();
+    }
+
+    #[cold]
+    fn count_unmatched(&self, text: &[u8]) {
+        tallies::count(Tally::UNMATCHED_POPS);
+        if let Some(current) = &self.current {
+            let name = String::from_utf8_lossy(&text[..text.len().min(256)]).into_owned();
+            let mut names = os::lock(&current.recording.unmatched);
+            if names.len() < UNMATCHED_NAMES && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+    }
+
+    /// Appends a record that is stamped now. A wait for room stays outside the region that begins or ends.
+    pub fn append(&mut self, kind: Kind, name: u32, mut payload: &[u64]) -> bool {
+        let Some(clock) = self.current.as_ref().map(|current| current.recording.clock) else { return false };
+        if payload.len() > PAYLOAD_LIMIT {
+            tallies::count(Tally::SKIPPED_ARGUMENTS);
+            payload = &[];
+        }
+        let early = (kind == Kind::END).then(|| clock.ticks());
+        if !self.ring.fits(2 + payload.len()) {
+            return os::contained(|| self.append_to_new_chunk(kind, name, payload, early)) == Some(true);
+        }
+        self.append_at(kind, name, payload, early.unwrap_or_else(|| clock.ticks()))
+    }
+
+    #[inline(always)]
+    fn append_at(&mut self, kind: Kind, name: u32, payload: &[u64], ticks: u64) -> bool {
+        let stamp = ticks.wrapping_sub(self.base);
+        match (kind, payload) {
+            (Kind::BEGIN, []) if stamp < STAMP_LIMIT => {
+                self.ring.append(&[record::short(record::BEGIN, name, stamp)], &[])
+            }
+            (Kind::END, []) if stamp < STAMP_LIMIT => {
+                self.ring.append(&[record::short(record::END, 0, stamp)], &[])
+            }
+            _ => {
+                self.base = ticks;
+                self.ring.append(&Long { kind, name, ticks, payload }.head(), payload)
+            }
+        }
+    }
+
+    #[cold]
+    fn append_to_new_chunk(&mut self, kind: Kind, name: u32, payload: &[u64], early: Option<u64>) -> bool {
+        let Some(recording) = self.current.as_ref().map(|current| current.recording.clone()) else {
+            return false;
+        };
+        let ready = if self.ring.has_ring() { self.ring.renew() } else { self.take_ring(&recording) };
+        let done =
+            ready && self.append_at(kind, name, payload, early.unwrap_or_else(|| recording.clock.ticks()));
+        if !done && !recording.pool.is_closed() {
+            tallies::count(Tally::NO_MEMORY);
+        }
+        done
+    }
+
+    fn take_ring(&mut self, recording: &current::Recording) -> bool {
+        let tid = os::tid();
+        let earlier = self.number.filter(|&(_, serial)| serial == recording.serial).map(|(number, _)| number);
+        let number = earlier.unwrap_or_else(|| match tid == std::process::id() {
+            true => 0,
+            false => recording.next_thread.fetch_add(1, Relaxed),
+        });
+        let mut name = os::thread_name();
+        // The kernel cut the name, and Rust may know all of it. A dying thread must not ask.
+        if name.len() == 15 && self.number.is_none() {
+            name =
+                std::thread::current().name().filter(|full| full.starts_with(&name)).map_or(name, Into::into);
+        }
+        self.number = Some((number, recording.serial));
+        self.ring = Producer::for_thread(recording.pool.clone(), tid);
+        let thread = replay::Thread { number, tid, name, returned: earlier.is_some() };
+        let started =
+            self.append_at(Kind::THREAD_START, 0, &cold::to_words(&thread), recording.clock.ticks());
+        if !started {
+            self.ring = Producer::none();
+        }
+        started
+    }
+
+    /// In a forked child: lets go of the parent's recording without touching its memory or its locks.
+    pub fn forget_parent(&mut self) {
+        std::mem::forget((std::mem::replace(&mut self.ring, Producer::none()), self.current.take()));
+        self.stack.disown();
+        (self.quick, self.seen, self.forked) = (NEVER, NEVER, true);
+    }
+
+    fn leave(&mut self) {
+        if self.follow_gate() && self.ring.has_ring() {
+            self.append(Kind::THREAD_END, 0, &cold::to_words(&os::thread_name()));
+        }
+        self.stack.clear();
+        (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
+        (self.quick, self.seen) = (NEVER, NEVER);
+    }
+}
+
+extern "C" fn thread_ends(_: *mut c_void) {
+    local::with(|thread| os::contained(|| thread.leave()));
+}

@@ -1,0 +1,137 @@
+//! What goes between the macros' parentheses.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::{Error, Expr, ExprLit, Ident, Lit, LitStr, Result, Token, parenthesized};
+
+/// `name = ...`, `category = ...`, `fields(...)` and `skip`, in any order.
+#[derive(Default)]
+pub struct Arguments {
+    pub name: Option<Expr>,
+    pub category: Option<Expr>,
+    pub fields: Vec<Field>,
+    pub skip: bool,
+    /// The keywords that were given.
+    given: Vec<Ident>,
+}
+
+impl Arguments {
+    /// Fails with `reason` if one of `keywords` was given.
+    pub fn refuse(&self, keywords: &[&str], reason: &str) -> Result<()> {
+        match self.given.iter().find(|given| keywords.iter().any(|keyword| given == keyword)) {
+            Some(keyword) => Err(Error::new(keyword.span(), format!("`{keyword}` {reason}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Parse for Arguments {
+    fn parse(input: ParseStream) -> Result<Self> {
+        const EXPECTED: &str = r#"expected `name = "..."`, `category = "..."`, `fields(...)` or `skip`"#;
+        let mut arguments = Self::default();
+        while !input.is_empty() {
+            let keyword: Ident = input.parse().map_err(|error| Error::new(error.span(), EXPECTED))?;
+            if arguments.given.contains(&keyword) {
+                return Err(Error::new(keyword.span(), format!("`{keyword}` is given twice")));
+            }
+            match keyword.to_string().as_str() {
+                "name" => arguments.name = Some(input.parse::<Token![=]>().and_then(|_| text(input))?),
+                "category" => {
+                    arguments.category = Some(input.parse::<Token![=]>().and_then(|_| text(input))?)
+                }
+                "fields" => arguments.fields = fields(input)?,
+                "skip" if input.peek(syn::token::Paren) => {
+                    let message =
+                        "arguments are recorded only if `fields(...)` lists them, so none needs skipping";
+                    return Err(Error::new(keyword.span(), message));
+                }
+                "skip" => arguments.skip = true,
+                _ => return Err(Error::new(keyword.span(), EXPECTED)),
+            }
+            arguments.given.push(keyword);
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(arguments)
+    }
+}
+
+/// A string literal or a constant.
+fn text(input: ParseStream) -> Result<Expr> {
+    match input.parse()? {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) if text.value().is_empty() => {
+            Err(Error::new(text.span(), "this must not be empty"))
+        }
+        expression => Ok(expression),
+    }
+}
+
+fn fields(input: ParseStream) -> Result<Vec<Field>> {
+    let list;
+    parenthesized!(list in input);
+    let fields: Vec<_> = Punctuated::<Field, Token![,]>::parse_terminated(&list)?.into_iter().collect();
+    for (index, field) in fields.iter().enumerate() {
+        if fields[..index].iter().any(|earlier| earlier.key.value() == field.key.value()) {
+            return Err(Error::new(
+                field.key.span(),
+                format!("the field `{}` is given twice", field.key.value()),
+            ));
+        }
+    }
+    Ok(fields)
+}
+
+/// `x`, `?x` or `%x`, where `x` may be `a.b`; or `key =` and then any expression, with or without a sigil.
+pub struct Field {
+    pub key: LitStr,
+    /// The format string that a sigil stands for.
+    pub format: Option<&'static str>,
+    pub value: TokenStream,
+}
+
+impl Parse for Field {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let sigil = || {
+            let debug = input.parse::<Option<Token![?]>>()?.map(|_| "{:?}");
+            Ok::<_, Error>(debug.or(input.parse::<Option<Token![%]>>()?.map(|_| "{}")))
+        };
+        let (format, span) = (sigil()?, input.span());
+        let expected = |_| Error::new(span, "expected a variable, or `key = expression`");
+        let path = Punctuated::<Ident, Token![.]>::parse_separated_nonempty_with(input, Ident::parse_any)
+            .map_err(expected)?;
+        let key = LitStr::new(
+            &path.iter().map(|part| part.unraw().to_string()).collect::<Vec<_>>().join("."),
+            span,
+        );
+        if format.is_none() && input.parse::<Option<Token![=]>>()?.is_some() {
+            Ok(Self { key, format: sigil()?, value: input.parse::<Expr>()?.into_token_stream() })
+        } else if input.is_empty() || input.peek(Token![,]) {
+            Ok(Self { key, format, value: path.into_token_stream() })
+        } else {
+            Err(Error::new(span, "an expression needs a key: write `key = expression`"))
+        }
+    }
+}
+
+/// The input of `region!` and `mark!`: the facade's `$crate`, a name, and further arguments.
+pub struct Call {
+    pub facade: TokenStream,
+    pub name: Expr,
+    pub arguments: Arguments,
+}
+
+impl Parse for Call {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let (facade, name) = (input.parse::<TokenTree>()?.into(), text(input)?);
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+        let arguments: Arguments = input.parse()?;
+        arguments.refuse(&["name", "skip"], "belongs to `#[instrument]`")?;
+        Ok(Self { facade, name, arguments })
+    }
+}

@@ -1,0 +1,86 @@
+//! The code for one call site.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident};
+
+use crate::arguments::{Arguments, Field};
+
+/// Declares `__OMNITRACE_SITE`. `span` gives its file and line.
+fn site(
+    facade: &TokenStream,
+    constructor: TokenStream,
+    text: TokenStream,
+    span: Span,
+    arguments: &Arguments,
+) -> TokenStream {
+    let category = arguments.category.as_ref().map_or(quote!("user"), |category| quote!(#category));
+    let place = quote_spanned!(span=> ::core::file!(), ::core::line!());
+    quote! {
+        static __OMNITRACE_SITE: #facade::__private::Site = #facade::__private::Site::#constructor(#text, #category, #place);
+    }
+}
+
+pub fn named_site(facade: &TokenStream, name: &Expr, arguments: &Arguments) -> TokenStream {
+    site(facade, quote!(named), quote!(#name), name.span(), arguments)
+}
+
+/// The compiler knows a function's path, and tells it as part of the type name of an item inside it.
+pub fn function_site(facade: &TokenStream, function: &Ident, arguments: &Arguments) -> TokenStream {
+    if let Some(name) = &arguments.name {
+        return site(facade, quote!(named), quote!(#name), function.span(), arguments);
+    }
+    let site = site(facade, quote!(function), quote!(__omnitrace_path), function.span(), arguments);
+    quote! {
+        fn __omnitrace_path() -> &'static str {
+            ::core::any::type_name_of_val(&__omnitrace_path)
+        }
+        #site
+    }
+}
+
+/// An expression that begins the region, and gives its guard.
+pub fn region(facade: &TokenStream, site: TokenStream, arguments: &Arguments) -> TokenStream {
+    let plain = quote!(__OMNITRACE_SITE.enter());
+    let enter = match &arguments.fields[..] {
+        [] => plain,
+        fields => with_fields(facade, fields, quote!(enter), plain),
+    };
+    quote!({ #site #enter })
+}
+
+pub fn mark(facade: &TokenStream, site: TokenStream, arguments: &Arguments) -> TokenStream {
+    let mark = with_fields(facade, &arguments.fields, quote!(mark), quote!(()));
+    quote!({ #site #mark })
+}
+
+/// Evaluates the fields and calls `method` on them if the event is wanted; else gives `otherwise`.
+fn with_fields(
+    facade: &TokenStream,
+    fields: &[Field],
+    method: TokenStream,
+    otherwise: TokenStream,
+) -> TokenStream {
+    let event = Ident::new("event", Span::mixed_site());
+    let mutable = (!fields.is_empty()).then(|| quote!(mut));
+    let additions = fields.iter().map(|Field { key, format, value }| {
+        let key = quote!({
+            static __OMNITRACE_KEY: #facade::__private::Key = #facade::__private::Key::new(#key);
+            &__OMNITRACE_KEY
+        });
+        match format {
+            Some(format) => quote_spanned!(value.span()=> #event.add_formatted(#key, ::core::format_args!(#format, #value));),
+            None => quote_spanned!(value.span()=> #event.add(#key, &(#value));),
+        }
+    });
+    quote! {
+        match __OMNITRACE_SITE.fields() {
+            ::core::option::Option::Some(#mutable #event) => {
+                #(#additions)*
+                #event.#method()
+            }
+            ::core::option::Option::None => #otherwise,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What the attributes do to functions, `impl` blocks and modules.
+//!
+//! A function only gains a first statement. Its signature and its body stay the user's, so generics,
+//! `impl Trait`, `?`, early returns and unwinding work as they did.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Attribute, Block, Error, Ident, ImplItem, Item, Pat, Result, Signature, Stmt, parse_quote};
+
+use crate::arguments::Arguments;
+use crate::event;
+
+const SESSION: &str = "__omnitrace_session";
+
+pub fn main(arguments: TokenStream, item: &mut Item) -> Result<()> {
+    if !arguments.is_empty() {
+        let message =
+            "`#[omnitrace::main]` takes no arguments; for settings, use `omnitrace::Session::builder()`";
+        return Err(Error::new_spanned(arguments, message));
+    }
+    let Item::Fn(function) = item else {
+        return Err(Error::new(Span::call_site(), "`#[omnitrace::main]` goes on a function"));
+    };
+    let session = Ident::new(SESSION, Span::mixed_site());
+    function.block.stmts.insert(0, parse_quote!(let #session = ::omnitrace::__private::main_session();));
+    Ok(())
+}
+
+pub fn instrument(arguments: &Arguments, item: &mut Item) -> Result<()> {
+    if arguments.skip {
+        return arguments.refuse(&["name", "category", "fields"], "has no effect beside `skip`");
+    }
+    match item {
+        Item::Fn(function) => match &function.sig.constness {
+            Some(token) => Err(Error::new_spanned(
+                token,
+                "a `const fn` cannot be instrumented: it may run at compile time",
+            )),
+            None => instrument_function(arguments, &function.sig, &mut function.block),
+        },
+        Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
+            arguments.refuse(
+                &["name", "fields"],
+                "is for one function; put it on an `#[instrument]` of that function",
+            )?;
+            instrument_inside(arguments, item)
+        }
+        _ => Err(Error::new(
+            Span::call_site(),
+            "`#[instrument]` goes on a function with a body, an `impl` block or an inline module",
+        )),
+    }
+}
+
+fn instrument_inside(arguments: &Arguments, item: &mut Item) -> Result<()> {
+    let member = |attributes: &[Attribute], signature: &Signature, body: &mut Block| {
+        let left_alone = signature.constness.is_some() || decides_itself(attributes);
+        if left_alone { Ok(()) } else { instrument_function(arguments, signature, body) }
+    };
+    match item {
+        Item::Fn(function) => member(&function.attrs, &function.sig, &mut function.block),
+        Item::Impl(block) if !decides_itself(&block.attrs) => {
+            block.items.iter_mut().try_for_each(|item| match item {
+                ImplItem::Fn(method) => member(&method.attrs, &method.sig, &mut method.block),
+                _ => Ok(()),
+            })
+        }
+        Item::Mod(module) if !decides_itself(&module.attrs) => module
+            .content
+            .iter_mut()
+            .flat_map(|(_, items)| items)
+            .try_for_each(|item| instrument_inside(arguments, item)),
+        _ => Ok(()),
+    }
+}
+
+/// Whether an item has an `#[instrument]` of its own, or is a naked function, which can hold no code of ours.
+fn decides_itself(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| {
+        let text = attribute.meta.to_token_stream().to_string().replace(' ', "");
+        let path = text.split('(').next().unwrap_or_default().trim_start_matches("::");
+        matches!(path, "instrument" | "omnitrace::instrument") || text == "unsafe(naked)"
+    })
+}
+
+fn instrument_function(arguments: &Arguments, signature: &Signature, body: &mut Block) -> Result<()> {
+    if let Some(token) = &signature.asyncness {
+        return Err(Error::new_spanned(token, "an `async fn` cannot be instrumented"));
+    }
+    let facade = quote!(::omnitrace);
+    let enter = event::region(&facade, event::function_site(&facade, &signature.ident, arguments), arguments);
+    let guard = Ident::new("__omnitrace_region", Span::mixed_site());
+    // `#[omnitrace::main]` may have been here first, and its session must start before the region.
+    let session = matches!(body.stmts.first(), Some(Stmt::Local(local)) if matches!(&local.pat, Pat::Ident(it) if it.ident == SESSION));
+    body.stmts.insert(usize::from(session), parse_quote!(let #guard = #enter;));
+    Ok(())
+}
