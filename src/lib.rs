@@ -24,10 +24,13 @@
 //! | Feature | What it does |
 //! |---|---|
 //! | `reports` (default) | Writes the trace and the profile when a session ends, and reads config files. A library that only marks regions turns it off |
+//! | `capi` | Links the C API into the program, for C, C++ or Fortran code that is linked statically. A build script finds the headers in `DEP_OMNITRACE_INCLUDE` |
 //! | `disabled` | Compiles every region and session away. For applications only |
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "capi")]
+use omnitrace_capi as _;
 pub use omnitrace_core::{Builder, CallTree, Error, Node, Region, Run, Session, counter, mark, region};
 /// Makes each call of a function a region.
 ///

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Stands for one open region of one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct Token(pub(crate) u64);
+pub struct Token(pub u64);
 
 impl Token {
     /// No region was opened.

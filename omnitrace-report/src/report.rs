@@ -117,7 +117,7 @@ impl Report {
         match outcome {
             Ok(()) => self.files.push(path),
             Err(error) => {
-                drop(self.failure.get_or_insert(format!("cannot write {}: {error}", path.display())))
+                self.failure.get_or_insert(format!("cannot write {}: {error}", path.display()));
             }
         }
     }

@@ -25,6 +25,7 @@ pub mod expansion {
 #[doc(hidden)]
 pub mod foreign {
     pub use super::fields::push_argument;
+    pub use super::site::define;
     pub use crate::link::*;
     pub use crate::message::{Reply, Request, Status, Token};
 }

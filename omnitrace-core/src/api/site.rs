@@ -81,20 +81,29 @@ impl Site {
 
     #[cold]
     fn register(&self) -> Option<Handle> {
-        link::defined(|| {
-            let (mut text, function) = match self.text {
+        define(self.category.as_bytes(), || {
+            let (text, function) = match self.text {
                 Text::Given(text) => (text.into(), String::new()),
                 Text::Function(inner) => function_name::short_and_full(inner()),
             };
-            if text.len() > TEXT_LIMIT {
-                link::count(Tally::CUT_TEXTS);
-                text = String::from_utf8_lossy(&text.as_bytes()[..TEXT_LIMIT]).into_owned();
-            }
-            let category = link::plain(USER, self.category.as_bytes())?.id();
-            let origin = Origin { function, file: self.file.into(), line: self.line };
-            Some(Name { text: text.into(), category, origin: Some(origin.into()), quantity: None })
+            (text, Origin { function, file: self.file.into(), line: self.line })
         })
     }
+}
+
+/// The name of a call site, while a session runs. `describe` gives its text and its place.
+pub fn define(category: &[u8], describe: impl FnOnce() -> (String, Origin)) -> Option<Handle> {
+    link::defined(|| {
+        let (mut text, mut origin) = describe();
+        for text in [&mut text, &mut origin.function, &mut origin.file] {
+            if text.len() > TEXT_LIMIT {
+                link::count(Tally::CUT_TEXTS);
+                *text = String::from_utf8_lossy(&text.as_bytes()[..TEXT_LIMIT]).into_owned();
+            }
+        }
+        let origin = (!origin.file.is_empty() || !origin.function.is_empty()).then(|| origin.into());
+        Some(Name { text: text.into(), category: link::plain(USER, category)?.id(), origin, quantity: None })
+    })
 }
 
 /// The name of a field.

@@ -24,6 +24,7 @@ use table::{Slice, Table};
 
 use crate::message::{Finished, Reply, Request, Status, Token};
 pub use crate::os::say;
+pub use crate::recorder::current::GATE;
 use crate::recorder::current::{CLOSED, gate};
 use crate::recorder::thread::RECENT;
 use crate::recorder::{local, names};
@@ -47,6 +48,7 @@ fn table() -> &'static Table {
 
 /// A place for a handle that is made on first use.
 #[derive(Debug, Default)]
+#[repr(transparent)]
 pub struct Slot(AtomicPtr<c_void>);
 
 impl Slot {
@@ -134,8 +136,12 @@ pub fn end_with(token: Token, attachments: &[u64]) {
 }
 
 /// Ends the innermost region of this name.
+#[inline]
 pub fn end_name(text: &[u8], attachments: &[u64]) -> Status {
-    (table().end_name)(text.into(), attachments.into())
+    let quick = attachments.is_empty()
+        && local::with(|thread| thread.is_quick() && thread.end_quickly(|top| top.name.text() == text))
+            == Some(true);
+    if quick { Status::DONE } else { (table().end_name)(text.into(), attachments.into()) }
 }
 
 /// Begins a region in the category `user` if that can be done quickly.

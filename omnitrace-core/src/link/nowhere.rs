@@ -3,12 +3,15 @@
 #![allow(unsafe_code, missing_docs, clippy::missing_safety_doc)]
 
 use std::ffi::c_char;
+use std::sync::atomic::AtomicU32;
 
 use omnitrace_journal::format::name::Name;
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 
 use crate::message::{Finished, Reply, Request, Status, Token};
+
+pub static GATE: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Handle(());
@@ -20,11 +23,12 @@ impl Handle {
 }
 
 #[derive(Debug, Default)]
-pub struct Slot;
+#[repr(transparent)]
+pub struct Slot(usize);
 
 impl Slot {
     pub const fn new() -> Self {
-        Self
+        Self(0)
     }
 
     #[inline(always)]

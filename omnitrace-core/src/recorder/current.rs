@@ -18,7 +18,7 @@ pub const UNDECIDED: u32 = 1;
 pub const NEVER: u32 = u32::MAX;
 
 /// One of the above, or the number of the running recording's current state.
-static GATE: AtomicU32 = AtomicU32::new(UNDECIDED);
+pub static GATE: AtomicU32 = AtomicU32::new(UNDECIDED);
 
 #[inline(always)]
 pub fn gate() -> u32 {

@@ -1,5 +1,7 @@
 //! A thread's open regions. Rust guards and C calls share it.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use omnitrace_journal::format::name::{OTHER, TEXT_LIMIT};
 
 use super::names::Name;
@@ -45,6 +47,11 @@ impl Stack {
     /// Returns false at the limit.
     #[cold]
     pub fn grow(&mut self) -> bool {
+        // Threads start far apart, so a token that C code carries to another thread matches nothing there.
+        static THREADS: AtomicU64 = AtomicU64::new(0);
+        if self.serial == 0 {
+            self.serial = (THREADS.fetch_add(1, Relaxed) % (1 << 15)) << 48;
+        }
         let depth = self.open.len();
         self.open.try_reserve_exact(depth.max(32).min(LIMIT - depth)).is_ok() && self.has_room()
     }

@@ -1,0 +1,62 @@
+# make                      builds the command and the C library into target/stage
+# make install PREFIX=DIR   copies them there
+# make dist                 builds a tarball for glibc 2.28 and later
+# make test                 runs every check
+# make bench                measures the overhead
+
+PREFIX ?= /usr/local
+CARGO ?= cargo
+VERSION := $(shell packaging/version)
+ARCH := $(shell uname -m)
+VENV := target/venv
+export CARGO_TARGET_DIR := $(CURDIR)/target
+
+LIBRARY := --locked --profile dist -p omnitrace-capi --lib --crate-type cdylib,staticlib
+LIBRARY_FLAGS := -C link-arg=-Wl,-soname,libomnitrace.so.$(firstword $(subst ., ,$(VERSION)))
+COMMAND := --locked --profile dist -p omnitrace-cli --bin omnitrace
+
+.PHONY: stage install dist test lint bench
+
+stage:
+	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS)
+	$(CARGO) rustc $(COMMAND)
+	packaging/stage target/dist target/stage
+
+install: stage
+	mkdir -p "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)"
+	cp -RP --remove-destination target/stage/. "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)"
+
+# Zig's linker knows the symbol versions of old C libraries.
+DIST := omnitrace-$(VERSION)-$(ARCH)-linux
+ZIG := PATH="$(CURDIR)/target/zig/bin:$$PATH" XDG_CACHE_HOME="$(CURDIR)/target/zig/cache" \
+	cargo-zigbuild rustc --target $(ARCH)-unknown-linux-gnu.2.28
+
+dist: target/zig/ready
+	$(ZIG) $(LIBRARY) -- $(LIBRARY_FLAGS)
+	$(ZIG) $(COMMAND)
+	packaging/stage target/$(ARCH)-unknown-linux-gnu/dist target/$(DIST)
+	tar -C target --owner=0 --group=0 -czf target/$(DIST).tar.gz $(DIST)
+	@echo "wrote target/$(DIST).tar.gz"
+
+test: lint stage
+	$(CARGO) test --locked --workspace
+	$(VENV)/bin/pytest
+
+lint: $(VENV)/ready
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --locked --no-default-features -- -D warnings
+	$(CARGO) clippy --locked --features disabled,capi -- -D warnings
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+
+bench: stage
+	$(CARGO) build --locked --release --manifest-path benches/Cargo.toml --workspace
+	target/release/overhead $(ROWS)
+
+$(VENV)/ready: tests/requirements.txt
+target/zig/ready: packaging/requirements.txt
+target/%/ready:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $^
+	touch $@

@@ -1,0 +1,31 @@
+/* omnitrace/types.h under the names of rocprofiler-systems.
+ * Generated from the crate omnitrace-capi by its test `headers`. */
+
+#ifndef ROCPROFSYS_TYPES_H_
+#define ROCPROFSYS_TYPES_H_
+
+#include "../omnitrace/types.h"
+#include "categories.h"
+
+#define ROCPROFSYS_USER_CALLBACKS_INIT OMNITRACE_USER_CALLBACKS_INIT
+#define ROCPROFSYS_USER_ERROR OMNITRACE_USER_ERROR
+#define ROCPROFSYS_USER_SUCCESS OMNITRACE_USER_SUCCESS
+#define ROCPROFSYS_USER_ERROR_NO_BINDING OMNITRACE_USER_ERROR_NO_BINDING
+#define ROCPROFSYS_USER_ERROR_BAD_VALUE OMNITRACE_USER_ERROR_BAD_VALUE
+#define ROCPROFSYS_USER_ERROR_INVALID_CATEGORY OMNITRACE_USER_ERROR_INVALID_CATEGORY
+#define ROCPROFSYS_USER_ERROR_INTERNAL OMNITRACE_USER_ERROR_INTERNAL
+#define ROCPROFSYS_USER_ERROR_LAST OMNITRACE_USER_ERROR_LAST
+#define ROCPROFSYS_USER_CONFIGURE_MODE OMNITRACE_USER_CONFIGURE_MODE
+#define ROCPROFSYS_USER_UNION_CONFIG OMNITRACE_USER_UNION_CONFIG
+#define ROCPROFSYS_USER_REPLACE_CONFIG OMNITRACE_USER_REPLACE_CONFIG
+#define ROCPROFSYS_USER_INTERSECT_CONFIG OMNITRACE_USER_INTERSECT_CONFIG
+#define ROCPROFSYS_USER_CONFIGURE_MODE_LAST OMNITRACE_USER_CONFIGURE_MODE_LAST
+#define rocprofsys_user_error_t omnitrace_user_error_t
+#define rocprofsys_user_configure_mode_t omnitrace_user_configure_mode_t
+#define rocprofsys_trace_func_t omnitrace_trace_func_t
+#define rocprofsys_region_func_t omnitrace_region_func_t
+#define rocprofsys_annotated_region_func_t omnitrace_annotated_region_func_t
+#define rocprofsys_user_callbacks omnitrace_user_callbacks
+#define rocprofsys_user_callbacks_t omnitrace_user_callbacks_t
+
+#endif

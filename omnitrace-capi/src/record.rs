@@ -1,0 +1,109 @@
+//! What the exported calls do, whichever spelling they have.
+
+use std::ffi::{c_char, c_int};
+
+use omnitrace_core::foreign::{self, Handle, Reply, Request, Status, Token};
+use omnitrace_journal::format::attachment::Attachments;
+use omnitrace_journal::format::name::USER;
+use omnitrace_journal::format::record::Kind;
+
+use crate::boundary::{Annotations, bytes, entry, is_name};
+
+/// A plain push in the category `user`: the call that programs make millions of times.
+#[inline(always)]
+pub unsafe fn push_plain(name: *const c_char) -> c_int {
+    #[inline(never)]
+    unsafe extern "C" fn general(name: *const c_char) -> c_int {
+        // SAFETY: the caller passes NULL or a C string.
+        entry(|| push_text(unsafe { bytes(name) }))
+    }
+    // SAFETY: as above.
+    unsafe { plain(name, foreign::try_push, general) }
+}
+
+#[inline(always)]
+pub unsafe fn pop_plain(name: *const c_char) -> c_int {
+    #[inline(never)]
+    unsafe extern "C" fn general(name: *const c_char) -> c_int {
+        // SAFETY: the caller passes NULL or a C string.
+        entry(|| pop_text(unsafe { bytes(name) }))
+    }
+    // SAFETY: as above.
+    unsafe { plain(name, foreign::try_pop, general) }
+}
+
+#[inline(always)]
+unsafe fn plain(
+    name: *const c_char,
+    quick: unsafe fn(*const c_char) -> bool,
+    general: unsafe extern "C" fn(*const c_char) -> c_int,
+) -> c_int {
+    if !foreign::is_awake() {
+        return Status::DORMANT.0;
+    }
+    // SAFETY: the caller passes NULL or a C string, and `is_name` rules out NULL.
+    unsafe { if is_name(name) && quick(name) { Status::DONE.0 } else { general(name) } }
+}
+
+/// Runs `call` unless the program is dormant or the name is empty.
+#[inline(always)]
+fn named(name: &[u8], call: impl FnOnce() -> Status) -> Status {
+    match name {
+        _ if !foreign::is_awake() => Status::DORMANT,
+        [] if foreign::is_active() => Status::BAD_VALUE,
+        [] => Status::DORMANT,
+        _ => call(),
+    }
+}
+
+fn begun(token: Token) -> Status {
+    if token == Token::NONE { Status::DORMANT } else { Status::DONE }
+}
+
+#[inline(always)]
+pub fn push_text(name: &[u8]) -> Status {
+    named(name, || begun(foreign::begin_text(name)))
+}
+
+#[inline(always)]
+pub fn pop_text(name: &[u8]) -> Status {
+    named(name, || foreign::end_name(name, &[]))
+}
+
+/// Runs `call` on the encoded annotations. A bad one is left out, and shows in the result.
+fn annotated(annotations: Annotations, call: impl FnOnce(&[u64]) -> Status) -> Status {
+    let mut attachments = Attachments::default();
+    let encoded = annotations.encode(&mut attachments);
+    Some(call(attachments.words())).filter(|&status| status != Status::DONE).unwrap_or(encoded)
+}
+
+fn with_handle(category: &str, name: &[u8], call: impl FnOnce(Handle) -> Status) -> Status {
+    let category = || {
+        if category == "user" { Some(USER) } else { Some(foreign::plain(USER, category.as_bytes())?.id()) }
+    };
+    named(name, || {
+        category().and_then(|category| foreign::plain(category, name)).map_or(Status::DORMANT, call)
+    })
+}
+
+pub fn push(category: &str, name: &[u8], annotations: Annotations) -> Status {
+    with_handle(category, name, |name| {
+        annotated(annotations, |words| begun(foreign::begin_with(name, words)))
+    })
+}
+
+pub fn pop(name: &[u8], annotations: Annotations) -> Status {
+    named(name, || annotated(annotations, |words| foreign::end_name(name, words)))
+}
+
+pub fn mark(name: &[u8], annotations: Annotations) -> Status {
+    with_handle("user", name, |name| annotated(annotations, |words| foreign::event(Kind::MARK, name, words)))
+}
+
+pub fn counter(name: &[u8], value: f64) -> Status {
+    with_handle("user", name, |name| foreign::event(Kind::COUNTER, name, &[value.to_bits()]))
+}
+
+pub fn request(request: Request) -> c_int {
+    entry(|| if matches!(foreign::request(&request), Reply::Done) { Status::DONE } else { Status::DORMANT })
+}
