@@ -22,7 +22,7 @@ thread_local! {
 
 /// Makes a table entry that remembers its result.
 macro_rules! ours {
-    (|$($argument:ident: $type:ty),*| $body:expr) => {{
+    (fn($($argument:ident: $type:ty),*) => $body:expr) => {{
         unsafe extern "C" fn call($($argument: $type),*) -> c_int {
             // SAFETY: C passes a table's entry what it passes the call of the same name.
             #[allow(unused_unsafe)]
@@ -32,24 +32,24 @@ macro_rules! ours {
         }
         Some(call)
     }};
-    (annotated $record:expr) => {
-        ours!(|name: *const c_char, first: *mut omnitrace_annotation, count: usize| {
+    (annotated: $record:expr) => {
+        ours!(fn(name: *const c_char, first: *mut omnitrace_annotation, count: usize) => {
             entry(|| $record(bytes(name), Annotations::new(first, count)))
         })
     };
 }
 
 static OURS: Table = Table {
-    start_trace: ours!(|| record::request(Request::Pause(false))),
-    stop_trace: ours!(|| record::request(Request::Pause(true))),
-    start_thread_trace: ours!(|| record::request(Request::PauseThread(false))),
-    stop_thread_trace: ours!(|| record::request(Request::PauseThread(true))),
-    push_region: ours!(|name: *const c_char| record::push_plain(name)),
-    pop_region: ours!(|name: *const c_char| record::pop_plain(name)),
-    progress: ours!(|name: *const c_char| entry(|| record::mark(bytes(name), Annotations::NONE))),
-    push_annotated_region: ours!(annotated | name, annotations | record::push("user", name, annotations)),
-    pop_annotated_region: ours!(annotated record::pop),
-    annotated_progress: ours!(annotated record::mark),
+    start_trace: ours!(fn() => record::request(Request::Pause(false))),
+    stop_trace: ours!(fn() => record::request(Request::Pause(true))),
+    start_thread_trace: ours!(fn() => record::request(Request::PauseThread(false))),
+    stop_thread_trace: ours!(fn() => record::request(Request::PauseThread(true))),
+    push_region: ours!(fn(name: *const c_char) => record::push_plain(name)),
+    pop_region: ours!(fn(name: *const c_char) => record::pop_plain(name)),
+    progress: ours!(fn(name: *const c_char) => entry(|| record::mark(bytes(name), Annotations::NONE))),
+    push_annotated_region: ours!(annotated: |name, annotations| record::push("user", name, annotations)),
+    pop_annotated_region: ours!(annotated: record::pop),
+    annotated_progress: ours!(annotated: record::mark),
 };
 
 /// Null until the program configures a table. A table is never changed or freed, so reading takes no lock.
