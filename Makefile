@@ -44,6 +44,9 @@ test: lint stage
 
 lint: $(VENV)/ready
 	$(CARGO) fmt --all --check
+	rustfmt --check --edition 2024 $$(find examples/mixed/build.rs examples/mixed/src tests/outside/src -name '*.rs')
+	$(CARGO) fmt --manifest-path benches/Cargo.toml --all --check
+	$(CARGO) clippy --locked --manifest-path benches/Cargo.toml --workspace -- -D warnings
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
 	$(CARGO) clippy --locked --features disabled,capi -- -D warnings

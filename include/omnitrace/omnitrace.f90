@@ -36,13 +36,13 @@ module omnitrace
     subroutine omnitrace_finalize() bind(c)
     end subroutine
 
-    integer(c_int) function c_push(name, length) bind(c, name="omnitrace_push_region_n")
+    integer(c_int) function c_push(name, length) bind(c, name="omnitrace_push_padded_region")
       import :: c_char, c_int, c_size_t
       character(kind=c_char), intent(in) :: name(*)
       integer(c_size_t), value :: length
     end function
 
-    integer(c_int) function c_pop(name, length) bind(c, name="omnitrace_pop_region_n")
+    integer(c_int) function c_pop(name, length) bind(c, name="omnitrace_pop_padded_region")
       import :: c_char, c_int, c_size_t
       character(kind=c_char), intent(in) :: name(*)
       integer(c_size_t), value :: length
@@ -65,13 +65,13 @@ contains
   subroutine omnitrace_push_region(name, status)
     character(len=*), intent(in) :: name
     integer, intent(out), optional :: status
-    call give(c_push(name, length(name)), status)
+    call give(c_push(name, len(name, c_size_t)), status)
   end subroutine
 
   subroutine omnitrace_pop_region(name, status)
     character(len=*), intent(in) :: name
     integer, intent(out), optional :: status
-    call give(c_pop(name, length(name)), status)
+    call give(c_pop(name, len(name, c_size_t)), status)
   end subroutine
 
   subroutine omnitrace_mark(name, status)
@@ -127,15 +127,6 @@ contains
     integer, intent(out), optional :: status
     call counter_double(name, real(number, c_double), status)
   end subroutine
-
-  ! len_trim is a library call, which a literal does not need.
-  pure integer(c_size_t) function length(name)
-    character(len=*), intent(in) :: name
-    length = len(name, c_size_t)
-    if (length > 0) then
-      if (iachar(name(length:length)) == iachar(" ")) length = len_trim(name, c_size_t)
-    end if
-  end function
 
   subroutine give(code, status)
     integer(c_int), intent(in) :: code

@@ -67,11 +67,11 @@ int omnitrace_push_region(const char *name);
 // Ends this thread's innermost region of that name, and any regions inside it.
 int omnitrace_pop_region(const char *name);
 
-// `omnitrace_push_region` for a name that has a length and needs no NUL.
-int omnitrace_push_region_n(const char *name, size_t length);
+// `omnitrace_push_region` for a Fortran string: it has a length, and its trailing blanks are dropped.
+int omnitrace_push_padded_region(const char *name, size_t length);
 
-// `omnitrace_pop_region` for a name that has a length and needs no NUL.
-int omnitrace_pop_region_n(const char *name, size_t length);
+// `omnitrace_pop_region` for a Fortran string.
+int omnitrace_pop_padded_region(const char *name, size_t length);
 
 // Begins a region in the category `host`.
 void omnitrace_push_trace(const char *name);

@@ -28,21 +28,27 @@ pub unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
     if text.is_null() { &[] } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
 }
 
-/// Whether a C string can be a name, without reading more than its first byte.
-#[inline(always)]
-pub unsafe fn is_name(text: *const c_char) -> bool {
-    // SAFETY: the caller passes NULL or a C string.
-    !text.is_null() && unsafe { *text } != 0
-}
-
-/// The bytes of a string with a length. Fortran code often adds a NUL out of habit; that is no part of it.
+/// The bytes of a string with a length. NULL reads as empty.
 #[inline(always)]
 pub unsafe fn counted_bytes<'a>(text: *const c_char, length: usize) -> &'a [u8] {
     // SAFETY: the caller passes NULL or this many bytes.
-    match if text.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(text.cast(), length) } } {
-        [text @ .., 0] => text.trim_ascii_end(),
-        text => text,
+    if text.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(text.cast(), length) } }
+}
+
+/// A Fortran string without its trailing blanks, nor the NUL that Fortran code often adds out of habit.
+#[inline(always)]
+pub fn unpadded(mut text: &[u8]) -> &[u8] {
+    // A blank and a NUL differ in one bit.
+    while let Some((start, &last)) = text.split_last_chunk() {
+        match u64::from_le_bytes(last) & !u64::from_le_bytes([b' '; 8]) {
+            0 => text = start,
+            rest => return &text[..text.len() - rest.leading_zeros() as usize / 8],
+        }
     }
+    while let [start @ .., b' ' | 0] = text {
+        text = start;
+    }
+    text
 }
 
 /// An array of annotations, as C passes it.
@@ -110,4 +116,18 @@ unsafe fn value(annotation: &omnitrace_annotation) -> Option<Value<'_>> {
             _ => return None,
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn padding_of_any_length_is_dropped() {
+        for (length, blanks) in (0..20).flat_map(|length| (0..20).map(move |blanks| (length, blanks))) {
+            let name = &b"a b\x01c!d`e\xa0fghijklmnopq"[..length];
+            let wanted = name.strip_suffix(b" ").unwrap_or(name);
+            for end in ["", "\0"] {
+                assert_eq!(super::unpadded(&[name, &b" ".repeat(blanks), end.as_bytes()].concat()), wanted);
+            }
+        }
+    }
 }

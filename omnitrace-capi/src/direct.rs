@@ -4,12 +4,12 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::atomic::AtomicU32;
 
-use omnitrace_core::foreign::{self, Handle, Request, Slot, Status, Token};
+use omnitrace_core::foreign::{self, Handle, Request, Slot, Status, Token, by_address};
 use omnitrace_journal::format::name::Origin;
 
 use crate::boundary::{Annotations, Category, bytes, counted_bytes, entry};
 use crate::categories::{NAMES, omnitrace_annotation_t};
-use crate::{record, signature};
+use crate::{here, record, signature};
 
 /// Starts recording, unless that is under way or `OMNITRACE_ENABLED=0`. The reports are written by
 /// `omnitrace_finalize`, or else at exit.
@@ -61,18 +61,18 @@ pub unsafe extern "C" fn omnitrace_pop_region(name: *const c_char) -> c_int {
     unsafe { record::pop_plain(name) }
 }
 
-/// `omnitrace_push_region` for a name that has a length and needs no NUL.
+/// `omnitrace_push_region` for a Fortran string: it has a length, and its trailing blanks are dropped.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn omnitrace_push_region_n(name: *const c_char, length: usize) -> c_int {
+pub unsafe extern "C" fn omnitrace_push_padded_region(name: *const c_char, length: usize) -> c_int {
     // SAFETY: the header asks for this many bytes.
-    entry(|| record::push_text(unsafe { counted_bytes(name, length) }))
+    unsafe { record::padded(name, length, by_address::begin, record::push_text) }
 }
 
-/// `omnitrace_pop_region` for a name that has a length and needs no NUL.
+/// `omnitrace_pop_region` for a Fortran string.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn omnitrace_pop_region_n(name: *const c_char, length: usize) -> c_int {
+pub unsafe extern "C" fn omnitrace_pop_padded_region(name: *const c_char, length: usize) -> c_int {
     // SAFETY: the header asks for this many bytes.
-    entry(|| record::pop_text(unsafe { counted_bytes(name, length) }))
+    unsafe { record::padded(name, length, by_address::end, record::pop_text) }
 }
 
 /// Begins a region in the category `host`.
@@ -200,12 +200,29 @@ pub unsafe extern "C" fn omnitrace_register_region(
 /// recorded.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omnitrace_begin_region(region: *mut omnitrace_region_t) -> u64 {
-    if region.is_null() || !foreign::is_awake() {
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn first(region: *mut omnitrace_region) -> u64 {
+        // SAFETY: the header asks for a valid region.
+        let name = foreign::is_awake().then(|| unsafe { slot(region).get_or(|| define(region)) }).flatten();
+        name.map_or(Token::NONE, |name| foreign::begin(here::get(), name)).0
+    }
+    if region.is_null() {
         return Token::NONE.0;
     }
-    // SAFETY: the header asks for a valid region. Its `id` is only ever used as a slot, which is one pointer.
-    let name = unsafe { (*(&raw const (*region).id).cast::<Slot>()).get_or(|| define(region)) };
-    name.map_or(Token::NONE, foreign::begin).0
+    // SAFETY: as above.
+    unsafe {
+        match (slot(region).get(), here::quickly()) {
+            (Some(name), Some(here)) => foreign::begin(here, name).0,
+            _ => first(region),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn slot<'a>(region: *const omnitrace_region) -> &'a Slot {
+    // SAFETY: `id` is only ever used as a slot, which is one pointer.
+    unsafe { &*(&raw const (*region).id).cast() }
 }
 
 #[cold]
@@ -232,7 +249,7 @@ unsafe fn define(region: *const omnitrace_region) -> Option<Handle> {
 pub unsafe extern "C" fn omnitrace_begin_named_region(name: *const c_char, length: usize) -> u64 {
     // SAFETY: the header asks for this many bytes.
     match unsafe { counted_bytes(name, length) } {
-        name @ [_, ..] if foreign::is_awake() => foreign::begin_text(name).0,
+        name @ [_, ..] if foreign::is_awake() => foreign::begin_text(here::get(), name).0,
         _ => Token::NONE.0,
     }
 }
@@ -241,8 +258,10 @@ pub unsafe extern "C" fn omnitrace_begin_named_region(name: *const c_char, lengt
 /// nothing for 0, or if the region has already ended.
 #[unsafe(no_mangle)]
 pub extern "C" fn omnitrace_end_region(token: u64) {
-    if token != Token::NONE.0 {
-        foreign::end(Token(token));
+    match here::quickly() {
+        _ if token == Token::NONE.0 => {}
+        Some(here) => foreign::end(here, Token(token)),
+        None => foreign::end_with(Token(token), &[]),
     }
 }
 

@@ -2,47 +2,77 @@
 
 use std::ffi::{c_char, c_int};
 
-use omnitrace_core::foreign::{self, Handle, Reply, Request, Status, Token};
+use omnitrace_core::foreign::{self, Handle, Local, Reply, Request, Status, Token, by_address};
 use omnitrace_journal::format::attachment::Attachments;
 use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::Kind;
 
-use crate::boundary::{Annotations, bytes, entry, is_name};
+use crate::boundary::{Annotations, bytes, counted_bytes, entry, unpadded};
+use crate::here;
 
 /// A plain push in the category `user`: the call that programs make millions of times.
 #[inline(always)]
 pub unsafe fn push_plain(name: *const c_char) -> c_int {
+    #[cold]
     #[inline(never)]
     unsafe extern "C" fn general(name: *const c_char) -> c_int {
         // SAFETY: the caller passes NULL or a C string.
         entry(|| push_text(unsafe { bytes(name) }))
     }
     // SAFETY: as above.
-    unsafe { plain(name, foreign::try_push, general) }
+    unsafe {
+        quickly(
+            #[inline(always)]
+            |here| by_address::begin_c(here, name.cast()),
+        )
+        .unwrap_or_else(|| general(name))
+    }
 }
 
 #[inline(always)]
 pub unsafe fn pop_plain(name: *const c_char) -> c_int {
+    #[cold]
     #[inline(never)]
     unsafe extern "C" fn general(name: *const c_char) -> c_int {
         // SAFETY: the caller passes NULL or a C string.
         entry(|| pop_text(unsafe { bytes(name) }))
     }
     // SAFETY: as above.
-    unsafe { plain(name, foreign::try_pop, general) }
+    unsafe {
+        quickly(
+            #[inline(always)]
+            |here| by_address::end_c(here, name.cast()),
+        )
+        .unwrap_or_else(|| general(name))
+    }
 }
 
+/// A plain push or pop with a Fortran string.
 #[inline(always)]
-unsafe fn plain(
+pub unsafe fn padded<T>(
     name: *const c_char,
-    quick: unsafe fn(*const c_char) -> bool,
-    general: unsafe extern "C" fn(*const c_char) -> c_int,
+    length: usize,
+    quick: impl FnOnce(&Local, &[u8]) -> Option<T>,
+    general: fn(&[u8]) -> Status,
 ) -> c_int {
-    if !foreign::is_awake() {
-        return Status::DORMANT.0;
+    #[cold]
+    #[inline(never)]
+    fn slowly(name: &[u8], general: fn(&[u8]) -> Status) -> c_int {
+        entry(|| general(name))
     }
-    // SAFETY: the caller passes NULL or a C string, and `is_name` rules out NULL.
-    unsafe { if is_name(name) && quick(name) { Status::DONE.0 } else { general(name) } }
+    // SAFETY: the caller passes NULL or this many bytes.
+    let name = unpadded(unsafe { counted_bytes(name, length) });
+    quickly(
+        #[inline(always)]
+        |here| quick(here, name),
+    )
+    .unwrap_or_else(|| slowly(name, general))
+}
+
+/// The result of a call, unless it needs the general form.
+#[inline(always)]
+fn quickly<T>(call: impl FnOnce(&Local) -> Option<T>) -> Option<c_int> {
+    if foreign::is_awake() { call(here::quickly()?).map(|_| Status::DONE.0) } else { Some(Status::DORMANT.0) }
 }
 
 /// Runs `call` unless the program is dormant or the name is empty.
@@ -62,12 +92,14 @@ fn begun(token: Token) -> Status {
 
 #[inline(always)]
 pub fn push_text(name: &[u8]) -> Status {
-    named(name, || begun(foreign::begin_text(name)))
+    named(name, || begun(foreign::begin_text(here::get(), name)))
 }
 
 #[inline(always)]
 pub fn pop_text(name: &[u8]) -> Status {
-    named(name, || foreign::end_name(name, &[]))
+    named(name, || {
+        by_address::end(here::get(), name).map_or_else(|| foreign::end_name(name, &[]), |()| Status::DONE)
+    })
 }
 
 /// Runs `call` on the encoded annotations. A bad one is left out, and shows in the result.

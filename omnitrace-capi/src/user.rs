@@ -12,6 +12,16 @@ use crate::types::omnitrace_user_callbacks_t;
 
 /// Calls the table's entry.
 macro_rules! dispatch {
+    // Most programs never change the table, and skip it.
+    ($entry:ident($name:ident) or $ours:path) => {{
+        #[cold]
+        #[inline(never)]
+        unsafe extern "C" fn configured($name: *const c_char) -> c_int {
+            dispatch!($entry($name))
+        }
+        // SAFETY: the header asks for a C string.
+        unsafe { if callbacks::is_configured() { configured($name) } else { $ours($name) } }
+    }};
     ($entry:ident($($argument:ident),*)) => {
         // SAFETY: the entry gets what the call of the same name got.
         through(current().$entry, |callback| unsafe { callback($($argument),*) })
@@ -45,19 +55,13 @@ pub extern "C" fn omnitrace_user_stop_thread_trace() -> c_int {
 /// Begins a region on this thread. The name is copied, so its buffer may be reused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omnitrace_user_push_region(name: *const c_char) -> c_int {
-    // SAFETY: the header asks for a C string.
-    if callbacks::is_configured() {
-        dispatch!(push_region(name))
-    } else {
-        unsafe { record::push_plain(name) }
-    }
+    dispatch!(push_region(name) or record::push_plain)
 }
 
 /// Ends this thread's innermost region of that name, and any regions inside it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omnitrace_user_pop_region(name: *const c_char) -> c_int {
-    // SAFETY: the header asks for a C string.
-    if callbacks::is_configured() { dispatch!(pop_region(name)) } else { unsafe { record::pop_plain(name) } }
+    dispatch!(pop_region(name) or record::pop_plain)
 }
 
 /// Begins a region with annotations. One of an unknown type is left out, and the region still begins.

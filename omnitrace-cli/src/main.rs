@@ -1,29 +1,47 @@
 //! The `omnitrace` command.
 
+mod avail;
 mod report;
+mod run;
 
+use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use anyhow::{Result, bail};
+use clap::{CommandFactory, FromArgMatches};
 use omnitrace_report::Plain;
+use omnitrace_settings::{Environment, Launch, Loaded};
 
 /// Records programs, and reports on their recordings.
-#[derive(Parser)]
-#[command(name = "omnitrace", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
+#[derive(clap::Parser)]
+#[command(name = "omnitrace", bin_name = "omnitrace", version)]
 enum Command {
     Report(report::Options),
+    Avail(avail::Options),
+}
+
+/// The command line. A link such as `omnitrace-run` stands for its subcommand.
+fn words() -> Vec<OsString> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let name = words.first().and_then(|path| Path::new(path).file_name()?.to_str()?.rsplit_once('-'));
+    if let Some((_, subcommand @ ("run" | "avail"))) = name {
+        words.insert(1, subcommand.into());
+    }
+    words
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Report(options) => report::run(&options),
+    let words = words();
+    let command = Command::command().subcommand(run::flags::command(&words).display_order(0));
+    let matches = command.propagate_version(true).get_matches_from(words);
+    let outcome = match matches.subcommand_matches("run") {
+        Some(matches) => run::run(matches),
+        None => match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
+            Command::Report(options) => report::run(&options),
+            Command::Avail(options) => avail::run(&options),
+        },
     };
     match outcome {
         Ok(code) => code,
@@ -40,6 +58,17 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// The settings, if nothing is wrong with them.
+fn load(flags: &[(String, String)], environment: &Environment, launch: &Launch) -> Result<Loaded> {
+    let loaded = omnitrace_settings::load(flags, environment, launch);
+    if let Some((last, others)) = loaded.problems.split_last() {
+        others.iter().for_each(say);
+        bail!("{last}");
+    }
+    loaded.note().into_iter().for_each(say);
+    Ok(loaded)
 }
 
 /// Tells the user something on stderr.

@@ -26,7 +26,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.folder.is_file() {
         bail!("{folder} is a file; give the folder that holds the journal");
     }
-    let found = find(&options.folder).with_context(|| format!("cannot read {folder}"))?;
+    let found = find(&options.folder, usize::MAX).with_context(|| format!("cannot read {folder}"))?;
     let mut failures: Vec<_> =
         found.unreadable.iter().map(|(path, error)| format!("{}: {error}", path.display())).collect();
     if found.runs.is_empty() && failures.is_empty() {
@@ -37,9 +37,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     for journal in found.runs.first().into_iter().flatten() {
         let mut report = complete(journal);
         write!(text, "{}", Summary { report: &report, rows: usize::MAX })?;
-        if let Some(folder) = journal.path().parent().filter(|_| !report.files.is_empty()) {
-            writeln!(text, "omnitrace: files are in {}", Plain(&folder.to_string_lossy()))?;
-        }
         failures.extend(report.failure.take());
     }
     for run in found.runs.iter().skip(1) {

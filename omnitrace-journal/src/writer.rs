@@ -1,13 +1,13 @@
 //! Appends frames to a journal's newest segment.
 
 use std::fs::File;
-use std::io::{self, IoSlice, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::format::frame::{self, Frame, Kind};
-use crate::format::layout;
+use crate::format::frame::{self, Kind};
+use crate::format::{layout, packing};
 
 /// Whole records from one ring.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,7 @@ pub struct Writer {
     segment: u64,
     file: File,
     bytes: u64,
+    frames: Vec<u8>,
 }
 
 impl Writer {
@@ -35,7 +36,7 @@ impl Writer {
         let mut file =
             File::options().append(true).create_new(true).open(layout::segment(journal, segment))?;
         file.write_all(&frame::preamble())?;
-        Ok(Self { journal: journal.into(), segment, file, bytes: 0 })
+        Ok(Self { journal: journal.into(), segment, file, bytes: 0, frames: Vec::new() })
     }
 
     /// The journal's folder.
@@ -48,7 +49,7 @@ impl Writer {
         self.segment
     }
 
-    /// The bytes of frames in that segment.
+    /// The bytes of frames in that segment, as if none were packed. So a limit on them bounds the trace too.
     pub fn bytes(&self) -> u64 {
         self.bytes
     }
@@ -64,27 +65,23 @@ impl Writer {
         Ok(())
     }
 
-    /// Appends one frame for each piece, without copying the records in user space.
+    /// Appends one frame for each piece, in one write.
     pub fn events(&mut self, pieces: &[Piece<'_>]) -> io::Result<()> {
-        let head = |piece: &Piece| {
-            Frame { kind: Kind::EVENTS, ring: piece.ring, position: piece.position, payload: piece.words }
-                .head()
-        };
-        let heads: Vec<_> = pieces.iter().map(head).collect();
-        let parts = heads.iter().zip(pieces).flat_map(|(head, piece)| [&head[..], piece.words]);
-        let mut slices: Vec<_> = parts.map(|words| IoSlice::new(bytemuck::cast_slice(words))).collect();
-        let mut rest = &mut slices[..];
-        while !rest.is_empty() {
-            match self.file.write_vectored(rest) {
-                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-                Ok(written) => {
-                    self.bytes += written as u64;
-                    IoSlice::advance_slices(&mut rest, written);
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
+        const HEAD: usize = size_of::<[u64; 4]>();
+        self.frames.clear();
+        for piece in pieces {
+            let start = self.frames.len();
+            self.frames.extend([0; HEAD]);
+            packing::pack(piece.words, &mut self.frames);
+            let (head, payload) = self.frames[start..].split_at_mut(HEAD);
+            head.copy_from_slice(bytemuck::cast_slice(&frame::head(
+                Kind::EVENTS,
+                piece.ring,
+                piece.position,
+                payload,
+            )));
+            self.bytes += (HEAD + payload.len().max(size_of_val(piece.words))) as u64;
         }
-        Ok(())
+        self.file.write_all(&self.frames)
     }
 }

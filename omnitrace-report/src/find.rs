@@ -16,15 +16,16 @@ pub struct Found {
     pub unreadable: Vec<(PathBuf, Error)>,
 }
 
-/// Searches `folder`, which may be a journal itself. Links to folders are not followed below it.
-pub fn find(folder: &Path) -> io::Result<Found> {
+/// Searches `folder`, which may be a journal itself. It goes down at most `depth` levels, and follows no
+/// links there.
+pub fn find(folder: &Path, depth: usize) -> io::Result<Found> {
     fs::read_dir(folder)?;
     let mut found = Found::default();
     let mut runs = BTreeMap::<String, Vec<Journal>>::new();
     // `.` has no name to make the reports' names from.
     let mut folders =
-        vec![if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? }];
-    while let Some(folder) = folders.pop() {
+        vec![(if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? }, depth)];
+    while let Some((folder, depth)) = folders.pop() {
         if folder.join(layout::HEADER).is_file() {
             match Journal::open(&folder) {
                 Ok(journal) => runs.entry(journal.header().run.clone()).or_default().push(journal),
@@ -32,11 +33,12 @@ pub fn find(folder: &Path) -> io::Result<Found> {
                 Err(_) => {}
             }
         }
+        let Some(depth) = depth.checked_sub(1) else { continue };
         let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
         folders.extend(
             entries
                 .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| entry.path()),
+                .map(|entry| (entry.path(), depth)),
         );
     }
     found.runs = runs.into_values().collect();

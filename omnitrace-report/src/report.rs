@@ -62,6 +62,11 @@ impl Report {
         report
     }
 
+    /// Whether a journal's reports were written. The metadata comes last.
+    pub fn is_written(journal: &Journal) -> bool {
+        Naming::of(journal.path()).is_some_and(|naming| naming.file("metadata", "json").exists())
+    }
+
     /// Writes every text table of the profile.
     pub fn write_tables(&self, out: &mut dyn Write) -> io::Result<()> {
         let profile = Profile::new(&self.replay, View::chosen(&self.settings));

@@ -16,6 +16,8 @@ pub(crate) const WINDOW: usize = 64;
 pub(crate) struct Spool {
     buffer: Vec<u8>,
     used: usize,
+    /// The bytes of earlier buffers.
+    before: u64,
     file: Arc<File>,
     /// Started by the first full buffer, so a small file needs no thread.
     writer: Option<Writer>,
@@ -58,7 +60,18 @@ impl Writer {
 
 impl Spool {
     pub fn new(file: File) -> Self {
-        Self { buffer: vec![0; BUFFER_BYTES], used: 0, file: Arc::new(file), writer: None, outcome: Ok(()) }
+        Self {
+            buffer: vec![0; BUFFER_BYTES],
+            used: 0,
+            before: 0,
+            file: Arc::new(file),
+            writer: None,
+            outcome: Ok(()),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.before + self.used as u64
     }
 
     /// Lets `fill` write up to [`WINDOW`] bytes in place. It returns how many it wrote.
@@ -96,6 +109,7 @@ impl Spool {
     /// Empties the buffer. After an error the bytes are dropped, and [`Self::finish`] reports it.
     fn write(&mut self) {
         let used = std::mem::take(&mut self.used);
+        self.before += used as u64;
         if let Some(writer) = self.writer.as_ref().filter(|writer| writer.runs()) {
             if let Ok(empty) = writer.empty.recv() {
                 writer.full.send((std::mem::replace(&mut self.buffer, empty), used)).ok();

@@ -11,7 +11,7 @@ use crate::{Plain, Report};
 const NAME_WIDTH: usize = 80;
 const INDENTED_LEVELS: usize = 24;
 
-/// A report's heading, tree, open regions and notes.
+/// A report's heading, tree, open regions, notes and folder.
 #[derive(Debug)]
 pub struct Summary<'a> {
     /// What to show.
@@ -41,11 +41,20 @@ impl fmt::Display for Summary<'_> {
                 writeln!(f, "omnitrace: open on thread {number} ({name}): {more}{}", names.join(" > "))?;
             }
         }
-        self.report.notes().iter().try_for_each(|note| writeln!(f, "omnitrace: {note}"))
+        self.report.notes().iter().try_for_each(|note| writeln!(f, "omnitrace: {note}"))?;
+        match self.report.files.last().and_then(|file| file.parent()) {
+            Some(folder) => writeln!(f, "omnitrace: files are in {}", Plain(&folder.to_string_lossy())),
+            None => Ok(()),
+        }
     }
 }
 
-impl Summary<'_> {
+impl<'a> Summary<'a> {
+    /// What is shown at the end of a run.
+    pub fn short(report: &'a Report) -> Self {
+        Self { report, rows: 20 }
+    }
+
     fn tree(&self, f: &mut fmt::Formatter<'_>, profile: &Profile) -> fmt::Result {
         let rows = &profile.rows;
         if rows.is_empty() {

@@ -55,6 +55,12 @@ impl Environment {
         found
     }
 
+    /// The names of the variables that are Omnitrace's settings, whether or not they have an effect here.
+    pub fn setting_names(&self) -> impl Iterator<Item = &str> {
+        let names = self.assignments().into_iter().map(|(name, _)| name);
+        names.filter(|name| Setting::find(name).is_some() || key::is_unsupported(&key::bare(name).0))
+    }
+
     /// What these variables alone say about recording. No file is read.
     pub fn wish(&self) -> Wish {
         let mut settings = Settings::default();

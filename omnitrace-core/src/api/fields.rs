@@ -91,6 +91,7 @@ macro_rules! fields {
         #[diagnostic::do_not_recommend]
         impl Field for $type {
             #[inline]
+            #[allow(clippy::unnecessary_cast)]
             fn value(&self) -> Value<'_> {
                 let $it = self;
                 $value

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::Kind;
 
-use crate::link;
+use crate::link::{self, Local};
 use crate::message::Token;
 
 /// Keeps a region open until it is dropped.
@@ -31,8 +31,12 @@ impl Region {
 impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
+        #[inline(never)]
+        extern "C" fn end(token: Token) {
+            link::end(Local::here(), token);
+        }
         if self.token != Token::NONE {
-            link::end(self.token);
+            end(self.token);
         }
     }
 }
@@ -42,7 +46,7 @@ impl Drop for Region {
 pub fn region(name: &str) -> Region {
     #[inline(never)]
     fn begin(name: &str) -> Token {
-        link::begin_text(name.as_bytes())
+        link::begin_text(Local::here(), name.as_bytes())
     }
     Region::new(if link::is_awake() { begin(name) } else { Token::NONE })
 }

@@ -7,7 +7,7 @@ use omnitrace_journal::format::tally::Tally;
 use super::fields::Fields;
 use super::function_name;
 use super::region::Region;
-use crate::link::{self, Handle, Slot};
+use crate::link::{self, Handle, Local, Slot};
 use crate::message::Token;
 
 #[derive(Debug)]
@@ -51,7 +51,13 @@ impl Site {
 
     #[inline(never)]
     fn begin(&self) -> Token {
-        self.handle().map_or(Token::NONE, link::begin)
+        self.handle.get().map_or_else(|| self.begin_first(), |name| link::begin(Local::here(), name))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn begin_first(&self) -> Token {
+        self.handle().map_or(Token::NONE, |name| link::begin_with(name, &[]))
     }
 
     /// Room for an event's fields, if the event would be recorded.

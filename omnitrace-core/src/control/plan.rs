@@ -97,7 +97,7 @@ impl Plan {
         Header {
             run: self.run.clone(),
             host: host(),
-            boot: os::line("/proc/sys/kernel/random/boot_id"),
+            boot: Header::this_boot(),
             pid: self.launch.pid,
             rank: self.launch.rank,
             command: self.launch.command.clone(),

@@ -8,8 +8,6 @@ use crate::os;
 
 #[cfg(feature = "reports")]
 pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
-    /// Rows of the tree on stderr.
-    const ROWS: usize = 20;
     let Ended { journal, plan, .. } = ended;
     let mut report = Report::write(&open(journal)?);
     if plan.settings.cout_output {
@@ -18,12 +16,9 @@ pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
         os::print(&String::from_utf8_lossy(&tables));
     }
     if plan.settings.verbose >= 0 {
-        os::print(&omnitrace_report::Summary { report: &report, rows: ROWS }.to_string());
+        os::print(&omnitrace_report::Summary::short(&report).to_string());
         if plan.settings.verbose > 0 {
             report.files.iter().for_each(|file| os::say(format_args!("wrote {}", file.display())));
-        }
-        if !report.files.is_empty() {
-            os::say(format_args!("files are in {}", plan.folder.display()));
         }
     }
     report.failure.take().map_or(Ok(Some(report)), Err)

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
+use omnitrace_journal::format::chunk;
 use omnitrace_journal::format::frame::Kind;
 use omnitrace_journal::format::header::Shape;
 use omnitrace_journal::format::tally::{Tallies, Tally};
@@ -25,6 +26,9 @@ use crate::recorder::{local, tallies};
 
 /// The longest time that an event stays in the rings only.
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
+
+/// While chunks keep filling, the keeper comes back by itself. Waking it would cost a host thread a system call.
+const BUSY_PAUSE: Duration = Duration::from_millis(1);
 
 /// When recording turns on and off.
 pub struct Windows {
@@ -155,8 +159,8 @@ impl Desk {
     /// Does what is due, and returns how long nothing else will be.
     fn turn(&mut self) -> Duration {
         let until_switch = self.follow_windows();
-        self.drain(self.flushed.elapsed() >= FLUSH_EVERY);
-        until_switch.min(FLUSH_EVERY.saturating_sub(self.flushed.elapsed()))
+        let busy = self.drain(self.flushed.elapsed() >= FLUSH_EVERY) > chunk::WORDS;
+        until_switch.min(if busy { BUSY_PAUSE } else { FLUSH_EVERY.saturating_sub(self.flushed.elapsed()) })
     }
 
     fn follow_windows(&mut self) -> Duration {
@@ -179,14 +183,16 @@ impl Desk {
         }
     }
 
+    /// Returns the number of words.
     #[allow(unsafe_code)]
-    fn drain(&mut self, everything: bool) {
+    fn drain(&mut self, everything: bool) -> usize {
         let recording = self.recording.clone();
         // SAFETY: only the desk collects, and it releases every piece below.
         let mut pieces = unsafe { recording.pool.collect(everything) };
         if pieces.is_empty() && !everything {
-            return;
+            return 0;
         }
+        let words = pieces.iter().map(|piece| piece.words().len()).sum();
         // Read after the events and written before them, so that replay never has to look ahead.
         self.write(|segments| segments.writer.cold(Kind::CLOCK, &recording.clock.pair()));
         while !pieces.is_empty() {
@@ -211,6 +217,7 @@ impl Desk {
                 self.write(|segments| segments.writer.cold(Kind::TALLIES, &tallies));
             }
         }
+        words
     }
 
     /// Writes to the journal. The first failure ends the recording; the rings are still emptied after it, so

@@ -14,7 +14,7 @@ use super::folding::Folding;
 const SEGMENTS: u64 = 16;
 /// Without a trace, segments only wait to be folded. At this size a fold is done while they are in the cache.
 const PROFILE_SEGMENT_BYTES: u64 = 4 << 20;
-/// A write of this many chunks is checksummed and copied within one core's cache.
+/// A write of this many chunks is packed, checksummed and copied within one core's cache.
 const CHUNKS_PER_WRITE: u64 = 8;
 
 pub struct Segments {

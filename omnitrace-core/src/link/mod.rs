@@ -5,10 +5,11 @@
 
 #![allow(unsafe_code)]
 
+pub mod by_address;
 mod election;
 mod table;
 
-use std::ffi::{OsString, c_char, c_void};
+use std::ffi::{OsString, c_void};
 use std::os::unix::ffi::OsStringExt;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicPtr;
@@ -26,8 +27,8 @@ use crate::message::{Finished, Reply, Request, Status, Token};
 pub use crate::os::say;
 pub use crate::recorder::current::GATE;
 use crate::recorder::current::{CLOSED, gate};
-use crate::recorder::thread::RECENT;
-use crate::recorder::{local, names};
+use crate::recorder::local;
+pub use crate::recorder::local::Local;
 use crate::{control, os};
 
 #[inline(always)]
@@ -57,10 +58,16 @@ impl Slot {
         Self(AtomicPtr::new(ptr::null_mut()))
     }
 
+    /// Its handle, if it has one.
+    #[inline(always)]
+    pub fn get(&self) -> Option<Handle> {
+        NonNull::new(self.0.load(Acquire)).map(Handle)
+    }
+
     /// Its handle, which `make` gives if the slot is empty.
     #[inline(always)]
     pub fn get_or(&self, make: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
-        NonNull::new(self.0.load(Acquire)).map(Handle).or_else(|| {
+        self.get().or_else(|| {
             let handle = make()?;
             self.0.store(handle.0.as_ptr(), Release);
             Some(handle)
@@ -99,10 +106,14 @@ pub fn wants(name: Handle) -> bool {
 
 /// Begins a region without attachments.
 #[inline(always)]
-pub fn begin(name: Handle) -> Token {
-    let quick =
-        local::with(|thread| if thread.is_quick() { thread.begin_quickly(name.name()) } else { None });
-    quick.flatten().unwrap_or_else(|| begin_with(name, &[]))
+pub fn begin(here: &Local, name: Handle) -> Token {
+    here.quickly(|thread| thread.begin_quickly(name.name())).unwrap_or_else(|| begin_plain(name))
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn begin_plain(name: Handle) -> Token {
+    begin_with(name, &[])
 }
 
 /// Begins a region.
@@ -113,20 +124,27 @@ pub fn begin_with(name: Handle, attachments: &[u64]) -> Token {
 
 /// Begins a region with a name made at run time.
 #[inline(always)]
-pub fn begin_text(text: &[u8]) -> Token {
-    let quick =
-        local::with(
-            |thread| if thread.is_quick() { thread.begin_quickly(names::find(USER, text)?) } else { None },
-        );
-    quick.flatten().or_else(|| Some(begin_with(plain(USER, text)?, &[]))).unwrap_or(Token::NONE)
+pub fn begin_text(here: &Local, text: &[u8]) -> Token {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn general(text: Slice<u8>) -> Token {
+        let text = text.get();
+        by_address::begin_by_content(text)
+            .or_else(|| plain(USER, text).map(|name| begin_plain(name)))
+            .unwrap_or(Token::NONE)
+    }
+    by_address::begin(here, text).unwrap_or_else(|| general(text.into()))
 }
 
 /// Ends a guard's region without attachments.
-#[inline(never)]
-pub fn end(token: Token) {
-    if local::with(|thread| thread.is_quick() && thread.end_quickly(|top| top.token == token)) != Some(true) {
+#[inline(always)]
+pub fn end(here: &Local, token: Token) {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn general(token: Token) {
         end_with(token, &[]);
     }
+    here.quickly(|thread| thread.end_quickly(|top| top.token == token)).unwrap_or_else(|| general(token))
 }
 
 /// Ends a guard's region.
@@ -138,47 +156,7 @@ pub fn end_with(token: Token, attachments: &[u64]) {
 /// Ends the innermost region of this name.
 #[inline]
 pub fn end_name(text: &[u8], attachments: &[u64]) -> Status {
-    let quick = attachments.is_empty()
-        && local::with(|thread| thread.is_quick() && thread.end_quickly(|top| top.name.text() == text))
-            == Some(true);
-    if quick { Status::DONE } else { (table().end_name)(text.into(), attachments.into()) }
-}
-
-/// Begins a region in the category `user` if that can be done quickly.
-///
-/// A C program passes the same few addresses again and again, so the name that an address last had is tried
-/// first. It is always compared: the buffer may hold another name by now.
-///
-/// # Safety
-///
-/// `text` is a C string.
-#[inline(always)]
-pub unsafe fn try_push(text: *const c_char) -> bool {
-    let push = |thread: &mut crate::recorder::thread::Thread| {
-        thread.is_quick().then_some(())?;
-        let recent = &mut thread.recent
-            [text.addr().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT.ilog2())];
-        // SAFETY: both are C strings.
-        let name = match recent.filter(|name| unsafe { libc::strcmp(name.c_text(), text) } == 0) {
-            Some(name) => name,
-            // SAFETY: as above.
-            None => recent.insert(names::find(USER, unsafe { std::ffi::CStr::from_ptr(text) }.to_bytes())?),
-        };
-        thread.begin_quickly(name)
-    };
-    local::with(push).flatten().is_some()
-}
-
-/// Ends the innermost region if it has this name and that can be done quickly.
-///
-/// # Safety
-///
-/// `text` is a C string.
-#[inline(always)]
-pub unsafe fn try_pop(text: *const c_char) -> bool {
-    // SAFETY: both are C strings.
-    let same = |name: &names::Name| unsafe { libc::strcmp(name.c_text(), text) } == 0;
-    local::with(|thread| thread.is_quick() && thread.end_quickly(|top| same(top.name))) == Some(true)
+    (table().end_name)(text.into(), attachments.into())
 }
 
 /// Appends a record that neither begins nor ends a region.

@@ -2,7 +2,6 @@
 
 #![allow(unsafe_code, missing_docs, clippy::missing_safety_doc)]
 
-use std::ffi::c_char;
 use std::sync::atomic::AtomicU32;
 
 use omnitrace_journal::format::name::Name;
@@ -32,8 +31,21 @@ impl Slot {
     }
 
     #[inline(always)]
+    pub fn get(&self) -> Option<Handle> {
+        None
+    }
+
+    #[inline(always)]
     pub fn get_or(&self, _: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
         None
+    }
+}
+
+pub struct Local;
+
+impl Local {
+    pub fn here() -> &'static Self {
+        &Self
     }
 }
 
@@ -49,17 +61,26 @@ empty! {
     pub fn plain(u32, &[u8]) -> Option<Handle> = None;
     pub fn defined(impl FnOnce() -> Option<Name>) -> Option<Handle> = None;
     pub fn wants(Handle) -> bool = false;
-    pub fn begin(Handle) -> Token = Token::NONE;
+    pub fn begin(&Local, Handle) -> Token = Token::NONE;
     pub fn begin_with(Handle, &[u64]) -> Token = Token::NONE;
-    pub fn begin_text(&[u8]) -> Token = Token::NONE;
-    pub fn end(Token);
+    pub fn begin_text(&Local, &[u8]) -> Token = Token::NONE;
+    pub fn end(&Local, Token);
     pub fn end_with(Token, &[u64]);
     pub fn end_name(&[u8], &[u64]) -> Status = Status::DORMANT;
-    pub unsafe fn try_push(*const c_char) -> bool = false;
-    pub unsafe fn try_pop(*const c_char) -> bool = false;
     pub fn event(Kind, Handle, &[u64]) -> Status = Status::DORMANT;
     pub fn count(Tally);
     pub fn request(&Request) -> Reply = Reply::Dormant;
     pub fn finish(u32) -> Result<Option<Finished>, String> = Ok(None);
     pub fn say(impl std::fmt::Display);
+}
+
+pub mod by_address {
+    use super::{Local, Token};
+
+    empty! {
+        pub fn begin(&Local, &[u8]) -> Option<Token> = None;
+        pub fn end(&Local, &[u8]) -> Option<()> = None;
+        pub unsafe fn begin_c(&Local, *const u8) -> Option<Token> = None;
+        pub unsafe fn end_c(&Local, *const u8) -> Option<()> = None;
+    }
 }

@@ -16,6 +16,7 @@ use omnitrace_journal::format::tally::Tally;
 use crate::control::{self, wake};
 use crate::message::{Reply, Status, Token};
 use crate::os;
+use crate::recorder::local::Local;
 use crate::recorder::names::{self, Name};
 use crate::recorder::thread::Thread;
 use crate::recorder::{local, tallies};
@@ -137,23 +138,20 @@ extern "C" fn wants(name: Handle) -> bool {
 
 extern "C" fn begin(name: Handle, attachments: Slice<u64>) -> Token {
     let (name, attachments) = (name.name(), attachments.get());
-    let begin = |thread: &mut Thread| {
-        let quick = attachments.is_empty() && thread.is_quick();
-        quick.then(|| thread.begin_quickly(name)).flatten().unwrap_or_else(|| thread.begin(name, attachments))
-    };
-    recording(begin).unwrap_or(Token::NONE)
+    let quick = || Local::here().quickly(|thread| thread.begin_quickly(name));
+    let general = || recording(|thread| thread.begin(name, attachments));
+    attachments.is_empty().then(quick).flatten().or_else(general).unwrap_or(Token::NONE)
 }
 
 /// An end never starts a session: a forked child that only leaves its parent's regions has nothing to say.
 extern "C" fn end_token(token: Token, attachments: Slice<u64>) {
     let attachments = attachments.get();
-    let end = |thread: &mut Thread| {
-        if !(attachments.is_empty() && thread.is_quick() && thread.end_quickly(|top| top.token == token)) {
-            thread.follow_gate();
-            thread.end_token(token, attachments);
-        }
+    let quick = || Local::here().quickly(|thread| thread.end_quickly(|top| top.token == token));
+    let general = |thread: &mut Thread| {
+        thread.follow_gate();
+        thread.end_token(token, attachments);
     };
-    local::with(end).unwrap_or_else(reentered)
+    attachments.is_empty().then(quick).flatten().or_else(|| local::with(general)).unwrap_or_else(reentered)
 }
 
 extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {

@@ -16,15 +16,19 @@ pub enum Clock {
 
 #[cfg(target_arch = "x86_64")]
 mod cpu {
-    use std::arch::x86_64::{__cpuid, _mm_lfence, _rdtsc};
+    use std::arch::x86_64::{__cpuid, _mm_lfence};
 
     pub const NAME: &str = "tsc";
     pub const CLOCK_SOURCE: &str = "tsc";
 
     #[inline(always)]
-    pub fn counter() -> u64 {
+    pub fn counter() -> (u32, u32) {
+        let (high, low);
         // SAFETY: every x86-64 CPU has the instruction.
-        unsafe { _rdtsc() }
+        unsafe {
+            std::arch::asm!("rdtsc", out("edx") high, out("eax") low, options(nomem, nostack, preserves_flags))
+        };
+        (high, low)
     }
 
     pub fn barrier() {
@@ -48,11 +52,11 @@ mod cpu {
     pub const CLOCK_SOURCE: &str = "arch_sys_counter";
 
     #[inline(always)]
-    pub fn counter() -> u64 {
-        let ticks;
+    pub fn counter() -> (u32, u32) {
+        let ticks: u64;
         // SAFETY: Linux lets programs read this register.
         unsafe { asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags)) };
-        ticks
+        ((ticks >> 32) as u32, ticks as u32)
     }
 
     pub fn barrier() {
@@ -66,6 +70,7 @@ mod cpu {
     }
 }
 
+/// The high and the low half of the CPU's counter.
 pub use cpu::counter;
 
 impl Clock {
@@ -86,7 +91,10 @@ impl Clock {
     #[inline]
     pub fn ticks(self) -> u64 {
         match self {
-            Self::Counter => counter(),
+            Self::Counter => {
+                let (high, low) = counter();
+                u64::from(high) << 32 | u64::from(low)
+            }
             Self::Monotonic => os::clock_ns(libc::CLOCK_MONOTONIC),
         }
     }

@@ -14,8 +14,8 @@ use crate::os;
 pub const CLOSED: u32 = 0;
 /// Not decided: the next call must ask. So it stays in a copy that is not the process's recorder.
 pub const UNDECIDED: u32 = 1;
-/// Never the gate's value.
-pub const NEVER: u32 = u32::MAX;
+/// This and all above it are never the gate's value.
+pub const NEVER: u32 = u32::MAX - 1;
 
 /// One of the above, or the number of the running recording's current state.
 pub static GATE: AtomicU32 = AtomicU32::new(UNDECIDED);

@@ -17,8 +17,8 @@ mod sync {
 
     pub use omnitrace_journal::format::chunk::{NAME_RING, WORDS};
 
-    /// Chunks beyond one for each ring: 4 MiB, or about 5 ms of the fastest recording.
-    pub const SPARE_CHUNKS: usize = 128;
+    /// Chunks beyond one for each ring: 8 MiB, or about 10 ms of the fastest recording.
+    pub const SPARE_CHUNKS: usize = 256;
     /// This many full chunks wake the keeper.
-    pub const WAKE_CHUNKS: usize = 16;
+    pub const WAKE_CHUNKS: usize = 64;
 }

@@ -37,9 +37,10 @@ impl Name {
         &self.terminated[..self.terminated.len().saturating_sub(1)]
     }
 
+    /// The text and a NUL.
     #[inline(always)]
-    pub fn c_text(&self) -> *const libc::c_char {
-        self.terminated.as_ptr().cast()
+    pub fn terminated(&self) -> &[u8] {
+        self.terminated
     }
 }
 

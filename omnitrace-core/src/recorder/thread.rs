@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use omnitrace_journal::format::cold;
-use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT, STAMP_LIMIT};
+use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT};
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_journal::replay;
 use smallvec::SmallVec;
@@ -33,8 +33,8 @@ pub struct Thread {
     quick: u32,
     /// The gate's value that `current` belongs to.
     seen: u32,
-    /// The ticks that short records count from.
-    base: u64,
+    /// The high half of the ticks of short records.
+    high: u32,
     ring: Producer,
     stack: Stack,
     current: Option<Current>,
@@ -54,7 +54,7 @@ impl Thread {
         Self {
             quick: NEVER,
             seen: NEVER,
-            base: 0,
+            high: 0,
             ring: Producer::none(),
             stack: Stack::new(),
             current: None,
@@ -67,32 +67,35 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub fn is_quick(&self) -> bool {
-        self.quick == gate()
+    pub fn quick(&self) -> u32 {
+        self.quick
     }
 
     #[inline(always)]
     fn append_quickly(&mut self, tag: u64, name: u32) -> bool {
-        let base = self.base;
         self.ring.append_word(|| {
-            let stamp = clock::counter().wrapping_sub(base);
-            (stamp < STAMP_LIMIT).then(|| record::short(tag, name, stamp))
+            let (high, low) = clock::counter();
+            (high == self.high).then(|| record::short(tag, name, low))
         })
     }
 
-    /// The caller has checked [`Self::is_quick`].
     #[inline(always)]
     pub fn begin_quickly(&mut self, name: &'static Name) -> Option<Token> {
-        (self.stack.has_room() && self.append_quickly(record::BEGIN, name.id))
-            .then(|| self.stack.push(name, flag::RECORDED))
+        // The stack comes first: after the ring's stores, the compiler would check its room again.
+        let token = self.stack.has_room().then(|| self.stack.push(name, flag::RECORDED))?;
+        if self.append_quickly(record::BEGIN, name.id) {
+            return Some(token);
+        }
+        self.stack.pop();
+        None
     }
 
-    /// Ends the innermost region if it `matches`. The caller has checked [`Self::is_quick`].
+    /// Ends the innermost region if it `matches`.
     #[inline(always)]
-    pub fn end_quickly(&mut self, matches: impl FnOnce(&Open) -> bool) -> bool {
-        self.stack.top().is_some_and(|top| top.token.0 & flag::MASK == flag::RECORDED && matches(top))
-            && self.append_quickly(record::END, 0)
-            && self.stack.pop().is_some()
+    pub fn end_quickly(&mut self, matches: impl FnOnce(&Open) -> bool) -> Option<()> {
+        let top = self.stack.top()?;
+        (top.token.0 & flag::MASK == flag::RECORDED && matches(top) && self.append_quickly(record::END, 0))
+            .then(|| _ = self.stack.pop())
     }
 
     /// Catches up with the gate. Returns whether a recording runs.
@@ -246,16 +249,16 @@ impl Thread {
 
     #[inline(always)]
     fn append_at(&mut self, kind: Kind, name: u32, payload: &[u64], ticks: u64) -> bool {
-        let stamp = ticks.wrapping_sub(self.base);
+        let (high, low) = ((ticks >> 32) as u32, ticks as u32);
         match (kind, payload) {
-            (Kind::BEGIN, []) if stamp < STAMP_LIMIT => {
-                self.ring.append(&[record::short(record::BEGIN, name, stamp)], &[])
+            (Kind::BEGIN, []) if high == self.high => {
+                self.ring.append(&[record::short(record::BEGIN, name, low)], &[])
             }
-            (Kind::END, []) if stamp < STAMP_LIMIT => {
-                self.ring.append(&[record::short(record::END, 0, stamp)], &[])
+            (Kind::END, []) if high == self.high => {
+                self.ring.append(&[record::short(record::END, 0, low)], &[])
             }
             _ => {
-                self.base = ticks;
+                self.high = high;
                 self.ring.append(&Long { kind, name, ticks, payload }.head(), payload)
             }
         }

@@ -34,7 +34,7 @@ pub struct Kind(pub u32);
 impl Kind {
     /// The [`Header`](super::header::Header).
     pub const HEADER: Self = Self(1);
-    /// Records of one ring.
+    /// Records of one ring, [packed](super::packing).
     pub const EVENTS: Self = Self(2);
     /// Ticks and monotonic nanoseconds, read together after the events that follow were recorded.
     pub const CLOCK: Self = Self(3);
@@ -67,25 +67,17 @@ pub struct Frame<'a> {
     pub payload: &'a [u64],
 }
 
-impl<'a> Frame<'a> {
-    /// A frame that belongs to no ring.
-    pub fn cold(kind: Kind, payload: &'a [u64]) -> Self {
-        Self { kind, ring: 0, position: 0, payload }
-    }
-
-    /// The four words that go before the payload.
-    pub fn head(&self) -> [u64; 4] {
-        let hash = |words| XxHash3_64::oneshot(bytemuck::cast_slice::<u64, u8>(words));
-        let head =
-            [(self.payload.len() as u64) << 32 | u64::from(self.kind.0), self.ring.into(), self.position];
-        [head[0], head[1], head[2], hash(&head) ^ hash(self.payload)]
-    }
+/// The four words that go before a payload of whole words.
+pub fn head(kind: Kind, ring: u32, position: u64, payload: &[u8]) -> [u64; 4] {
+    let head = [(payload.len() as u64 / 8) << 32 | u64::from(kind.0), ring.into(), position];
+    let hash = XxHash3_64::oneshot(bytemuck::cast_slice(&head)) ^ XxHash3_64::oneshot(payload);
+    [head[0], head[1], head[2], hash]
 }
 
 /// Writes `value` as one frame, and returns the bytes written.
 pub fn write(out: &mut impl Write, kind: Kind, value: &(impl Serialize + ?Sized)) -> io::Result<u64> {
     let payload = cold::to_words(value);
-    let words = [&Frame::cold(kind, &payload).head()[..], &payload].concat();
+    let words = [&head(kind, 0, 0, bytemuck::cast_slice(&payload))[..], &payload].concat();
     out.write_all(bytemuck::cast_slice(&words))?;
     Ok(8 * words.len() as u64)
 }
@@ -136,7 +128,12 @@ impl<R: Read> Frames<R> {
         }
         let payload = &mut self.payload[..words];
         self.source.read_exact(bytemuck::cast_slice_mut(payload))?;
+        let payload = &*payload;
         let frame = Frame { kind: Kind(head[0] as u32), ring: head[1] as u32, position: head[2], payload };
-        if frame.head() == head { Ok(Some(frame)) } else { Err(Error::Damaged("a checksum does not match")) }
+        if self::head(frame.kind, frame.ring, frame.position, bytemuck::cast_slice(payload)) == head {
+            Ok(Some(frame))
+        } else {
+            Err(Error::Damaged("a checksum does not match"))
+        }
     }
 }

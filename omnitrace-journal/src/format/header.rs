@@ -66,6 +66,11 @@ impl Header {
         self.command.first().and_then(|path| path.rsplit('/').next()).unwrap_or("program")
     }
 
+    /// The running kernel's boot id.
+    pub fn this_boot() -> String {
+        std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim_end().into()
+    }
+
     /// Reads the header of the journal in `folder`.
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let mut frames = Frames::new(File::open(folder.join(layout::HEADER))?)?;

@@ -7,5 +7,6 @@ pub mod frame;
 pub mod header;
 pub mod layout;
 pub mod name;
+pub mod packing;
 pub mod record;
 pub mod tally;

@@ -1,14 +1,16 @@
 //! Records: the 64-bit words that a thread appends to its ring.
 //!
 //! ```text
-//!            63                     24 23              2 1   0
-//! short      | ticks since the base   | name id         | tag |    tag 1: begin, 2: end, 3: reserved
+//!            63             32 31                      2 1   0
+//! short      | ticks, low half | name id                 | tag |    tag 1: begin, 2: end, 3: reserved
 //!
 //!            63             32 31           8 7        2 1   0
-//! long       | payload words  | name id      | kind     |  0  |
-//!            | ticks                                          |    becomes the ring's base
-//!            | payload ...                                    |
+//! long       | payload words   | name id      | kind     |  0  |
+//!            | ticks                                           |
+//!            | payload ...                                     |
 //! ```
+//!
+//! A short record shares the high half of its ticks with the ring's last long record.
 //!
 //! A reader skips long records of a kind that it does not know.
 
@@ -23,8 +25,6 @@ pub const END: u64 = 2;
 
 /// How many names a process can have.
 pub const NAME_LIMIT: u32 = 1 << 22;
-/// A short record's stamp is below this.
-pub const STAMP_LIMIT: u64 = 1 << 40;
 /// The most payload words in a long record: 8 MiB.
 pub const PAYLOAD_LIMIT: usize = 1 << 20;
 
@@ -52,10 +52,10 @@ impl Kind {
     pub const FACT: Self = Self(8);
 }
 
-/// Builds a short record. `stamp` is below [`STAMP_LIMIT`].
+/// Builds a short record.
 #[inline(always)]
-pub fn short(tag: u64, name: u32, stamp: u64) -> u64 {
-    stamp << 24 | u64::from(name) << 2 | tag
+pub fn short(tag: u64, name: u32, low_ticks: u32) -> u64 {
+    (u64::from(low_ticks) << 32) + u64::from(name) * 4 + tag
 }
 
 /// A record's tag.
@@ -67,13 +67,13 @@ pub fn tag(word: u64) -> u64 {
 /// A short record's name id.
 #[inline(always)]
 pub fn name(word: u64) -> u32 {
-    (word >> 2) as u32 & (NAME_LIMIT - 1)
+    word as u32 >> 2
 }
 
-/// A short record's ticks since the base.
+/// The low half of a short record's ticks.
 #[inline(always)]
 pub fn stamp(word: u64) -> u64 {
-    word >> 24
+    word >> 32
 }
 
 /// A long record.
@@ -115,8 +115,8 @@ mod tests {
 
     #[test]
     fn the_largest_short_record_keeps_its_parts() {
-        let word = short(BEGIN, NAME_LIMIT - 1, STAMP_LIMIT - 1);
-        assert_eq!((tag(word), name(word), stamp(word)), (BEGIN, NAME_LIMIT - 1, STAMP_LIMIT - 1));
+        let word = short(BEGIN, NAME_LIMIT - 1, u32::MAX);
+        assert_eq!((tag(word), name(word), stamp(word)), (BEGIN, NAME_LIMIT - 1, u32::MAX.into()));
     }
 
     #[test]

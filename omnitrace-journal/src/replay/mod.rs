@@ -29,7 +29,7 @@ use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
 use crate::format::record::{self, Kind, Long};
-use crate::format::{cold, tally::Tallies};
+use crate::format::{cold, packing, tally::Tallies};
 use crate::{Error, Status};
 
 /// Threads from this number on share one root, so that endless short threads leave the profile bounded.
@@ -91,11 +91,12 @@ impl Replay {
 
     /// Replays the next segment.
     pub(crate) fn segment(&mut self, file: impl Read, timeline: &mut impl Timeline) -> Result<(), Error> {
-        let mut frames = Frames::new(file)?;
+        let (mut frames, mut words) = (Frames::new(file)?, Vec::new());
         while let Some(frame) = frames.read()? {
             match frame.kind {
                 frame::Kind::EVENTS => {
-                    if !self.events(frame.ring, frame.position, frame.payload, timeline)? {
+                    let words = packing::unpack(frame.payload, &mut words)?;
+                    if !self.events(frame.ring, frame.position, words, timeline)? {
                         return Err(Error::Damaged("a ring skips events"));
                     }
                 }
@@ -183,7 +184,7 @@ impl Replay {
                 continue;
             }
             words = rest;
-            let ns = ring.advance(self.clock.ns(ring.base.wrapping_add(record::stamp(word))));
+            let ns = ring.advance(self.clock.ns(ring.base | record::stamp(word)));
             let event = Event { ns, name: record::name(word), attachments: &[], names: &self.names };
             match tag {
                 record::BEGIN => ring.begin(event, &mut self.tree, timeline),
@@ -203,7 +204,7 @@ impl Replay {
             self.names.push(cold::from_words(long.payload)?);
             return Ok(());
         }
-        ring.base = long.ticks;
+        ring.base = long.ticks >> 32 << 32;
         let ns = ring.advance(self.clock.ns(long.ticks));
         let event = Event { ns, name: long.name, attachments: long.payload, names: &self.names };
         match (long.kind, long.payload) {

@@ -33,7 +33,7 @@ pub(super) struct Open {
 pub(super) struct Ring {
     /// Words replayed so far.
     pub position: u64,
-    /// The ticks that short stamps count from.
+    /// The high half of the ticks of short records.
     pub base: u64,
     /// The time of the newest event. Later events are never placed before it.
     pub last_ns: u64,

@@ -39,6 +39,8 @@ pub(crate) struct Perfetto<'a> {
     process: Sequence,
     ring: u32,
     selected: Sequence,
+    /// The size of the trace when the ring was selected.
+    selected_at: u64,
     others: FxHashMap<u32, Sequence>,
     /// What the values of each counter and metric are divided by.
     unit_sizes: FxHashMap<u32, f64>,
@@ -57,6 +59,7 @@ impl<'a> Perfetto<'a> {
             process: Sequence::default(),
             ring: 0,
             selected: Sequence::default(),
+            selected_at: 0,
             others: FxHashMap::default(),
             unit_sizes: FxHashMap::default(),
             counter_tracks: FxHashMap::default(),
@@ -66,6 +69,8 @@ impl<'a> Perfetto<'a> {
         let uuid = trace.uuid(Track::Process);
         // Ring 0 holds only names, so its sequence id is free.
         trace.process = Sequence::start(&mut trace.out, 1, uuid);
+        let clock_snapshot = Some(ClockSnapshot::at_zero(&[MONOTONIC, BOOTTIME]));
+        trace.process.cold(&mut trace.out, TracePacket { clock_snapshot, ..Default::default() });
         let rank = header.rank.map(|rank| format!(" (rank {rank})")).unwrap_or_default();
         let process = ProcessDescriptor {
             pid: header.pid,
@@ -141,6 +146,8 @@ impl<'a> Perfetto<'a> {
 
 impl Timeline for Perfetto<'_> {
     fn select(&mut self, ring: u32) {
+        self.selected.bytes += self.out.bytes() - mem::replace(&mut self.selected_at, self.out.bytes());
+        self.selected.compact(&mut self.out);
         if ring != self.ring {
             let previous = mem::replace(&mut self.selected, self.others.remove(&ring).unwrap_or_default());
             self.others.insert(mem::replace(&mut self.ring, ring), previous);
@@ -208,7 +215,6 @@ impl Timeline for Perfetto<'_> {
         for (kind, ns, name) in [(direct::SLICE_BEGIN, from_ns, name), (direct::SLICE_END, to_ns, "")] {
             let packet = TracePacket {
                 timestamp: Some(ns.max(self.header.start_ns)),
-                timestamp_clock_id: Some(MONOTONIC),
                 track_event: Some(TrackEvent {
                     r#type: kind,
                     track_uuid,

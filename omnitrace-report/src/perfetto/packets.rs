@@ -4,6 +4,8 @@ use prost::Message;
 
 /// `BUILTIN_CLOCK_MONOTONIC`.
 pub const MONOTONIC: u32 = 3;
+/// `BUILTIN_CLOCK_BOOTTIME`.
+pub const BOOTTIME: u32 = 6;
 /// The first clock id that belongs to one sequence.
 pub const SEQUENCE_CLOCK: u32 = 64;
 /// `SEQ_INCREMENTAL_STATE_CLEARED`.
@@ -30,8 +32,6 @@ pub struct TracePacket {
     pub interned_data: Option<InternedData>,
     #[prost(uint32, tag = "13")]
     pub sequence_flags: u32,
-    #[prost(uint32, optional, tag = "58")]
-    pub timestamp_clock_id: Option<u32>,
     #[prost(message, optional, tag = "59")]
     pub trace_packet_defaults: Option<TracePacketDefaults>,
     #[prost(message, optional, tag = "60")]
@@ -44,6 +44,15 @@ pub struct ClockSnapshot {
     pub clocks: Vec<Clock>,
     #[prost(uint32, tag = "2")]
     pub primary_trace_clock: u32,
+}
+
+impl ClockSnapshot {
+    /// Says that these clocks agree. Every snapshot is at 0, since Perfetto refuses ones that go back in time.
+    pub fn at_zero(ids: &[u32]) -> Self {
+        let clock =
+            |&clock_id| Clock { clock_id, timestamp: Some(0), is_incremental: clock_id == SEQUENCE_CLOCK };
+        Self { clocks: ids.iter().map(clock).collect(), primary_trace_clock: MONOTONIC }
+    }
 }
 
 #[derive(Message)]

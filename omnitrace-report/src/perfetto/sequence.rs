@@ -1,4 +1,7 @@
-//! A packet sequence: the scope of Perfetto's interned names and of its delta time stamps. A ring has one.
+//! A packet sequence: the scope of Perfetto's interned names and of its time stamps. A ring has one.
+//!
+//! Stamps start out whole, which readers take as they are. Deltas make a plain region a third smaller, but each
+//! sequence that has them costs the reader a clock of its own, so only long ones change to them.
 
 use omnitrace_journal::replay::Names;
 use prost::Message;
@@ -10,6 +13,9 @@ use crate::spool::Spool;
 
 /// How many begin packets a sequence keeps ready, by name id.
 const TEMPLATES: usize = 256;
+
+/// A sequence is long from this size on.
+const LONG_BYTES: u64 = 4 << 20;
 
 /// The key of an annotation that replay adds. Keys from the journal follow these.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,7 +37,12 @@ pub struct Sequence {
     id: u32,
     /// The default track. 0 until the sequence is started.
     pub track: u64,
+    /// The previous stamp, masked with `deltas`.
     last_ns: u64,
+    /// All ones once the stamps are deltas.
+    deltas: u64,
+    /// How much of the trace it has written.
+    pub bytes: u64,
     interned: FxHashSet<Interned>,
     /// Grows with the ids in use, so thousands of small threads stay small.
     begins: Vec<Option<(u32, Template)>>,
@@ -50,22 +61,23 @@ impl Sequence {
         let end =
             Template::new(id, &Fields { kind: direct::SLICE_END, ..Fields::default() }, &mut Vec::new());
         let sequence = Self { id, track, end, ..Self::default() };
-        // Every sequence's clock starts at 0, since Perfetto refuses snapshots that go back in time.
-        let clock =
-            |clock_id| Clock { clock_id, timestamp: Some(0), is_incremental: clock_id == SEQUENCE_CLOCK };
-        let clocks = vec![clock(MONOTONIC), clock(SEQUENCE_CLOCK)];
-        let defaults = TracePacketDefaults {
-            track_event_defaults: Some(TrackEvent { track_uuid: track, ..Default::default() }),
-            timestamp_clock_id: SEQUENCE_CLOCK,
-        };
-        let packet = TracePacket {
-            sequence_flags: STATE_CLEARED,
-            clock_snapshot: Some(ClockSnapshot { clocks, primary_trace_clock: MONOTONIC }),
-            trace_packet_defaults: Some(defaults),
-            ..Default::default()
-        };
-        sequence.cold(out, packet);
+        sequence.cold(out, TracePacket { sequence_flags: STATE_CLEARED, ..sequence.defaults(MONOTONIC) });
         sequence
+    }
+
+    fn defaults(&self, timestamp_clock_id: u32) -> TracePacket {
+        let track_event_defaults = Some(TrackEvent { track_uuid: self.track, ..Default::default() });
+        let defaults = TracePacketDefaults { track_event_defaults, timestamp_clock_id };
+        TracePacket { trace_packet_defaults: Some(defaults), ..Default::default() }
+    }
+
+    /// Changes to deltas if the sequence has grown long.
+    pub fn compact(&mut self, out: &mut Spool) {
+        if self.deltas == 0 && self.track != 0 && self.bytes > LONG_BYTES {
+            self.deltas = u64::MAX;
+            let clock_snapshot = Some(ClockSnapshot::at_zero(&[MONOTONIC, SEQUENCE_CLOCK]));
+            self.cold(out, TracePacket { clock_snapshot, ..self.defaults(SEQUENCE_CLOCK) });
+        }
     }
 
     pub fn cold(&self, out: &mut Spool, packet: TracePacket) {
@@ -75,7 +87,7 @@ impl Sequence {
 
     #[inline(always)]
     fn delta(&mut self, ns: u64) -> u64 {
-        ns.wrapping_sub(std::mem::replace(&mut self.last_ns, ns))
+        ns.wrapping_sub(std::mem::replace(&mut self.last_ns, ns & self.deltas))
     }
 
     #[inline(always)]

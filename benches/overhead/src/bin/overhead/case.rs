@@ -1,0 +1,137 @@
+//! Runs one contender once, and checks that it recorded everything.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+/// One way to run a contender.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Case {
+    pub program: &'static str,
+    pub mode: &'static str,
+    pub threads: u64,
+    /// On each thread.
+    pub regions: u64,
+    /// `KEY=value` settings.
+    pub settings: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sample {
+    pub ns: f64,
+    pub process_ms: f64,
+    pub peak_mib: f64,
+    /// The size of the trace, or of what a peer writes.
+    pub bytes: f64,
+}
+
+/// Where cargo put the contenders.
+pub fn programs() -> PathBuf {
+    std::env::current_exe().unwrap().parent().unwrap().into()
+}
+
+impl Case {
+    pub fn total(&self) -> f64 {
+        (self.threads * self.regions) as f64
+    }
+
+    pub fn run(&self) -> Sample {
+        let folder = programs().join("overhead-output");
+        fs::remove_dir_all(&folder).ok();
+        fs::create_dir(&folder).unwrap();
+        let mut command = Command::new(programs().join(self.program));
+        command
+            .args([self.mode, &self.threads.to_string(), &self.regions.to_string()])
+            .arg(&folder)
+            .env_clear();
+        let usual = ["TIME_OUTPUT=off", "USE_PID=off", "VERBOSE=-1", "PERFETTO_BUFFER_SIZE_KB=100000000"];
+        for (key, value) in usual.iter().chain(self.settings).filter_map(|pair| pair.split_once('=')) {
+            command.env(format!("OMNITRACE_{key}"), value);
+        }
+        command.env("OMNITRACE_OUTPUT_PATH", &folder);
+        let start = Instant::now();
+        let output = command.output().unwrap();
+        let process_ms = start.elapsed().as_secs_f64() * 1e3;
+        assert!(output.status.success() && output.stderr.is_empty(), "{self:?}: {output:?}");
+        let figures: Vec<f64> = String::from_utf8_lossy(&output.stdout)
+            .split_whitespace()
+            .map(|it| it.parse().unwrap())
+            .collect();
+        let bytes = self.check(&folder) as f64;
+        fs::remove_dir_all(&folder).unwrap();
+        Sample { ns: figures[0], process_ms, peak_mib: figures[1] / 1024.0, bytes }
+    }
+
+    /// Returns the bytes written. The other peers check themselves.
+    fn check(&self, folder: &Path) -> u64 {
+        let files = Vec::from_iter(
+            fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()),
+        );
+        if self.program == "floor" || self.mode == "dormant" {
+            assert!(files.is_empty(), "{self:?} wrote files");
+        } else if self.program == "peer-chrome" {
+            let lines = BufReader::new(File::open(folder.join("trace.json")).unwrap()).lines();
+            let ends = lines.filter(|line| line.as_ref().unwrap().contains(r#""ph":"E""#)).count();
+            assert_eq!(ends as u64, self.threads * self.regions, "{self:?}");
+        } else if !self.program.starts_with("peer-") {
+            let (trace, regions) = (folder.join("perfetto-trace.proto"), self.threads * self.regions);
+            assert_eq!(profile_calls(&folder.join("wall_clock.json")), regions, "{self:?}: the profile");
+            if !self.settings.contains(&"PROFILE=on") {
+                assert_eq!(begins_and_ends(&trace), [regions; 2], "{self:?}: the trace");
+                return trace.metadata().unwrap().len();
+            }
+        }
+        files.iter().sum()
+    }
+}
+
+fn profile_calls(path: &Path) -> u64 {
+    let profile: serde_json::Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+    let rows = profile["timemory"]["wall_clock"]["ranks"][0]["graph"].as_array().unwrap();
+    rows.iter().map(|row| row["entry"]["laps"].as_u64().unwrap()).sum()
+}
+
+/// Counts the slice events of a Perfetto trace. The trace processor would need many GB for these.
+fn begins_and_ends(path: &Path) -> [u64; 2] {
+    let mut file = BufReader::with_capacity(1 << 20, File::open(path).unwrap());
+    let (mut counts, mut packet) = ([0; 5], Vec::new());
+    while varint(&mut file).is_some() {
+        packet.resize(varint(&mut file).unwrap() as usize, 0);
+        file.read_exact(&mut packet).unwrap();
+        if let Some(mut kind) = field(&packet, 11).and_then(|event| field(event, 9)) {
+            counts[varint(&mut kind).unwrap() as usize] += 1;
+        }
+    }
+    [counts[1], counts[2]]
+}
+
+fn varint(source: &mut impl Read) -> Option<u64> {
+    let (mut value, mut byte) = (0, [0]);
+    for shift in (0..64).step_by(7) {
+        source.read_exact(&mut byte).ok()?;
+        value |= u64::from(byte[0] & 0x7f) << shift;
+        if byte[0] < 0x80 {
+            break;
+        }
+    }
+    Some(value)
+}
+
+/// The bytes of a protobuf message's field.
+fn field(mut message: &[u8], number: u64) -> Option<&[u8]> {
+    loop {
+        let tag = varint(&mut message)?;
+        let length = match tag & 7 {
+            0 => message.iter().position(|&byte| byte < 0x80)? + 1,
+            1 => 8,
+            _ => varint(&mut message)? as usize,
+        };
+        let value;
+        (value, message) = message.split_at(length);
+        if tag >> 3 == number {
+            return Some(value);
+        }
+    }
+}

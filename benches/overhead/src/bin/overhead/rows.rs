@@ -1,0 +1,99 @@
+//! The rows of the table: what each one runs, how its figure follows, and its target.
+
+use crate::case::{Case, Sample};
+
+const MILLION: u64 = 1_000_000;
+
+pub enum Unit {
+    /// Nanoseconds for each region, judged as a multiple of F.
+    Floors,
+    Plain(&'static str),
+}
+
+pub struct Row {
+    pub name: &'static str,
+    pub cases: Vec<Case>,
+    /// From one round's sample of each case.
+    pub figure: fn(&[(Case, Sample)]) -> f64,
+    pub unit: Unit,
+    pub target: Option<f64>,
+}
+
+pub fn case(program: &'static str, mode: &'static str, threads: u64, regions: u64) -> Case {
+    Case { program, mode, threads, regions, settings: &[] }
+}
+
+pub fn floor() -> Case {
+    case("floor", "counter", 1, 10 * MILLION)
+}
+
+pub fn cores() -> u64 {
+    std::thread::available_parallelism().unwrap().get() as u64
+}
+
+fn per_region(name: &'static str, case: Case, target: impl Into<Option<f64>>) -> Row {
+    Row { name, cases: vec![case], figure: |it| it[0].1.ns, unit: Unit::Floors, target: target.into() }
+}
+
+fn memory(name: &'static str, regions: u64, settings: &'static [&'static str]) -> Row {
+    Row {
+        name,
+        cases: vec![
+            Case { settings, ..case("ours", "static", 2, regions / 2) },
+            case("floor", "nothing", 2, 2),
+        ],
+        figure: |it| it[0].1.peak_mib - it[1].1.peak_mib,
+        unit: Unit::Plain("MiB"),
+        target: Some(32.0),
+    }
+}
+
+pub fn all() -> Vec<Row> {
+    let one_thread = |program, mode| case(program, mode, 1, 10 * MILLION);
+    let rust = one_thread("ours", "static");
+    let body = ["ours", "floor"].map(|program| case(program, "body", 1, 4 * MILLION));
+    vec![
+        per_region("Rust, one thread", rust, 1.25),
+        per_region("Rust, every core recording", case("ours", "static", cores(), 5 * MILLION), 1.6),
+        per_region("Rust, run-time name", one_thread("ours", "dynamic"), None),
+        per_region("Rust, profile only", Case { settings: &["PROFILE=on"], ..rust }, None),
+        per_region("C through the shared library, run-time name", one_thread("native", "direct"), 1.5),
+        per_region("C, `omnitrace_user_push_region`", one_thread("native", "user"), 1.5),
+        per_region("C++ guard", one_thread("native", "guard"), 1.3),
+        per_region("Fortran, blank-padded name", one_thread("fortran", ""), 1.8),
+        per_region("A real body alone", body[1], None),
+        per_region("Added to that body", body[0], 1.5),
+        Row {
+            figure: |it| it[0].1.process_ms * 1e6 / it[0].0.total(),
+            ..per_region("Whole process, 10 million regions, every file written", rust, 3.0)
+        },
+        per_region("Dormant, Rust", case("ours", "dormant", 1, 200 * MILLION), 0.05),
+        per_region("Dormant, C++ guard", case("native", "dormant", 1, 200 * MILLION), 0.08),
+        Row {
+            name: "Added to the start and exit of a program with one region",
+            cases: vec![case("ours", "one", 1, 1), case("floor", "nothing", 1, 2)],
+            figure: |it| it[0].1.process_ms - it[1].1.process_ms,
+            unit: Unit::Plain("ms"),
+            target: Some(10.0),
+        },
+        memory("Added peak memory, 2 threads, 5 million regions", 5 * MILLION, &[]),
+        memory("Added peak memory, 2 threads, 50 million regions", 50 * MILLION, &[]),
+        memory("Added peak memory, the same, profile only", 50 * MILLION, &["PROFILE=on"]),
+        Row {
+            name: "Perfetto file",
+            cases: vec![rust],
+            figure: |it| it[0].1.bytes / it[0].0.total(),
+            unit: Unit::Plain("bytes"),
+            target: Some(36.0),
+        },
+    ]
+}
+
+/// Each contender's name, its program, and how many regions keep its run short.
+pub const PEERS: [(&str, &str, u64); 5] = [
+    ("omnitrace", "ours", 2 * MILLION),
+    ("tracy-client, no consumer", "peer-tracy", 2 * MILLION),
+    ("measureme, raw file", "peer-measureme", 2 * MILLION),
+    ("fastrace, no file", "peer-fastrace", 2 * MILLION),
+    ("tracing-chrome", "peer-chrome", MILLION / 2),
+];

@@ -1,0 +1,93 @@
+//! `omnitrace avail`: what can be recorded here, and with which settings.
+
+mod config;
+mod settings;
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use omnitrace_report::Plain;
+use omnitrace_settings::{ALL, Environment, Launch, PREFIX, Settings};
+use regex_lite::{Regex, RegexBuilder};
+
+/// Show what can be recorded here, list the settings, or write a config file.
+#[derive(clap::Args)]
+pub struct Options {
+    /// List every setting, with its value and its meaning
+    #[arg(short = 'S', long)]
+    settings: bool,
+    /// List everything
+    #[arg(short, long)]
+    all: bool,
+    /// List only what matches one of these regular expressions
+    #[arg(short = 'r', long, value_name = "REGEX", num_args = 1.., value_parser = pattern)]
+    filter: Vec<Regex>,
+    /// Leave out the meanings
+    #[arg(short, long)]
+    brief: bool,
+    /// List the settings as a Markdown page
+    #[arg(short = 'M', long)]
+    markdown: bool,
+    /// List only the settings' keys
+    #[arg(long)]
+    list_keys: bool,
+    /// Write a config file that holds the current settings
+    #[arg(short = 'G', long, value_name = "FILE", num_args = 0..=1, default_missing_value = "omnitrace-config.cfg")]
+    generate_config: Option<PathBuf>,
+    /// Its form; by default JSON if its name ends in .json, else text
+    #[arg(short = 'F', long, value_name = "FORM", num_args = 1.., requires = "generate_config")]
+    config_format: Vec<config::Form>,
+    /// Replace that file if it exists
+    #[arg(long)]
+    force: bool,
+    /// Omnitrace's flags for what is shown anyway
+    #[arg(short, long, visible_alias = "advanced", hide = true, action = clap::ArgAction::Count)]
+    description: u8,
+}
+
+fn pattern(text: &str) -> Result<Regex, regex_lite::Error> {
+    RegexBuilder::new(text).case_insensitive(true).build()
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let environment = Environment::current();
+    let settings = crate::load(&[], &environment, &Launch::current(&environment))?.settings;
+    if let Some(path) = &options.generate_config {
+        config::write(path, &options.config_format, options.force, &settings)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let wanted = |texts: &[&str]| {
+        options.filter.is_empty()
+            || options.filter.iter().any(|it| texts.iter().any(|text| it.is_match(text)))
+    };
+    let chosen: Vec<_> =
+        ALL.iter().filter(|it| wanted(&[&format!("{PREFIX}{}", it.key), it.about(), it.group])).collect();
+    let mut text = String::new();
+    if options.markdown {
+        settings::markdown(&mut text, &chosen)?;
+    } else if options.list_keys {
+        chosen.iter().try_for_each(|setting| writeln!(text, "{PREFIX}{}", setting.key))?;
+    } else if options.settings || options.all || !options.filter.is_empty() {
+        settings::list(&mut text, &chosen, &settings, options.brief)?;
+    } else {
+        overview(&mut text, &settings)?;
+    }
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// One screen.
+fn overview(out: &mut String, settings: &Settings) -> std::fmt::Result {
+    writeln!(out, "omnitrace {}", env!("CARGO_PKG_VERSION"))?;
+    let given = settings.to_pairs();
+    writeln!(
+        out,
+        "\nSettings: {}, of which {} are set. -S lists them; -G FILE writes a config.",
+        ALL.len(),
+        given.len()
+    )?;
+    given.iter().try_for_each(|(key, value)| writeln!(out, "  {PREFIX}{key} = {}", Plain(value)))
+}

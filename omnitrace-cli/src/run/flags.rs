@@ -1,0 +1,147 @@
+//! The flags of `omnitrace run`. Each one stands for settings, as those of `omnitrace-run` do.
+
+use std::ffi::OsString;
+
+use anyhow::{Result, bail};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use omnitrace_settings::ALL;
+
+/// What a flag's values become.
+#[derive(Clone, Copy)]
+enum Takes {
+    /// The setting is on, unless a value follows.
+    Switch(&'static str),
+    One(&'static str),
+    /// Any number of values, joined by this separator.
+    List(&'static str, &'static str),
+    /// Words that each turn a setting on or off.
+    Backends(&'static str),
+    Output,
+    Formats,
+    /// The flag is accepted, since it asks for what happens anyway.
+    Nothing,
+}
+
+use Takes::*;
+
+/// Each flag's letter, its name, the name of its values, what they become, and its help if it is listed.
+#[rustfmt::skip]
+const FLAGS: &[(Option<char>, &str, &str, Takes, &str)] = &[
+    (Some('o'), "output", "DIR", Output, "The output folder, and optionally a prefix for the files' names"),
+    (Some('c'), "config", "FILE", List("CONFIG_FILE", ":"), "Config files"),
+    (Some('T'), "trace", "BOOL", Switch("TRACE"), "Write the trace; alone, only that"),
+    (Some('P'), "profile", "BOOL", Switch("PROFILE"), "Write the profile; alone, only that"),
+    (Some('F'), "flat-profile", "BOOL", Switch("FLAT_PROFILE"), "One profile row for each name"),
+    (Some('w'), "wait", "SECONDS", One("TRACE_DELAY"), "Wait this long before regions are recorded"),
+    (Some('d'), "duration", "SECONDS", One("TRACE_DURATION"), "Then record for this long"),
+    (None, "periods", "DELAY:DURATION[:REPEAT]", List("TRACE_PERIODS", ","), "Further times of recording"),
+    (Some('v'), "verbose", "N", One("VERBOSE"), "-1 prints no summary; 1 lists every file"),
+    (None, "trace-file", "FILE", One("PERFETTO_FILE"), "The trace's name"),
+    (None, "trace-buffer-size", "KB", One("PERFETTO_BUFFER_SIZE_KB"), "The journal's size limit"),
+    (None, "trace-fill-policy", "POLICY", One("PERFETTO_FILL_POLICY"), "discard or ring_buffer"),
+    (None, "profile-format", "FORMAT", Formats, "Any of text, json and console"),
+    (Some('S'), "sample", "BOOL", Switch("USE_SAMPLING"), ""),
+    (Some('H'), "host", "BOOL", Switch("USE_PROCESS_SAMPLING"), ""),
+    (Some('D'), "device", "BOOL", Switch("USE_ROCM_SMI"), ""),
+    (Some('I'), "include", "BACKEND", Backends("on"), ""),
+    (Some('E'), "exclude", "BACKEND", Backends("off"), ""),
+    (Some('C'), "cpu-events", "EVENT", List("PAPI_EVENTS", ","), ""),
+    (Some('G'), "gpu-events", "EVENT", List("ROCM_EVENTS", ","), ""),
+    (Some('f'), "sampling-freq", "HZ", One("SAMPLING_FREQ"), ""),
+    (Some('t'), "tids", "THREAD", List("SAMPLING_TIDS", ","), ""),
+    (None, "process-freq", "HZ", One("PROCESS_SAMPLING_FREQ"), ""),
+    (None, "cpus", "CPU", List("SAMPLING_CPUS", ","), ""),
+    (None, "gpus", "GPU", List("SAMPLING_GPUS", ","), ""),
+    (None, "profile-diff", "PATH", List("INPUT_PATH", ":"), ""),
+    (None, "trace-wait", "SECONDS", One("TRACE_DELAY"), ""),
+    (Some('l'), "launcher", "PROGRAM", Nothing, ""),
+    (None, "fork", "BOOL", Nothing, ""),
+];
+
+const BACKENDS: &[(&str, &str)] = &[
+    ("kokkosp", "USE_KOKKOSP"),
+    ("mpip", "USE_MPIP"),
+    ("mutex-locks", "TRACE_THREAD_LOCKS"),
+    ("ompt", "USE_OMPT"),
+    ("rcclp", "USE_RCCLP"),
+    ("rocm-smi", "USE_ROCM_SMI"),
+    ("rocprofiler", "USE_ROCPROFILER"),
+    ("roctracer", "USE_ROCTRACER"),
+    ("roctx", "USE_ROCTX"),
+    ("rw-locks", "TRACE_THREAD_RW_LOCKS"),
+    ("spin-locks", "TRACE_THREAD_SPIN_LOCKS"),
+];
+
+/// The subcommand. Any long flag among `words` that it lacks is taken for a setting's key, so that the settings
+/// can say what is wrong with it.
+pub fn command(words: &[OsString]) -> Command {
+    let program = Arg::new("command").value_name("COMMAND").help("The program and its arguments");
+    let mut command = Command::new("run")
+        .about("Record a program, finish its reports if it dies, and exit as it did")
+        .after_help("Every setting is a flag too, as in --timing-units ms. `omnitrace avail -S` lists them.")
+        .args_override_self(true)
+        .arg(
+            program.required(true).num_args(1..).trailing_var_arg(true).value_parser(value_parser!(OsString)),
+        );
+    for &(short, long, value, takes, help) in FLAGS {
+        let flag = Arg::new(long).short(short).long(long).value_name(value).help(help).hide(help.is_empty());
+        command = command.arg(match takes {
+            Switch(_) | Nothing => flag.num_args(0..=1).default_missing_value("on"),
+            One(_) => flag.allow_negative_numbers(true),
+            Output => flag.num_args(1..=2),
+            List(..) => flag.num_args(1..).action(ArgAction::Append),
+            Formats => {
+                flag.num_args(1..).value_parser(["text", "json", "console"]).hide_possible_values(true)
+            }
+            Backends(_) => {
+                let names = BACKENDS.iter().map(|backend| backend.0).chain(["all"]);
+                flag.num_args(1..).action(ArgAction::Append).value_parser(Vec::from_iter(names))
+            }
+        });
+    }
+    let given =
+        words.iter().take_while(|word| *word != "--").filter_map(|word| word.to_str()?.strip_prefix("--"));
+    let keys = ALL.iter().map(|setting| setting.key.to_lowercase().replace('_', "-"));
+    for long in keys.chain(given.filter_map(|flag| Some(flag.split('=').next()?.into()))) {
+        let known = command.get_arguments().any(|flag| flag.get_id() == &long);
+        if !known && !["help", "version"].contains(&long.as_str()) && long.starts_with(char::is_alphabetic) {
+            let flag = Arg::new(&long).long(&long).hide(true).allow_negative_numbers(true);
+            command = command.arg(flag.num_args(0..).default_missing_value("on"));
+        }
+    }
+    command
+}
+
+/// The keys and values that the flags stand for.
+pub fn settings(matches: &ArgMatches) -> Result<Vec<(String, String)>> {
+    let mut settings = Vec::new();
+    let mut set = |key: &str, value: &str| settings.push((format!("OMNITRACE_{key}"), value.to_owned()));
+    for long in matches.ids().map(|id| id.as_str()).filter(|&id| id != "command") {
+        let values: Vec<_> =
+            matches.get_many::<String>(long).into_iter().flatten().map(String::as_str).collect();
+        let chosen = |word| if values.contains(&word) { "on" } else { "off" };
+        match FLAGS.iter().find(|flag| flag.1 == long).map(|flag| flag.3) {
+            Some(Switch("FLAT_PROFILE")) => {
+                ["PROFILE", "FLAT_PROFILE"].into_iter().for_each(|key| set(key, values[0]))
+            }
+            // Omnitrace's flag names the timers, and any of them means on.
+            Some(Switch(key)) if values[0].ends_with("time") => set(key, "on"),
+            Some(Switch(key) | One(key)) => set(key, values[0]),
+            Some(List(key, separator)) => set(key, &values.join(separator)),
+            Some(Backends(state)) => BACKENDS
+                .iter()
+                .filter(|(name, _)| values.contains(name) || values.contains(&"all"))
+                .for_each(|(_, key)| set(key, state)),
+            Some(Output) if values[0].is_empty() => bail!("the output folder's name is empty"),
+            Some(Output) => {
+                ["OUTPUT_PATH", "OUTPUT_PREFIX"].into_iter().zip(values).for_each(|(key, it)| set(key, it))
+            }
+            Some(Formats) => [("TEXT", "text"), ("JSON", "json"), ("TREE", "json"), ("COUT", "console")]
+                .into_iter()
+                .for_each(|(key, word)| set(&format!("{key}_OUTPUT"), chosen(word))),
+            Some(Nothing) => {}
+            None => set(&long.to_uppercase().replace('-', "_"), &values.join(",")),
+        }
+    }
+    Ok(settings)
+}

@@ -1,0 +1,93 @@
+//! `omnitrace run`: turns flags into the program's environment, runs it, and finishes what it left.
+
+mod child;
+pub mod flags;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::UNIX_EPOCH;
+
+use anyhow::{Context, Result};
+use clap::ArgMatches;
+use omnitrace_journal::Journal;
+use omnitrace_journal::format::header::Header;
+use omnitrace_report::{Report, Summary, find};
+use omnitrace_settings::{Environment, Launch, Settings};
+
+use crate::{report, say};
+
+pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
+    let words: Vec<&OsString> = matches.get_many("command").into_iter().flatten().collect();
+    let environment = Environment::current();
+    let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let launch = Launch { command, ..Launch::current(&environment) };
+    let flags = flags::settings(matches)?;
+    let loaded = crate::load(&flags, &environment, &launch)?;
+    let mut settings = loaded.settings;
+
+    let mut program = Command::new(words[0]);
+    program.args(&words[1..]).envs(loaded.exports);
+    let run = launch
+        .run(&environment)
+        .unwrap_or_else(|| format!("{}-{}", launch.pid, UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()));
+    if settings.records() {
+        // The processes of a run share a folder, whatever their names and wherever they go.
+        let folder = settings.output_path.replace("%tag%", &settings.expand("%tag%", &launch, &environment));
+        let folder = if folder.starts_with('~') { folder.into() } else { std::path::absolute(folder)? };
+        settings.output_path = folder.to_str().context("the output folder's path is not UTF-8")?.into();
+        // The settings go on as values: a config file may be a pipe, or relative to this folder. What is wrong
+        // with the variables has been said.
+        environment.setting_names().for_each(|name| _ = program.env_remove(name));
+        program
+            .envs(settings.to_pairs().into_iter().map(|(key, value)| (format!("OMNITRACE_{key}"), value)))
+            .env("OMNITRACE_ENABLED", "on")
+            .env("OMNITRACE_CONFIG_FILE", "/dev/null")
+            .env("OMNITRACE_OUTPUT_PATH", &settings.output_path)
+            .env("OMNITRACE_RUN_ID", &run)
+            .env("OMNITRACE_LAUNCH_TIME", launch.unix_seconds.to_string());
+    } else {
+        program.env("OMNITRACE_ENABLED", "off");
+    }
+
+    let status = match child::run(&mut program) {
+        Ok(status) => status,
+        Err(error) => {
+            say(format_args!("cannot run {}: {error}", launch.command[0]));
+            return Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    if settings.records() {
+        let journals = journals(&settings, &launch, &environment, &run);
+        journals.iter().for_each(|journal| finish(journal, &settings));
+        if journals.is_empty() && settings.verbose >= 0 {
+            say(format_args!("{} recorded nothing in {}", launch.tag(), settings.output_path));
+        }
+    }
+    Ok(child::exit_as(status))
+}
+
+/// The journals of this run. Placeholders such as `%pid%` give each process a folder of its own, so the search
+/// starts at the last folder that has none.
+fn journals(settings: &Settings, launch: &Launch, environment: &Environment, run: &str) -> Vec<Journal> {
+    let folder = settings.output(launch, environment).0;
+    let written = Path::new(&settings.output_path).join(&settings.output_prefix);
+    let varying = written.iter().position(|part| part.to_string_lossy().contains(['%', '$']));
+    let shared = varying.unwrap_or(usize::MAX).min(folder.iter().count());
+    let found = find(&PathBuf::from_iter(folder.iter().take(shared)), folder.iter().count() - shared + 1);
+    let runs = found.map(|found| found.runs).unwrap_or_default();
+    runs.into_iter().find(|journals| journals[0].header().run == run).unwrap_or_default()
+}
+
+/// Writes the reports of a process on this host that ended without them.
+fn finish(journal: &Journal, settings: &Settings) {
+    if Report::is_written(journal) || journal.is_running() || journal.header().boot != Header::this_boot() {
+        return;
+    }
+    let report = report::complete(journal);
+    if settings.verbose >= 0 {
+        write!(io::stderr(), "{}", Summary::short(&report)).ok();
+    }
+    report.failure.iter().for_each(say);
+}

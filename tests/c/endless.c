@@ -1,0 +1,29 @@
+/* Records on two threads until it is killed. Each thread keeps its count of ended regions in the file that
+ * the argument names, which outlives the kill. */
+#include <fcntl.h>
+#include <omnitrace/omnitrace.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "check.h"
+
+static void *work(void *counter) {
+  OK(omnitrace_push_region("work"));
+  for (volatile long *ended = counter;; ++*ended) {
+    REGION("step");
+    for (const long until = now_ns() + 20000; now_ns() < until;) continue;
+  }
+}
+
+int main(int argc, char **argv) {
+  const int file = open(argv[argc - 1], O_RDWR | O_CREAT, 0600);
+  OK(ftruncate(file, 2 * sizeof(long)));
+  volatile long *ended = mmap(NULL, 2 * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  pthread_t thread;
+  omnitrace_init_tooling();
+  OK(omnitrace_push_region("main"));
+  for (int i = 0; i < 2; i++) OK(pthread_create(&thread, NULL, work, (void *)&ended[i]));
+  while (ended[0] == 0 || ended[1] == 0) sleep_ms(1);
+  ready();
+  for (;;) pause();
+}

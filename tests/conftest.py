@@ -1,0 +1,102 @@
+"""Fixtures. `make test` stages the installation that they start from."""
+
+import functools
+import shutil
+import subprocess
+
+import pytest
+
+pytest.register_assert_rewrite("readers", "recording", "tools")
+
+from recording import Recording, environment  # noqa: E402
+from tools import COMPILERS, ROOT, STRICT, TARGET, call, need  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """An installation that was moved after `make install`."""
+    base = tmp_path_factory.mktemp("prefix")
+    call(["make", "-C", ROOT, "--old-file=stage", "install", f"PREFIX={base}/first"])
+    return (base / "first").rename(base / "moved")
+
+
+@pytest.fixture(scope="session")
+def omnitrace(prefix):
+    return prefix / "bin/omnitrace"
+
+
+@pytest.fixture(scope="session")
+def build(prefix, tmp_path_factory):
+    """Compiles a source file of the project outside the checkout, against the installation."""
+
+    @functools.cache
+    def build(source, *flags, link=("-lomnitrace",)):
+        folder = tmp_path_factory.mktemp("build")
+        source = ROOT / source
+        compiler, package = COMPILERS[source.suffix]
+        need(compiler, package)
+        for file in [source, *source.parent.glob("*.h")]:
+            shutil.copy(file, folder)
+        module = [prefix / "include/omnitrace/omnitrace.f90"] if source.suffix == ".f90" and link else []
+        places = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+        inputs = [*module, source.name, *flags, *places, *link, "-pthread"]
+        call([compiler, "-O2", "-g", *STRICT, "-o", source.stem, *inputs], cwd=folder)
+        return folder / source.stem
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def rust():
+    """The folder that holds the Rust programs of tests/rust, and `examples`."""
+    call(["cargo", "build", "--locked", "--workspace", "--bins", "--examples"], cwd=ROOT)
+    return TARGET / "debug"
+
+
+@pytest.fixture(scope="session")
+def git_url(tmp_path_factory):
+    """The working tree as a git repository. An equal tree gives an equal commit, which cargo has built."""
+    repository = TARGET / "outside/omnitrace.git"
+    fixed = {
+        f"GIT_{who}_{key}": value
+        for who in ("AUTHOR", "COMMITTER")
+        for key, value in {"NAME": "test", "EMAIL": "test@localhost", "DATE": "2000-01-01T00:00Z"}.items()
+    }
+    variables = environment(tmp_path_factory.mktemp("home"), fixed)
+    shutil.rmtree(repository, ignore_errors=True)
+    call(["git", "init", "--bare", repository], env=variables)
+    for command in (["add", "--all"], ["commit", "--message=tree"]):
+        call(["git", f"--git-dir={repository}", f"--work-tree={ROOT}", *command], cwd=ROOT, env=variables)
+    return f"file://{repository}"
+
+
+@pytest.fixture
+def record(tmp_path):
+    """Runs a command to its end. See `environment` for the keyword arguments."""
+    return lambda *command, **settings: Recording.make(tmp_path, command, **settings)
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a command, and returns its process once it has printed a line."""
+    started = []
+
+    def start(*command, **settings):
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            cwd=tmp_path,
+            env=environment(tmp_path, settings),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        started.append(process)
+        process.first_line = process.stdout.readline()
+        assert process.first_line, process.stderr.read()
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()

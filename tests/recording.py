@@ -1,0 +1,60 @@
+"""Runs a program in a clean environment, and finds what it recorded."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from readers import Profile, Trace
+
+TIMEOUT = 120
+
+
+def environment(home, settings):
+    """Keys in lower case are settings, and others are plain variables. `None` removes one."""
+    variables = {"PATH": os.environ["PATH"], "HOME": home}
+    for key, value in ({"output_path": home / "out", "time_output": "off"} | settings).items():
+        variables[f"OMNITRACE_{key.upper()}" if key.islower() else key] = value
+    return {key: str(value) for key, value in variables.items() if value is not None}
+
+
+@dataclass
+class Recording:
+    folder: Path
+    status: int = 0
+    stdout: str = ""
+    stderr: str = ""
+
+    @classmethod
+    def make(cls, home, command, status=0, **settings):
+        variables = environment(home, settings)
+        done = subprocess.run(
+            [str(word) for word in command], cwd=home, env=variables, capture_output=True, timeout=TIMEOUT
+        )
+        stdout, stderr = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
+        assert status in (None, done.returncode), stdout + stderr
+        return cls(Path(variables.get("OMNITRACE_OUTPUT_PATH", home)), done.returncode, stdout, stderr)
+
+    def files(self, pattern="*"):
+        return sorted(self.folder.glob(pattern))
+
+    def file(self, pattern):
+        (found,) = self.files(pattern)
+        return found
+
+    def trace(self, pattern="perfetto-trace-*.proto"):
+        return Trace(self.file(pattern))
+
+    def profile(self, component="wall_clock", metric=None, suffix="*"):
+        return Profile(self.file(f"{component}-{suffix}.json"), metric or component)
+
+    def metadata(self):
+        return json.loads(self.file("metadata-*.json").read_text())["omnitrace"]["metadata"]
+
+    def expect(self, counts, marks=None):
+        """Asserts that both readers see just these regions, and returns the trace, which has the marks."""
+        trace = self.trace()
+        assert trace.counts() == counts | (marks or {})
+        assert self.profile().counts() == counts
+        return trace

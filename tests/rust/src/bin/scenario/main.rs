@@ -1,0 +1,20 @@
+//! Runs the scenario that its argument names. The Python tests read what it records.
+
+mod macros;
+mod sessions;
+
+macro_rules! scenarios {
+    ($($module:ident: $($name:ident)+;)+) => {
+        fn main() {
+            match std::env::args().nth(1).unwrap_or_default().as_str() {
+                $($(stringify!($name) => $module::$name(),)+)+
+                other => panic!("no scenario {other}"),
+            }
+        }
+    };
+}
+
+scenarios! {
+    macros: shapes fields;
+    sessions: unasked in_turn takeover at_exit plugin;
+}

@@ -1,0 +1,39 @@
+"""The programs that the tests build with."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+TARGET = ROOT / "target"
+STRICT = ["-Wall", "-Wextra", "-Werror"]
+COMPILERS = {
+    ".c": ("cc", "gcc"),
+    ".cpp": ("c++", "g++"),
+    ".f90": ("gfortran", "gfortran"),
+}
+
+
+def skip(reason):
+    (pytest.fail if os.environ.get("NO_SKIPS") else pytest.skip)(reason)
+
+
+def need(program, package):
+    if not shutil.which(program):
+        skip(f"needs {program}, from the system package {package}")
+
+
+def call(command, **options):
+    """Runs a command that must succeed, and returns its stdout."""
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+def cargo(folder, *arguments):
+    """Runs cargo outside the checkout. The builds share a folder, so dependencies compile once."""
+    environment = os.environ | {"CARGO_TARGET_DIR": str(TARGET / "outside")}
+    return call(["cargo", *arguments], cwd=folder, env=environment)
