@@ -94,7 +94,10 @@ class Profile:
 
     def __init__(self, path, metric):
         import hatchet
+        import pandas
 
+        # Hatchet fills the gaps in a column of strings with 0, which pandas 3 refuses by default.
+        pandas.set_option("future.infer_string", False)
         self.frame = hatchet.GraphFrame.from_timemory(str(path), select=[metric])
         self.rows = {}
         for row in self.frame.dataframe.reset_index().to_dict("records"):

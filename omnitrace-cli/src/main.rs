@@ -29,7 +29,7 @@ fn words() -> Vec<OsString> {
     if let Some((_, subcommand @ ("run" | "avail"))) = name {
         words.insert(1, subcommand.into());
     }
-    words
+    run::flags::split_switches(words)
 }
 
 fn main() -> ExitCode {

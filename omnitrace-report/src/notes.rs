@@ -6,7 +6,10 @@ use omnitrace_journal::format::tally::Tally;
 use crate::units::duration;
 use crate::{Plain, Report};
 
-const TALLIES: [(Tally, &str); 6] = [
+const TALLIES: [(Tally, &str); 9] = [
+    (Tally::DEVICE_RECORDS, "records that the GPU's tracer dropped"),
+    (Tally::SAMPLES, "stack samples dropped for want of room"),
+    (Tally::STRAY_VALUES, "values of data trackers stored outside any region"),
     (Tally::NO_MEMORY, "events lost for want of memory"),
     (Tally::CUT_TEXTS, "names or strings cut at 64 KiB"),
     (Tally::NAMES_PAST_LIMIT, "events counted under (other), past the limit of 4 million names"),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use omnitrace_journal::Status;
+use omnitrace_journal::format::name::ELAPSED;
 
 use crate::profile::{Profile, View, preorder_by};
 use crate::units::duration;
@@ -68,12 +69,14 @@ impl<'a> Summary<'a> {
         chosen.truncate(self.rows);
         let shown = preorder_by(rows, chosen, longest_first);
         writeln!(f, "{:>11} {:>11} {:>11}  region", "total", "self", "calls")?;
-        for row in shown.iter().map(|&index| &rows[index]) {
+        for (index, row) in shown.iter().map(|index| (index, &rows[*index])) {
             let (total, own) = (duration(row.inclusive.sum), duration(row.exclusive.sum));
             let indent = "  ".repeat((row.depth as usize).min(INDENTED_LEVELS));
             let name = Plain(profile.name(row)).cut(NAME_WIDTH);
             let flag = if row.incomplete > 0 { " (incomplete)" } else { "" };
-            writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{flag}", row.calls)?;
+            let elapsed = profile.metrics.get(&ELAPSED).and_then(|rows| rows.get(index));
+            let elapsed = elapsed.map(|it| format!(" (busy; elapsed {})", duration(it.sum))).unwrap_or_default();
+            writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{elapsed}{flag}", row.calls)?;
         }
         match rows.len() - shown.len() {
             0 => Ok(()),

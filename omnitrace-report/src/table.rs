@@ -99,8 +99,10 @@ pub(crate) fn all<'a>(
     for (&label, &values) in &replay.counters {
         let name = replay.names.get(label);
         let table = empty(name, settings);
+        let merge = name.quantity.as_ref().map_or(Merge::Sum, |quantity| quantity.merge);
+        let values = merged(values, merge);
         let line = Line {
-            merge: Merge::Sum,
+            merge,
             name: &name.text,
             thread: None,
             depth: 0,
@@ -115,6 +117,18 @@ pub(crate) fn all<'a>(
         files.entry(stem(source)).or_default().push(table);
     }
     files
+}
+
+/// Puts what the merge rule gives in place of the sum.
+fn merged(values: Values, merge: Merge) -> Values {
+    let sum = match merge {
+        _ if values.count == 0 && merge != Merge::Sum => 0.0,
+        Merge::Sum => values.sum,
+        Merge::Max => values.max,
+        Merge::Mean if values.weight > 0.0 => values.weighted / values.weight,
+        Merge::Mean => values.mean(),
+    };
+    Values { sum, ..values }
 }
 
 fn empty<'a>(name: &'a Name, settings: &Settings) -> Table<'a> {
@@ -147,13 +161,7 @@ fn metric_lines<'a>(
         if let Some(parent) = row.parent {
             *below[parent].get_or_insert(0.0) += total;
         }
-        let mut inclusive = own.copied().unwrap_or_default();
-        inclusive.sum = match quantity.merge {
-            Merge::Sum => total,
-            Merge::Max => inclusive.max,
-            Merge::Mean if inclusive.weight > 0.0 => inclusive.weighted / inclusive.weight,
-            Merge::Mean => inclusive.mean(),
-        };
+        let inclusive = merged(Values { sum: total, ..own.copied().unwrap_or_default() }, quantity.merge);
         let mut exclusive = inclusive;
         if let (Merge::Sum, Some(below)) = (quantity.merge, below[index]) {
             // Memory can shrink; time cannot.

@@ -1,7 +1,9 @@
 //! From stored units to the ones that the user chose.
 
 use omnitrace_journal::format::name::Name;
+use omnitrace_journal::replay::Names;
 use omnitrace_settings::Settings;
+use rustc_hash::FxHashMap;
 
 /// How the values of one metric are shown.
 #[derive(Clone, Debug)]
@@ -26,6 +28,22 @@ impl Scale {
 
     pub fn of(name: &Name, settings: &Settings) -> Self {
         Self::new(name.quantity.as_ref().map_or("", |quantity| &quantity.unit), settings)
+    }
+}
+
+/// Converts the values of counters and metrics as they stream by.
+pub(crate) struct Units<'a> {
+    settings: &'a Settings,
+    sizes: FxHashMap<u32, f64>,
+}
+
+impl<'a> Units<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        Self { settings, sizes: FxHashMap::default() }
+    }
+
+    pub fn convert(&mut self, value: f64, id: u32, names: &Names) -> f64 {
+        value / *self.sizes.entry(id).or_insert_with(|| Scale::of(names.get(id), self.settings).size)
     }
 }
 

@@ -72,6 +72,19 @@ const BACKENDS: &[(&str, &str)] = &[
     ("spin-locks", "TRACE_THREAD_SPIN_LOCKS"),
 ];
 
+/// Takes `-PTH` apart. Each of those flags may have a value, so the letters after the first would be read as one.
+pub fn split_switches(words: Vec<OsString>) -> Vec<OsString> {
+    let ours = words.iter().position(|word| word == "--").unwrap_or(0);
+    let is_switch = |letter| FLAGS.iter().any(|flag| matches!(flag, (Some(it), _, _, Switch(_), _) if *it == letter));
+    let split = |(at, word): (usize, OsString)| match word.to_str().and_then(|word| word.strip_prefix('-')) {
+        Some(letters) if at < ours && letters.len() > 1 && letters.chars().all(is_switch) => {
+            letters.chars().map(|letter| format!("-{letter}").into()).collect()
+        }
+        _ => vec![word],
+    };
+    words.into_iter().enumerate().flat_map(split).collect()
+}
+
 /// The subcommand. Any long flag among `words` that it lacks is taken for a setting's key, so that the settings
 /// can say what is wrong with it.
 pub fn command(words: &[OsString]) -> Command {

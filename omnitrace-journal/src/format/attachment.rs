@@ -26,13 +26,13 @@ pub enum Value<'a> {
     Pointer(u64),
     /// A string argument; not always UTF-8.
     Text(&'a [u8]),
-    /// What a component measured. The key's name declares the unit and the merge rule.
+    /// On an end: what a component measured. The key's name declares the unit and the merge rule.
     Metric(f64),
     /// The slice is a step of the flow with this id, which is unique in the process.
     Flow(u64),
     /// The slice is the last step of the flow with this id.
     FlowEnd(u64),
-    /// The slice goes on with a call that was already counted.
+    /// On an end: the slice went on with a call that was already counted.
     Resumed,
 }
 

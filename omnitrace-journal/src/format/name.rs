@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 pub const OTHER: u32 = 0;
 /// The id of the default category, `user`.
 pub const USER: u32 = 1;
+/// The id of the metric `elapsed`: the lifetime of a future.
+pub const ELAPSED: u32 = 2;
 /// The most bytes in a name or a string argument.
 pub const TEXT_LIMIT: usize = 64 << 10;
 

@@ -50,6 +50,101 @@ impl Kind {
     pub const COUNTER: Self = Self(7);
     /// A fact for the metadata. Payload: its key and its value.
     pub const FACT: Self = Self(8);
+    /// A span begins, which any thread may end. Payload: its id, then attachments.
+    pub const SPAN_BEGIN: Self = Self(9);
+    /// The same for a future, whose polls are regions. The innermost open region is its first.
+    pub const FUTURE_BEGIN: Self = Self(10);
+    /// A span or a future ends. Payload: its id, then attachments.
+    pub const SPAN_END: Self = Self(11);
+    /// The thread is about to launch work on a device. Payload: the launch's id.
+    pub const LAUNCH: Self = Self(12);
+    /// A device has done a piece of work. Payload: a [`Work`], then attachments.
+    pub const WORK: Self = Self(13);
+    /// A sample of some thread's call stack. Payload: a [`Sample`], its regions' name ids, and its frames.
+    /// Both lists start with the outermost.
+    pub const SAMPLE: Self = Self(14);
+
+    /// Whether such a record is about the thread that writes it, and so needs a [`Self::THREAD_START`] first.
+    pub fn is_about_its_thread(self) -> bool {
+        !matches!(self, Self::COUNTER | Self::FACT | Self::SPAN_END | Self::WORK | Self::SAMPLE)
+    }
+}
+
+/// Declares the words that start a payload.
+macro_rules! heads {
+    ($($(#[$about:meta])* $name:ident[$size:literal] { $($(#[$doc:meta])* $field:ident,)+ })+) => {$(
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name { $($(#[$doc])* pub $field: u64,)+ }
+
+        impl $name {
+            /// The stored form.
+            pub fn words(&self) -> [u64; $size] {
+                [$(self.$field),+]
+            }
+
+            /// Splits it from the rest of a payload.
+            pub fn split(payload: &[u64]) -> Option<(Self, &[u64])> {
+                let (&[$($field),+], rest) = payload.split_first_chunk()?;
+                Some((Self { $($field),+ }, rest))
+            }
+        }
+    )+};
+}
+
+heads! {
+    /// What a device did.
+    Work[5] {
+        /// The id of its launch, which may have more work.
+        launch,
+        /// The name id of its queue.
+        track,
+        /// The name id of the metric that its time is charged to.
+        metric,
+        /// Its start on the host's monotonic clock.
+        begin_ns,
+        /// Its end.
+        end_ns,
+    }
+
+    /// Where and when a sample was taken, and how much time it stands for.
+    Sample[6] {
+        /// The thread's number.
+        thread,
+        /// The kernel's id of the thread.
+        tid,
+        /// The monotonic clock.
+        ns,
+        /// The time that has passed since the thread's previous sample.
+        wall_ns,
+        /// The part of it in which the thread ran.
+        cpu_ns,
+        /// How many regions were open.
+        regions,
+    }
+}
+
+/// A place in a program's code: a module's name id in the top 22 bits, and an address as its file has them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Frame(pub u64);
+
+impl Frame {
+    const ADDRESS_BITS: u32 = 42;
+
+    /// The module's name holds the file's path, and as its function the build id. Module 0 is unknown code.
+    pub fn new(module: u32, address: u64) -> Self {
+        Self(u64::from(module) << Self::ADDRESS_BITS | Self(address).address())
+    }
+
+    /// The name id of its module.
+    pub fn module(self) -> u32 {
+        (self.0 >> Self::ADDRESS_BITS) as u32
+    }
+
+    /// Its address in that module.
+    pub fn address(self) -> u64 {
+        self.0 & ((1 << Self::ADDRESS_BITS) - 1)
+    }
 }
 
 /// Builds a short record.

@@ -24,6 +24,12 @@ impl Tally {
     pub const WAITED_NS: Self = Self(6);
     /// Events for which no memory could be had.
     pub const NO_MEMORY: Self = Self(7);
+    /// Records that a GPU vendor's tracer dropped.
+    pub const DEVICE_RECORDS: Self = Self(8);
+    /// Stack samples for which there was no room.
+    pub const SAMPLES: Self = Self(9);
+    /// Values of data trackers that were stored outside any region.
+    pub const STRAY_VALUES: Self = Self(10);
     /// How many kinds there is room for.
     pub const ROOM: usize = 32;
 }

@@ -4,10 +4,12 @@
 //! state on disk. The end of a normal run, the recovery of a killed one and the fold that bounds a long one
 //! all run this code, so their results cannot disagree.
 
+mod apart;
 mod clock;
 mod gap;
 mod names;
 mod ring;
+mod samples;
 pub(crate) mod snapshot;
 mod stats;
 mod timeline;
@@ -19,16 +21,18 @@ use std::io::Read;
 pub use clock::Pair;
 pub use names::Names;
 pub use ring::Thread;
+pub use samples::{Sampled, Samples, Step};
 pub use stats::{Durations, Values};
-pub use timeline::{Ending, Event, NoTimeline, Timeline};
+pub use timeline::{Ending, Event, NoTimeline, Stretch, Timeline};
 pub use tree::{NO_NODE, Node, Tree};
 
+use self::apart::Apart;
 use self::clock::Clock;
 use self::ring::Ring;
 use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
-use crate::format::record::{self, Kind, Long};
+use crate::format::record::{self, Kind, Long, Sample};
 use crate::format::{cold, packing, tally::Tallies};
 use crate::{Error, Status};
 
@@ -47,7 +51,9 @@ pub struct Replay {
     pub threads: BTreeMap<u32, Thread>,
     /// How many threads recorded.
     pub thread_count: u64,
-    /// The statistics of each counter, by label.
+    /// The stack samples.
+    pub samples: Samples,
+    /// The statistics of each counter, and of the durations of each kind of work on a device, by label.
     pub counters: BTreeMap<u32, Values>,
     /// What the recorder learned for the metadata after the start.
     pub facts: BTreeMap<String, String>,
@@ -64,6 +70,7 @@ pub struct Replay {
     /// Why a part of the journal could not be read.
     pub damage: Option<String>,
     pub(crate) next_segment: u64,
+    apart: Apart,
     clock: Clock,
     rings: BTreeMap<u32, Ring>,
 }
@@ -84,6 +91,8 @@ impl Replay {
             open: Vec::new(),
             damage: None,
             next_segment: 0,
+            samples: Samples::default(),
+            apart: Apart::default(),
             clock: Clock::default(),
             rings: BTreeMap::new(),
         }
@@ -136,6 +145,7 @@ impl Replay {
             ring.advance(self.end_ns);
             self.end_thread(&mut ring, timeline);
         }
+        self.close_spans(timeline);
         self.open.sort_by_key(|(thread, _)| thread.number);
     }
 
@@ -213,8 +223,24 @@ impl Replay {
             (Kind::MARK, _) => timeline.mark(event),
             (Kind::COUNTER, &[bits, ..]) => {
                 let (name, value) = (self.names.label(long.name), f64::from_bits(bits));
-                self.counters.entry(name).or_default().add(value, 1.0);
+                if timeline.clip(ns, ns).is_some() {
+                    self.counters.entry(name).or_default().add(value, 1.0);
+                }
                 timeline.counter(Event { name, attachments: &[], ..event }, value);
+            }
+            (Kind::SPAN_BEGIN | Kind::FUTURE_BEGIN | Kind::SPAN_END, payload) => {
+                self.span(ring, long.kind, long.name, payload, timeline)
+            }
+            (Kind::LAUNCH, &[id, ..]) => self.launch(ring, long.name, id),
+            (Kind::WORK, payload) => self.work(long.name, payload, timeline),
+            (Kind::SAMPLE, payload) => {
+                let (sample, regions, frames) = Sample::split(payload)
+                    .and_then(|(sample, rest)| rest.split_at_checked(sample.regions as usize).map(|it| (sample, it.0, it.1)))
+                    .ok_or(Error::Damaged("a sample is too short"))?;
+                if timeline.clip(sample.ns, sample.ns).is_some() {
+                    self.samples.add(&sample, regions, frames, &self.names);
+                    timeline.sample(&sample, frames, &self.names);
+                }
             }
             (Kind::THREAD_START, payload) => self.start_thread(ring, cold::from_words(payload)?, timeline),
             (Kind::THREAD_END, payload) => {

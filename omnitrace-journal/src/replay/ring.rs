@@ -70,9 +70,6 @@ impl Ring {
         let node = tree.child(self.node(), event.names.label(event.name), self.stack.len(), self.guess);
         self.guess = Guess { node, sibling: false };
         self.stack.push(Open { name: event.name, node, begin_ns: event.ns, inner_ns: 0 });
-        if !event.attachments.is_empty() {
-            attach(tree, node, event.attachments, 0);
-        }
         timeline.begin(event);
     }
 
@@ -80,32 +77,25 @@ impl Ring {
     pub fn end(&mut self, event: Event<'_>, ending: Ending, tree: &mut Tree, timeline: &mut impl Timeline) {
         let Some(open) = self.stack.pop() else { return };
         self.guess = Guess { node: open.node, sibling: true };
-        let ns = event.ns.saturating_sub(open.begin_ns);
-        if let Some(node) = tree.nodes.get_mut(open.node as usize) {
-            node.slices = node.slices.wrapping_add(1);
-            node.inclusive.add(ns);
-            node.exclusive.add(ns.saturating_sub(open.inner_ns));
-            if ending == Ending::Incomplete {
-                node.incomplete = node.incomplete.wrapping_add(1);
-            }
+        if let Some(ns) = timeline.clip(open.begin_ns, event.ns).filter(|_| open.node != NO_NODE) {
+            tree.count(open.node, ns, ns.saturating_sub(open.inner_ns), ending);
             if let Some(outer) = self.stack.last_mut() {
                 outer.inner_ns = outer.inner_ns.wrapping_add(ns);
             }
-        }
-        if !event.attachments.is_empty() {
-            attach(tree, open.node, event.attachments, ns);
+            if !event.attachments.is_empty() {
+                attach(tree, open.node, event.attachments, ns);
+            }
         }
         timeline.end(Event { name: open.name, ..event }, ending);
     }
 }
 
-/// Adds to a node what the attachments of a slice that lasted `ns` mean for the profile.
-pub(super) fn attach(tree: &mut Tree, index: u32, attachments: &[u64], ns: u64) {
-    let Some(node) = tree.nodes.get_mut(index as usize) else { return };
+/// Adds to a node what the attachments at the end of a slice that lasted `ns` mean for the profile.
+fn attach(tree: &mut Tree, node: u32, attachments: &[u64], ns: u64) {
     for (key, value) in attachment::decode(attachments) {
-        match value {
-            Value::Metric(value) => tree.metrics.entry((index, key)).or_default().add(value, ns as f64),
-            Value::Resumed => node.resumed = node.resumed.wrapping_add(1),
+        match (value, tree.nodes.get_mut(node as usize)) {
+            (Value::Metric(value), _) => tree.measure(node, key, value, ns),
+            (Value::Resumed, Some(node)) => node.resumed = node.resumed.wrapping_add(1),
             _ => {}
         }
     }

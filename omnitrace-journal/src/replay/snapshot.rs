@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{NO_NODE, Node, Replay};
+use super::{NO_NODE, Node, Replay, Sampled};
 use crate::Error;
 use crate::format::frame::{self, Frames, Kind};
 use crate::format::header::Shape;
@@ -21,6 +21,9 @@ const FACTS: Kind = Kind(37);
 const RINGS: Kind = Kind(38);
 /// The last frame. It holds the parts of fixed size, and shows that the file is whole.
 const REST: Kind = Kind(39);
+const SPANS: Kind = Kind(40);
+const LAUNCHES: Kind = Kind(41);
+const SAMPLES: Kind = Kind(42);
 
 /// Opens the journal's snapshot, if it has one.
 pub(crate) fn open(journal: &Path) -> io::Result<Option<File>> {
@@ -42,6 +45,9 @@ pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
         batches(out, COUNTERS, 4096, &replay.counters)?;
         batches(out, FACTS, 32, &replay.facts)?;
         batches(out, RINGS, 4, &replay.rings)?;
+        batches(out, SPANS, 1, &replay.apart.spans)?;
+        batches(out, LAUNCHES, 4096, &replay.apart.launches)?;
+        batches(out, SAMPLES, 4096, replay.samples.nodes())?;
         let counts = (replay.next_segment, replay.end_ns, tree.too_deep, tree.past_limit);
         frame::write(out, REST, &(counts, replay.thread_count, &replay.clock, &replay.tallies)).map(drop)
     })
@@ -82,6 +88,13 @@ pub(crate) fn read(file: impl Read, shape: Shape) -> Result<Replay, Error> {
             COUNTERS => replay.counters.extend(pairs::<u32, _>(words)?),
             FACTS => replay.facts.extend(pairs::<String, _>(words)?),
             RINGS => replay.rings.extend(pairs::<u32, _>(words)?),
+            SPANS => replay.apart.spans.extend(pairs::<u64, _>(words)?),
+            LAUNCHES => replay.apart.launches.extend(pairs::<u64, _>(words)?),
+            SAMPLES => {
+                for node in cold::from_words::<Vec<Sampled>>(words)? {
+                    follows(node.parent, replay.samples.push(node))?;
+                }
+            }
             REST => {
                 let counts;
                 (counts, replay.thread_count, replay.clock, replay.tallies) = cold::from_words(words)?;
@@ -97,12 +110,14 @@ pub(crate) fn read(file: impl Read, shape: Shape) -> Result<Replay, Error> {
 fn add(replay: &mut Replay, node: Node) -> Result<(), Error> {
     let tree = &mut replay.tree;
     let index = tree.nodes.len() as u32;
-    if node.parent != NO_NODE && node.parent >= index {
-        return Err(Error::Damaged("a node comes before its parent"));
-    }
+    follows(node.parent, index)?;
     if node.parent == NO_NODE || !tree.shape.node_per_call {
         tree.index.insert((node.parent, node.label), index);
     }
     tree.nodes.push(node);
     Ok(())
+}
+
+fn follows(parent: u32, index: u32) -> Result<(), Error> {
+    if parent == NO_NODE || parent < index { Ok(()) } else { Err(Error::Damaged("a node comes before its parent")) }
 }

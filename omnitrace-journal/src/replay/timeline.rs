@@ -1,6 +1,7 @@
 //! The events that replay hands to a trace writer.
 
 use super::{Names, Thread};
+use crate::format::record::Sample;
 
 /// Why a slice ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,21 @@ pub struct Event<'a> {
     pub names: &'a Names,
 }
 
+/// A whole slice that belongs to no thread: a span, or work on a device. Those of one track may overlap.
+#[derive(Clone, Copy, Debug)]
+pub struct Stretch<'a> {
+    /// Its begin.
+    pub event: Event<'a>,
+    /// Its end.
+    pub end_ns: u64,
+    /// The name id of its track.
+    pub track: u32,
+    /// For work on a device, the id of its launch. That is also the id of a flow from the launching call.
+    pub launch: Option<u64>,
+    /// Why it ends.
+    pub ending: Ending,
+}
+
 /// Takes a journal's events in order. On each thread, times never go back and slices nest.
 ///
 /// Events belong to the thread on the ring that was last selected.
@@ -45,6 +61,15 @@ pub trait Timeline {
     fn mark(&mut self, event: Event<'_>) {}
     /// A counter of the process takes a value.
     fn counter(&mut self, event: Event<'_>, value: f64) {}
+    /// A slice apart from the threads. These come in no order.
+    fn stretch(&mut self, stretch: Stretch<'_>) {}
+    /// A sample of any thread, with its frames from the outermost. Each thread's come in order.
+    fn sample(&mut self, sample: &Sample, frames: &[u64], names: &Names) {}
+    /// How much of a slice the profile counts; `None` leaves it out.
+    #[inline(always)]
+    fn clip(&self, begin_ns: u64, end_ns: u64) -> Option<u64> {
+        Some(end_ns.saturating_sub(begin_ns))
+    }
     /// The events between these times were folded into the profile.
     fn gap(&mut self, from_ns: u64, to_ns: u64) {}
 }

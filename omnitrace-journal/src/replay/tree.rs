@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::Ending;
 use super::stats::{Durations, Values};
 use crate::format::header::Shape;
 use crate::format::name::OTHER;
@@ -10,7 +11,7 @@ use crate::format::name::OTHER;
 /// Stands for no node: the parent of a root, or a region that the profile leaves to its ancestor.
 pub const NO_NODE: u32 = u32::MAX;
 /// New paths past this many nodes are counted under `(other)`.
-const NODE_LIMIT: usize = 1 << 22;
+pub(super) const NODE_LIMIT: usize = 1 << 22;
 
 /// One path of the call tree. A node's parent comes before it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -69,6 +70,34 @@ impl Tree {
     /// Every metric's statistics, with its node and its name id, in no order.
     pub fn metrics(&self) -> impl Iterator<Item = (u32, u32, &Values)> {
         self.metrics.iter().map(|(&(node, metric), values)| (node, metric, values))
+    }
+
+    /// Adds a slice to a node.
+    #[inline(always)]
+    pub(super) fn count(&mut self, node: u32, ns: u64, own_ns: u64, ending: Ending) {
+        if let Some(node) = self.nodes.get_mut(node as usize) {
+            node.slices = node.slices.wrapping_add(1);
+            node.inclusive.add(ns);
+            node.exclusive.add(own_ns);
+            if ending == Ending::Incomplete {
+                node.incomplete = node.incomplete.wrapping_add(1);
+            }
+        }
+    }
+
+    /// Adds what a slice that lasted `ns` measured.
+    pub(super) fn measure(&mut self, node: u32, metric: u32, value: f64, ns: u64) {
+        if node != NO_NODE {
+            self.metrics.entry((node, metric)).or_default().add(value, ns as f64);
+        }
+    }
+
+    /// Adds device time to a node and to those above it.
+    pub(super) fn charge(&mut self, mut node: u32, metric: u32, ns: u64) {
+        while let Some(parent) = self.nodes.get(node as usize).map(|it| it.parent).filter(|&it| it != NO_NODE) {
+            self.measure(node, metric, ns as f64, 0);
+            node = parent;
+        }
     }
 
     pub(super) fn root(&mut self, thread: u32) -> u32 {

@@ -1,6 +1,7 @@
 //! The Perfetto trace: TrackEvent packets, streamed as replay goes.
 
 mod direct;
+mod lanes;
 mod packets;
 mod sequence;
 
@@ -10,15 +11,19 @@ use std::{io, mem};
 
 use omnitrace_journal::format::attachment::{self, Value};
 use omnitrace_journal::format::header::Header;
-use omnitrace_journal::replay::{Ending, Event, Names, Thread, Timeline};
+use omnitrace_journal::replay::{Ending, Event, Stretch, Thread, Timeline};
 use omnitrace_settings::Settings;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::direct::Fields;
+use self::lanes::Lanes;
 use self::packets::*;
 use self::sequence::{Key, Sequence};
 use crate::spool::Spool;
-use crate::units::Scale;
+use crate::units::{Scale, Units};
+
+/// In place of a track: the default one, which is the thread's.
+const THREAD: u64 = 0;
 
 /// The tracks of one process.
 #[derive(Hash)]
@@ -26,6 +31,7 @@ enum Track {
     Process,
     Thread(u32),
     Counter(u32),
+    Lane(u32, u32),
     Notes,
 }
 
@@ -42,9 +48,9 @@ pub(crate) struct Perfetto<'a> {
     /// The size of the trace when the ring was selected.
     selected_at: u64,
     others: FxHashMap<u32, Sequence>,
-    /// What the values of each counter and metric are divided by.
-    unit_sizes: FxHashMap<u32, f64>,
+    units: Units<'a>,
     counter_tracks: FxHashMap<u32, u64>,
+    lanes: FxHashMap<u32, Lanes>,
     annotations: Vec<u8>,
     flows: Vec<u8>,
 }
@@ -61,16 +67,15 @@ impl<'a> Perfetto<'a> {
             selected: Sequence::default(),
             selected_at: 0,
             others: FxHashMap::default(),
-            unit_sizes: FxHashMap::default(),
+            units: Units::new(settings),
             counter_tracks: FxHashMap::default(),
+            lanes: FxHashMap::default(),
             annotations: Vec::new(),
             flows: Vec::new(),
         };
         let uuid = trace.uuid(Track::Process);
         // Ring 0 holds only names, so its sequence id is free.
         trace.process = Sequence::start(&mut trace.out, 1, uuid);
-        let clock_snapshot = Some(ClockSnapshot::at_zero(&[MONOTONIC, BOOTTIME]));
-        trace.process.cold(&mut trace.out, TracePacket { clock_snapshot, ..Default::default() });
         let rank = header.rank.map(|rank| format!(" (rank {rank})")).unwrap_or_default();
         let process = ProcessDescriptor {
             pid: header.pid,
@@ -106,15 +111,12 @@ impl<'a> Perfetto<'a> {
         uuid
     }
 
-    fn in_chosen_unit(&mut self, value: f64, id: u32, names: &Names) -> f64 {
-        value / *self.unit_sizes.entry(id).or_insert_with(|| Scale::of(names.get(id), self.settings).size)
-    }
-
-    /// Writes an event that has attachments or a flag.
+    /// Writes an event that has attachments or a flag, on the thread's track or on another.
     #[inline(never)]
-    fn detailed(&mut self, kind: u32, event: Event<'_>, flag: Option<Key>) {
+    fn detailed(&mut self, kind: u32, track: u64, event: Event<'_>, flag: Option<Key>) {
         self.annotations.clear();
         self.flows.clear();
+        let sequence = if track == THREAD { &mut self.selected } else { &mut self.process };
         let attachments = attachment::decode(event.attachments).map(|(key, value)| (Key::Name(key), value));
         for (key, value) in attachments.chain(flag.map(|key| (key, Value::Bool(true)))) {
             let value = match (key, value) {
@@ -125,22 +127,22 @@ impl<'a> Perfetto<'a> {
                 (_, Value::Resumed) => continue,
                 (Key::Name(_), _) if !self.settings.perfetto_annotations => continue,
                 (Key::Name(id), Value::Metric(value)) => {
-                    Value::Float(self.in_chosen_unit(value, id, event.names))
+                    Value::Float(self.units.convert(value, id, event.names))
                 }
                 _ => value,
             };
             direct::annotation(
                 &mut self.annotations,
-                self.selected.key(&mut self.out, key, event.names),
+                sequence.key(&mut self.out, key, event.names),
                 value,
             );
         }
         let fields = match kind {
             direct::SLICE_END => Fields { kind, ..Fields::default() },
-            _ => self.selected.named(&mut self.out, kind, event.name, event.names),
+            _ => sequence.named(&mut self.out, kind, event.name, event.names),
         };
-        let fields = Fields { annotations: &self.annotations, flows: &self.flows, ..fields };
-        self.selected.event(&mut self.out, event.ns, &fields);
+        let fields = Fields { annotations: &self.annotations, flows: &self.flows, track, ..fields };
+        sequence.event(&mut self.out, event.ns, &fields);
     }
 }
 
@@ -173,7 +175,7 @@ impl Timeline for Perfetto<'_> {
         if event.attachments.is_empty() {
             self.selected.plain_begin(&mut self.out, event.ns, event.name, event.names);
         } else {
-            self.detailed(direct::SLICE_BEGIN, event, None);
+            self.detailed(direct::SLICE_BEGIN, THREAD, event, None);
         }
     }
 
@@ -183,14 +185,12 @@ impl Timeline for Perfetto<'_> {
             Ending::Complete if event.attachments.is_empty() => {
                 self.selected.plain_end(&mut self.out, event.ns)
             }
-            Ending::Complete => self.detailed(direct::SLICE_END, event, None),
-            Ending::Incomplete => self.detailed(direct::SLICE_END, event, Some(Key::Incomplete)),
-            Ending::InGap => self.detailed(direct::SLICE_END, event, Some(Key::EndedInGap)),
+            _ => self.detailed(direct::SLICE_END, THREAD, event, Key::of(ending)),
         }
     }
 
     fn mark(&mut self, event: Event<'_>) {
-        self.detailed(direct::INSTANT, event, None);
+        self.detailed(direct::INSTANT, THREAD, event, None);
     }
 
     fn counter(&mut self, event: Event<'_>, value: f64) {
@@ -201,12 +201,22 @@ impl Timeline for Perfetto<'_> {
             self.counter_tracks.insert(event.name, track);
             track
         });
-        let value = Some(self.in_chosen_unit(value, event.name, event.names));
-        self.selected.event(
+        let value = Some(self.units.convert(value, event.name, event.names));
+        self.process.event(
             &mut self.out,
             event.ns,
             &Fields { kind: direct::COUNTER, track, value, ..Fields::default() },
         );
+    }
+
+    fn stretch(&mut self, Stretch { event, end_ns, track, ending, .. }: Stretch<'_>) {
+        let (lane, new) = self.lanes.entry(track).or_default().take(event.ns, end_ns);
+        let uuid = self.uuid(Track::Lane(track, lane));
+        if new {
+            self.add_track(Track::Lane(track, lane), &event.names.get(track).text, None);
+        }
+        self.detailed(direct::SLICE_BEGIN, uuid, event, None);
+        self.detailed(direct::SLICE_END, uuid, Event { ns: end_ns, attachments: &[], ..event }, Key::of(ending));
     }
 
     fn gap(&mut self, from_ns: u64, to_ns: u64) {

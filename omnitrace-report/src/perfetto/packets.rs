@@ -2,9 +2,7 @@
 
 use prost::Message;
 
-/// `BUILTIN_CLOCK_MONOTONIC`.
-pub const MONOTONIC: u32 = 3;
-/// `BUILTIN_CLOCK_BOOTTIME`.
+/// `BUILTIN_CLOCK_BOOTTIME`, the clock of a trace that names none. Ours differs from it by the time suspended.
 pub const BOOTTIME: u32 = 6;
 /// The first clock id that belongs to one sequence.
 pub const SEQUENCE_CLOCK: u32 = 64;
@@ -42,8 +40,6 @@ pub struct TracePacket {
 pub struct ClockSnapshot {
     #[prost(message, repeated, tag = "1")]
     pub clocks: Vec<Clock>,
-    #[prost(uint32, tag = "2")]
-    pub primary_trace_clock: u32,
 }
 
 impl ClockSnapshot {
@@ -51,7 +47,7 @@ impl ClockSnapshot {
     pub fn at_zero(ids: &[u32]) -> Self {
         let clock =
             |&clock_id| Clock { clock_id, timestamp: Some(0), is_incremental: clock_id == SEQUENCE_CLOCK };
-        Self { clocks: ids.iter().map(clock).collect(), primary_trace_clock: MONOTONIC }
+        Self { clocks: ids.iter().map(clock).collect() }
     }
 }
 

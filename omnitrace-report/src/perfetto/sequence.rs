@@ -3,7 +3,7 @@
 //! Stamps start out whole, which readers take as they are. Deltas make a plain region a third smaller, but each
 //! sequence that has them costs the reader a clock of its own, so only long ones change to them.
 
-use omnitrace_journal::replay::Names;
+use omnitrace_journal::replay::{Ending, Names};
 use prost::Message;
 use rustc_hash::FxHashSet;
 
@@ -23,6 +23,17 @@ pub enum Key {
     Incomplete,
     EndedInGap,
     Name(u32),
+}
+
+impl Key {
+    /// The flag of a slice that ends in this way.
+    pub fn of(ending: Ending) -> Option<Self> {
+        match ending {
+            Ending::Complete => None,
+            Ending::Incomplete => Some(Self::Incomplete),
+            Ending::InGap => Some(Self::EndedInGap),
+        }
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -61,10 +72,11 @@ impl Sequence {
         let end =
             Template::new(id, &Fields { kind: direct::SLICE_END, ..Fields::default() }, &mut Vec::new());
         let sequence = Self { id, track, end, ..Self::default() };
-        sequence.cold(out, TracePacket { sequence_flags: STATE_CLEARED, ..sequence.defaults(MONOTONIC) });
+        sequence.cold(out, TracePacket { sequence_flags: STATE_CLEARED, ..sequence.defaults(0) });
         sequence
     }
 
+    /// Clock 0 is the trace's own.
     fn defaults(&self, timestamp_clock_id: u32) -> TracePacket {
         let track_event_defaults = Some(TrackEvent { track_uuid: self.track, ..Default::default() });
         let defaults = TracePacketDefaults { track_event_defaults, timestamp_clock_id };
@@ -75,7 +87,7 @@ impl Sequence {
     pub fn compact(&mut self, out: &mut Spool) {
         if self.deltas == 0 && self.track != 0 && self.bytes > LONG_BYTES {
             self.deltas = u64::MAX;
-            let clock_snapshot = Some(ClockSnapshot::at_zero(&[MONOTONIC, SEQUENCE_CLOCK]));
+            let clock_snapshot = Some(ClockSnapshot::at_zero(&[BOOTTIME, SEQUENCE_CLOCK]));
             self.cold(out, TracePacket { clock_snapshot, ..self.defaults(SEQUENCE_CLOCK) });
         }
     }

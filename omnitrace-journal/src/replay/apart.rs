@@ -1,0 +1,113 @@
+//! What happens apart from a thread's stack: spans, and work on devices.
+//!
+//! Each has two halves on different rings, and rings reach the journal in any order. Whichever half comes first
+//! waits here for the other.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::ring::Ring;
+use super::{Ending, Event, NO_NODE, Replay, Stretch, Timeline};
+use crate::format::name::ELAPSED;
+use crate::format::record::{Kind, Work};
+
+/// A launch may have any amount of work, so none is ever done with. This many of the newest are remembered.
+const LAUNCHES: usize = 1 << 18;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Half {
+    ns: u64,
+    /// For a begin: its name, its node, and whether it is a future's.
+    begin: Option<(u32, u32, bool)>,
+    attachments: Vec<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Launch {
+    /// The node that its work is charged to.
+    From(u32),
+    /// The metric and the time of work whose launch is yet to come.
+    Awaited(u32, u64),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Apart {
+    pub spans: BTreeMap<u64, Half>,
+    pub launches: BTreeMap<u64, Launch>,
+}
+
+impl Replay {
+    pub(super) fn span(&mut self, ring: &Ring, kind: Kind, name: u32, payload: &[u64], to: &mut impl Timeline) {
+        let Some((&id, attachments)) = payload.split_first() else { return };
+        let begin = match kind {
+            Kind::FUTURE_BEGIN => Some((name, ring.node(), true)),
+            // A span may outlast the regions around its begin, so it stands beside them.
+            Kind::SPAN_BEGIN => Some((name, self.outermost(ring, name), false)),
+            _ => None,
+        };
+        let half = Half { ns: ring.last_ns, begin, attachments: attachments.into() };
+        match self.apart.spans.remove(&id) {
+            Some(end) if begin.is_some() => self.whole_span(half, end, Ending::Complete, to),
+            Some(begin) => self.whole_span(begin, half, Ending::Complete, to),
+            None => drop(self.apart.spans.insert(id, half)),
+        }
+    }
+
+    /// Ends the spans that are open.
+    pub(super) fn close_spans(&mut self, timeline: &mut impl Timeline) {
+        for begin in std::mem::take(&mut self.apart.spans).into_values() {
+            let end = Half { ns: self.end_ns, begin: None, attachments: Vec::new() };
+            self.whole_span(begin, end, Ending::Incomplete, timeline);
+        }
+    }
+
+    fn whole_span(&mut self, mut first: Half, last: Half, ending: Ending, timeline: &mut impl Timeline) {
+        let Some((name, node, is_future)) = first.begin else { return };
+        let end_ns = last.ns.max(first.ns);
+        match timeline.clip(first.ns, end_ns) {
+            Some(ns) if is_future => self.tree.measure(node, ELAPSED, ns as f64, 0),
+            Some(ns) => self.tree.count(node, ns, ns, ending),
+            None => {}
+        }
+        first.attachments.extend(last.attachments);
+        let event = Event { ns: first.ns, name, attachments: &first.attachments, names: &self.names };
+        timeline.stretch(Stretch { event, end_ns, track: self.names.label(name), launch: None, ending });
+    }
+
+    fn outermost(&mut self, ring: &Ring, name: u32) -> u32 {
+        self.tree.child(ring.root, self.names.label(name), 0, Default::default())
+    }
+
+    /// Work is charged to the open region. Outside any, it goes to the call that launches it.
+    pub(super) fn launch(&mut self, ring: &Ring, name: u32, id: u64) {
+        let open = ring.stack.iter().rev().map(|open| open.node).find(|&node| node != NO_NODE);
+        let node = open.unwrap_or_else(|| self.outermost(ring, name));
+        if let Some(Launch::Awaited(metric, ns)) = self.apart.launches.insert(id, Launch::From(node)) {
+            self.tree.charge(node, metric, ns);
+        }
+        self.forget_old_launches();
+    }
+
+    pub(super) fn work(&mut self, name: u32, payload: &[u64], timeline: &mut impl Timeline) {
+        let Some((work, attachments)) = Work::split(payload) else { return };
+        let end_ns = work.end_ns.max(work.begin_ns);
+        if let Some(ns) = timeline.clip(work.begin_ns, end_ns) {
+            self.counters.entry(self.names.label(name)).or_default().add(ns as f64, 1.0);
+            match self.apart.launches.entry(work.launch).or_insert(Launch::Awaited(work.metric as u32, 0)) {
+                Launch::From(node) => self.tree.charge(*node, work.metric as u32, ns),
+                Launch::Awaited(_, sum) => *sum = sum.saturating_add(ns),
+            }
+            self.forget_old_launches();
+        }
+        let event = Event { ns: work.begin_ns, name, attachments, names: &self.names };
+        let (track, launch) = (work.track as u32, Some(work.launch));
+        timeline.stretch(Stretch { event, end_ns, track, launch, ending: Ending::Complete });
+    }
+
+    fn forget_old_launches(&mut self) {
+        if self.apart.launches.len() > LAUNCHES {
+            self.apart.launches.pop_first();
+        }
+    }
+}
