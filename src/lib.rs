@@ -25,23 +25,36 @@
 //! |---|---|
 //! | `reports` (default) | Writes the trace and the profile when a session ends, and reads config files. A library that only marks regions turns it off |
 //! | `capi` | Links the C API into the program, for C, C++ or Fortran code that is linked statically. A build script finds the headers in `DEP_OMNITRACE_INCLUDE` |
+//! | `criterion` | A profiler and measurements for criterion 0.8 |
+//! | `tracing` | A layer for `tracing_subscriber` |
 //! | `disabled` | Compiles every region and session away. For applications only |
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "criterion")]
+pub mod criterion;
+#[cfg(feature = "tracing")]
+pub mod tracing;
+
 #[cfg(feature = "capi")]
 use omnitrace_capi as _;
-pub use omnitrace_core::{Builder, CallTree, Error, Node, Region, Run, Session, counter, mark, region};
+pub use omnitrace_core::{
+    Builder, CallTree, Error, Flow, Node, Region, Run, Session, Span, component, counter, gauge, mark, region,
+};
 /// Makes each call of a function a region.
 ///
 /// It goes on a function or a method, or on an `impl` block or an inline module, where it applies to every
 /// function that is not `const` and has no `#[instrument]` of its own.
+///
+/// On an `async fn`, each poll is a region and the future's life is a slice on a track of its own. The profile
+/// counts one call, with the time in polls as `wall_clock` and the whole life as `elapsed`.
 ///
 /// | Argument | Meaning |
 /// |---|---|
 /// | `name = "cg"` | The region's name. By default it is the function's path without its crate |
 /// | `category = "solver"` | Its category in the trace and in filters. By default `user` |
 /// | `fields(n, ?mode, %path, size = data.len())` | Values for the trace: numbers, booleans and strings as they are, `?` through `Debug`, `%` through `Display`. They are evaluated only while recording |
+/// | `components(ThreadCpuClock, Option<PageRss>)` | What it [measures](component), in place of `OMNITRACE_TIMEMORY_COMPONENTS` |
 /// | `skip` | Leaves this item out of an instrumented block or module |
 ///
 /// ```
@@ -71,7 +84,7 @@ pub use omnitrace_macros::main;
 
 /// Begins a region with a constant name, and gives its [`Region`] guard.
 ///
-/// It takes `category` and `fields` as [`#[instrument]`](instrument) does. For a name that is made at run
+/// It takes `category`, `fields` and `components` as [`#[instrument]`](instrument) does. For a name that is made at run
 /// time there is [`region()`].
 ///
 /// ```
@@ -86,7 +99,7 @@ macro_rules! region {
     };
 }
 
-/// Marks an instant on this thread's timeline. It takes what [`region!`] takes.
+/// Marks an instant on this thread's timeline. It takes `category` and `fields`.
 ///
 /// ```
 /// omnitrace::mark!("checkpoint", fields(step = 7));

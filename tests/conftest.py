@@ -70,6 +70,16 @@ def git_url(tmp_path_factory):
     return f"file://{repository}"
 
 
+@pytest.fixture(scope="session")
+def outside(git_url, tmp_path_factory):
+    """A copy of tests/outside that depends on the project by its git URL."""
+    folder = shutil.copytree(ROOT / "tests/outside", tmp_path_factory.mktemp("crate") / "outside")
+    manifest = folder / "Cargo.toml"
+    manifest.write_text(manifest.read_text().replace('path = "../.."', f'git = "{git_url}"'))
+    shutil.copy(ROOT / "Cargo.lock", folder)
+    return folder
+
+
 @pytest.fixture
 def record(tmp_path):
     """Runs a command to its end. See `environment` for the keyword arguments."""

@@ -46,8 +46,8 @@ class Recording:
     def trace(self, pattern="perfetto-trace-*.proto"):
         return Trace(self.file(pattern))
 
-    def profile(self, component="wall_clock", metric=None, suffix="*"):
-        return Profile(self.file(f"{component}-{suffix}.json"), metric or component)
+    def profile(self, component="wall_clock", metric=None, suffix="-*"):
+        return Profile(self.file(f"{component}{suffix}.json"), metric or component)
 
     def metadata(self):
         return json.loads(self.file("metadata-*.json").read_text())["omnitrace"]["metadata"]

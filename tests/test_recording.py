@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import signal
 import statistics
 import struct
@@ -31,15 +30,6 @@ def check_recursive(run):
     assert "descend" in profile.frame.tree(thread=1)
     assert trace.one("sleep").dur == pytest.approx(int(run.stdout), rel=0.01)
     assert profile.rows[0, "outer > sleep"]["sum (inc)"] * 1e9 == pytest.approx(trace.one("sleep").dur)
-
-
-@pytest.fixture(scope="module")
-def outside(git_url, tmp_path_factory):
-    folder = shutil.copytree(ROOT / "tests/outside", tmp_path_factory.mktemp("crate") / "outside")
-    manifest = folder / "Cargo.toml"
-    manifest.write_text(manifest.read_text().replace('path = "../.."', f'git = "{git_url}"'))
-    shutil.copy(ROOT / "Cargo.lock", folder)
-    return folder
 
 
 def test_a_crate_that_depends_on_a_git_url(outside, record):

@@ -118,6 +118,22 @@ uint64_t omnitrace_begin_named_region(const char *name, size_t length);
 // nothing for 0, or if the region has already ended.
 void omnitrace_end_region(uint64_t token);
 
+// Begins a span: work that may end on another thread, and may overlap any other. Returns an id for
+// `omnitrace_end_span`: 0 if it is not recorded.
+uint64_t omnitrace_begin_span(const char *name);
+
+// Ends a span, once, on any thread. It does nothing for 0.
+void omnitrace_end_span(uint64_t span);
+
+// Marks where something is handed to another thread. Returns an id for `omnitrace_end_flow`: 0 if it is not
+// recorded.
+uint64_t omnitrace_begin_flow(const char *name);
+
+// Marks where it has arrived. The trace shows an arrow, which `omnitrace critical-path` follows. It does nothing
+// for 0.
+void omnitrace_end_flow(const char *name,
+                        uint64_t flow);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

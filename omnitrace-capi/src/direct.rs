@@ -265,6 +265,39 @@ pub extern "C" fn omnitrace_end_region(token: u64) {
     }
 }
 
+/// Begins a span: work that may end on another thread, and may overlap any other. Returns an id for
+/// `omnitrace_end_span`: 0 if it is not recorded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn omnitrace_begin_span(name: *const c_char) -> u64 {
+    // SAFETY: the header asks for a C string.
+    let name = Some(unsafe { bytes(name) }).filter(|name| !name.is_empty());
+    name.and_then(foreign::wanted).map_or(0, |name| foreign::begin_span(foreign::Kind::SPAN_BEGIN, name, &[]))
+}
+
+/// Ends a span, once, on any thread. It does nothing for 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn omnitrace_end_span(span: u64) {
+    foreign::end_span(span, &[]);
+}
+
+/// Marks where something is handed to another thread. Returns an id for `omnitrace_end_flow`: 0 if it is not
+/// recorded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn omnitrace_begin_flow(name: *const c_char) -> u64 {
+    // SAFETY: the header asks for a C string.
+    Some(unsafe { bytes(name) }).filter(|name| !name.is_empty()).map_or(0, foreign::begin_flow)
+}
+
+/// Marks where it has arrived. The trace shows an arrow, which `omnitrace critical-path` follows. It does nothing
+/// for 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn omnitrace_end_flow(name: *const c_char, flow: u64) {
+    // SAFETY: the header asks for a C string.
+    if let name @ [_, ..] = unsafe { bytes(name) } {
+        foreign::end_flow(name, flow);
+    }
+}
+
 /// Points to a word that is 0 while nothing is recorded. `omnitrace.hpp` reads it to skip the call.
 #[unsafe(no_mangle)]
 pub static omnitrace_gate: &AtomicU32 = &foreign::GATE;

@@ -5,6 +5,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `api` | Guards, call sites, fields and sessions, as programs see them |
+//! | `component`, `gauge` | What is measured beside time. `background` is the thread that reads gauges |
 //! | `link` | Finds the one recorder of the process, which may belong to another copy of this crate |
 //! | `control` | Starts and finishes recordings, also at exit and after `fork` |
 //! | `recorder` | Appends a thread's events to its ring |
@@ -13,7 +14,12 @@
 
 mod api;
 #[cfg(records)]
+mod background;
+mod chain;
+pub mod component;
+#[cfg(records)]
 mod control;
+pub mod gauge;
 #[cfg(records)]
 mod keeper;
 #[cfg_attr(not(records), path = "link/nowhere.rs")]

@@ -7,12 +7,14 @@ use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, ExprLit, Ident, Lit, LitStr, Result, Token, parenthesized};
 
-/// `name = ...`, `category = ...`, `fields(...)` and `skip`, in any order.
+/// `name = ...`, `category = ...`, `fields(...)`, `components(...)` and `skip`, in any order.
 #[derive(Default)]
 pub struct Arguments {
     pub name: Option<Expr>,
     pub category: Option<Expr>,
     pub fields: Vec<Field>,
+    /// The type of their bundle.
+    pub components: Option<TokenStream>,
     pub skip: bool,
     /// The keywords that were given.
     given: Vec<Ident>,
@@ -30,7 +32,8 @@ impl Arguments {
 
 impl Parse for Arguments {
     fn parse(input: ParseStream) -> Result<Self> {
-        const EXPECTED: &str = r#"expected `name = "..."`, `category = "..."`, `fields(...)` or `skip`"#;
+        const EXPECTED: &str =
+            r#"expected `name = "..."`, `category = "..."`, `fields(...)`, `components(...)` or `skip`"#;
         let mut arguments = Self::default();
         while !input.is_empty() {
             let keyword: Ident = input.parse().map_err(|error| Error::new(error.span(), EXPECTED))?;
@@ -43,6 +46,7 @@ impl Parse for Arguments {
                     arguments.category = Some(input.parse::<Token![=]>().and_then(|_| text(input))?)
                 }
                 "fields" => arguments.fields = fields(input)?,
+                "components" => arguments.components = Some(components(input)?),
                 "skip" if input.peek(syn::token::Paren) => {
                     let message =
                         "arguments are recorded only if `fields(...)` lists them, so none needs skipping";
@@ -68,6 +72,14 @@ fn text(input: ParseStream) -> Result<Expr> {
         }
         expression => Ok(expression),
     }
+}
+
+fn components(input: ParseStream) -> Result<TokenStream> {
+    let list;
+    parenthesized!(list in input);
+    let types = Punctuated::<syn::Type, Token![,]>::parse_terminated(&list)?;
+    // Pairs nest, so there may be any number.
+    Ok(types.iter().rev().fold(quote::quote!(()), |rest, first| quote::quote!((#first, #rest))))
 }
 
 fn fields(input: ParseStream) -> Result<Vec<Field>> {

@@ -43,26 +43,70 @@ pub fn function_site(facade: &TokenStream, function: &Ident, arguments: &Argumen
 /// An expression that begins the region, and gives its guard.
 pub fn region(facade: &TokenStream, site: TokenStream, arguments: &Arguments) -> TokenStream {
     let plain = quote!(__OMNITRACE_SITE.enter());
-    let enter = match &arguments.fields[..] {
-        [] => plain,
-        fields => with_fields(facade, fields, quote!(enter), plain),
+    let enter = match (&arguments.components, &arguments.fields[..]) {
+        (Some(bundle), fields) => {
+            let (fields, bundles) = (evaluated(facade, fields), bundles(facade));
+            quote!(__OMNITRACE_SITE.measure::<#bundle>(#fields, #bundles))
+        }
+        (None, []) => plain,
+        (None, fields) => with_fields(facade, fields, |event| quote!(#event.enter()), plain),
     };
     quote!({ #site #enter })
 }
 
 pub fn mark(facade: &TokenStream, site: TokenStream, arguments: &Arguments) -> TokenStream {
-    let mark = with_fields(facade, &arguments.fields, quote!(mark), quote!(()));
+    let mark = with_fields(facade, &arguments.fields, |event| quote!(#event.mark()), quote!(()));
     quote!({ #site #mark })
 }
 
-/// Evaluates the fields and calls `method` on them if the event is wanted; else gives `otherwise`.
+/// Statements that run `body` as a future of its own, with a region for each poll.
+pub fn polls(
+    facade: &TokenStream,
+    site: TokenStream,
+    arguments: &Arguments,
+    body: TokenStream,
+) -> TokenStream {
+    let none = quote!(::core::option::Option::None);
+    let fields =
+        if arguments.fields.is_empty() { none.clone() } else { evaluated(facade, &arguments.fields) };
+    let (bundle, bundles) = arguments.components.clone().map_or((quote!(()), none), |bundle| {
+        let bundles = bundles(facade);
+        (bundle, quote!(::core::option::Option::Some(#bundles)))
+    });
+    let [call, future] = ["call", "future"].map(|name| Ident::new(name, Span::mixed_site()));
+    quote! {
+        let #call = { #site #facade::__private::Call::new(&__OMNITRACE_SITE, #fields) };
+        let #future = ::core::pin::pin!(async move { #body });
+        #call.run::<#bundle, _>(#future, #bundles).await
+    }
+}
+
+fn bundles(facade: &TokenStream) -> TokenStream {
+    quote!({
+        static __OMNITRACE_BUNDLES: #facade::__private::Bundles = #facade::__private::Bundles::new();
+        &__OMNITRACE_BUNDLES
+    })
+}
+
+/// An `Option` of the fields.
+fn evaluated(facade: &TokenStream, fields: &[Field]) -> TokenStream {
+    with_fields(
+        facade,
+        fields,
+        |event| quote!(::core::option::Option::Some(#event)),
+        quote!(::core::option::Option::None),
+    )
+}
+
+/// Evaluates the fields and gives what `then` makes of them if the event is wanted; else gives `otherwise`.
 fn with_fields(
     facade: &TokenStream,
     fields: &[Field],
-    method: TokenStream,
+    then: impl FnOnce(&Ident) -> TokenStream,
     otherwise: TokenStream,
 ) -> TokenStream {
     let event = Ident::new("event", Span::mixed_site());
+    let then = then(&event);
     let mutable = (!fields.is_empty()).then(|| quote!(mut));
     let additions = fields.iter().map(|Field { key, format, value }| {
         let key = quote!({
@@ -78,7 +122,7 @@ fn with_fields(
         match __OMNITRACE_SITE.fields() {
             ::core::option::Option::Some(#mutable #event) => {
                 #(#additions)*
-                #event.#method()
+                #then
             }
             ::core::option::Option::None => #otherwise,
         }

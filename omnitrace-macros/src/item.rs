@@ -1,11 +1,14 @@
 //! What the attributes do to functions, `impl` blocks and modules.
 //!
 //! A function only gains a first statement. Its signature and its body stay the user's, so generics,
-//! `impl Trait`, `?`, early returns and unwinding work as they did.
+//! `impl Trait`, `?`, early returns and unwinding work as they did. The body of an `async fn` becomes an
+//! `async` block.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Attribute, Block, Error, Ident, ImplItem, Item, Pat, Result, Signature, Stmt, parse_quote};
+use syn::{
+    Attribute, Block, Error, Ident, ImplItem, Item, Pat, Result, ReturnType, Signature, Stmt, parse_quote,
+};
 
 use crate::arguments::Arguments;
 use crate::event;
@@ -28,7 +31,8 @@ pub fn main(arguments: TokenStream, item: &mut Item) -> Result<()> {
 
 pub fn instrument(arguments: &Arguments, item: &mut Item) -> Result<()> {
     if arguments.skip {
-        return arguments.refuse(&["name", "category", "fields"], "has no effect beside `skip`");
+        return arguments
+            .refuse(&["name", "category", "fields", "components"], "has no effect beside `skip`");
     }
     match item {
         Item::Fn(function) => match &function.sig.constness {
@@ -84,14 +88,37 @@ fn decides_itself(attributes: &[Attribute]) -> bool {
 }
 
 fn instrument_function(arguments: &Arguments, signature: &Signature, body: &mut Block) -> Result<()> {
-    if let Some(token) = &signature.asyncness {
-        return Err(Error::new_spanned(token, "an `async fn` cannot be instrumented"));
-    }
     let facade = quote!(::omnitrace);
-    let enter = event::region(&facade, event::function_site(&facade, &signature.ident, arguments), arguments);
-    let guard = Ident::new("__omnitrace_region", Span::mixed_site());
+    let site = event::function_site(&facade, &signature.ident, arguments);
     // `#[omnitrace::main]` may have been here first, and its session must start before the region.
     let session = matches!(body.stmts.first(), Some(Stmt::Local(local)) if matches!(&local.pat, Pat::Ident(it) if it.ident == SESSION));
-    body.stmts.insert(usize::from(session), parse_quote!(let #guard = #enter;));
+    if signature.asyncness.is_some() {
+        let (statements, hint) = (body.stmts.split_off(session.into()), output_hint(&signature.output));
+        let polls = event::polls(&facade, site, arguments, quote!(#hint #(#statements)*));
+        let polls: Block = parse_quote!({ #polls });
+        body.stmts.extend(polls.stmts);
+    } else {
+        let (guard, enter) =
+            (Ident::new("__omnitrace_region", Span::mixed_site()), event::region(&facade, site, arguments));
+        body.stmts.insert(session.into(), parse_quote!(let #guard = #enter;));
+    }
     Ok(())
+}
+
+/// An `async` block declares no type. A first `return` of the function's type lets its other values coerce to it.
+fn output_hint(output: &ReturnType) -> Option<TokenStream> {
+    fn is_unwritable(tokens: TokenStream) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => is_unwritable(group.stream()),
+            token => matches!(token.to_string().as_str(), "impl" | "!"),
+        })
+    }
+    let ReturnType::Type(_, output) = output else { return None };
+    (!is_unwritable(output.to_token_stream())).then(|| {
+        quote! {
+            if let ::core::option::Option::Some(never) = ::core::option::Option::None::<#output> {
+                return never;
+            }
+        }
+    })
 }

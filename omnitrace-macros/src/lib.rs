@@ -34,6 +34,9 @@ pub fn region(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn mark(input: TokenStream) -> TokenStream {
     let Call { facade, name, arguments } = parse_macro_input!(input);
+    if let Err(error) = arguments.refuse(&["components"], "belongs to a region; a mark lasts no time") {
+        return error.into_compile_error().into();
+    }
     event::mark(&facade, event::named_site(&facade, &name, &arguments), &arguments).into()
 }
 

@@ -75,7 +75,8 @@ impl<'a> Summary<'a> {
             let name = Plain(profile.name(row)).cut(NAME_WIDTH);
             let flag = if row.incomplete > 0 { " (incomplete)" } else { "" };
             let elapsed = profile.metrics.get(&ELAPSED).and_then(|rows| rows.get(index));
-            let elapsed = elapsed.map(|it| format!(" (busy; elapsed {})", duration(it.sum))).unwrap_or_default();
+            let elapsed =
+                elapsed.map(|it| format!(" (busy; elapsed {})", duration(it.sum))).unwrap_or_default();
             writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{elapsed}{flag}", row.calls)?;
         }
         match rows.len() - shown.len() {

@@ -114,7 +114,9 @@ pub(crate) fn all<'a>(
         counters.entry(table.metric).or_insert(table).lines.push(line);
     }
     for (source, table) in counters {
-        files.entry(stem(source)).or_default().push(table);
+        // Sources such as `a/b` and `a/c` share the files `a`.
+        let (file, metric) = source.split_once('/').unwrap_or((source, source));
+        files.entry(stem(file)).or_default().push(Table { metric, ..table });
     }
     files
 }

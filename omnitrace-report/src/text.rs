@@ -28,7 +28,7 @@ pub(crate) fn write(
     }
     let inner = widths.iter().map(|width| width + 3).sum::<usize>() - 1;
     let rule = format!("|{}|", "-".repeat(inner));
-    let title = Plain(&table.description.to_uppercase()).cut(inner);
+    let title = Plain(&table.description.trim_end_matches('.').to_uppercase()).cut(inner);
     writeln!(out, "{rule}\n|{title:^inner$}|\n{rule}")?;
     for (name, width) in COLUMNS.iter().zip(widths) {
         write!(out, "| {name:^width$} ")?;

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::key::Setting;
-use crate::value::{Bounded, ClockChoice, FillPolicy, MemoryUnit, Period, Seconds, TimeUnit, Value};
+use crate::value::{
+    Bounded, ClockChoice, FillPolicy, Hertz, MemoryUnit, Period, Ranges, Seconds, TimeUnit, Value,
+};
 
 macro_rules! settings {
     ($($group:literal {
@@ -63,6 +65,22 @@ settings! {
         trace_periods: Vec<Period> = "TRACE_PERIODS", "";
         /// `auto` takes the CPU's counter where it can be trusted; `monotonic` never does.
         clock: ClockChoice = "CLOCK", "auto";
+    }
+    "Components and gauges" {
+        /// What every region measures beside its time: labels or tags. `omnitrace avail -C` lists them.
+        timemory_components: Vec<String> = "TIMEMORY_COMPONENTS", "wall_clock";
+        /// The same for perf counters, by their labels, perf's names or PAPI's presets.
+        papi_events: Vec<String> = "PAPI_EVENTS", "";
+        /// Read the gauges.
+        use_process_sampling: bool = "USE_PROCESS_SAMPLING" | "USE_THREAD_SAMPLING", "on";
+        /// How often; 0 means 10.
+        process_sampling_freq: Hertz<1000> = "PROCESS_SAMPLING_FREQ", "10";
+        /// For how many seconds; 0 or less means until the end.
+        process_sampling_duration: f64 = "PROCESS_SAMPLING_DURATION", "0";
+        /// Read the CPUs' frequencies.
+        cpu_freq_enabled: bool = "CPU_FREQ_ENABLED", "on";
+        /// Of which CPUs, among those that the process may use.
+        sampling_cpus: Ranges = "SAMPLING_CPUS", "all";
     }
     "Config files" {
         /// The files to read, separated by `:` or `;`. Unset: `~/.omnitrace.cfg` and `~/.omnitrace.json`.

@@ -53,19 +53,19 @@ pub(crate) fn bare(name: &str) -> (String, bool) {
 #[rustfmt::skip]
 pub static UNSUPPORTED: &[&str] = &[
     "ADD_SECONDARY", "AUTO_OUTPUT", "BANNER", "CAUSAL_*", "CI", "COLLAPSE_PROCESSES", "COLORIZED_LOG",
-    "CPU_AFFINITY", "CPU_FREQ_ENABLED", "CRITICAL_TRACE*", "CTEST_NOTES", "DART_*", "DEBUG*", "DIFF_OUTPUT",
+    "CPU_AFFINITY", "CRITICAL_TRACE*", "CTEST_NOTES", "DART_*", "DEBUG*", "DIFF_OUTPUT",
     "DL_*", "ENABLE_ALL_SIGNALS", "ENABLE_SIGNAL_HANDLER", "FLAMEGRAPH_OUTPUT", "IGNORE_DYNINST_TRAMPOLINE",
     "INIT_TOOLING", "INPUT_*", "INSTRUMENTATION_INTERVAL", "KILL_DELAY", "KOKKOS*", "LOG_FILE",
     "MAX_THREAD_BOOKMARKS", "MEMORY_SCIENTIFIC", "MEMORY_WIDTH", "MODE", "MONOCHROME", "MPI_*",
     "NETWORK_INTERFACE", "NODE_COUNT", "NUM_THREADS_HINT", "PAPI_*", "PERFETTO_BACKEND",
     "PERFETTO_COMBINE_TRACES", "PERFETTO_COMPACT_ROCTRACER_ANNOTATIONS", "PERFETTO_ROCTRACER_PER_STREAM",
-    "PERFETTO_SHMEM_SIZE_HINT_KB", "PLOT_OUTPUT", "PROCESS_SAMPLING_*", "PYTHON_*", "ROCM_*", "ROCTRACER_*",
+    "PERFETTO_SHMEM_SIZE_HINT_KB", "PLOT_OUTPUT", "PYTHON_*", "ROCM_*", "ROCTRACER_*",
     "SAMPLING_*", "SCIENTIFIC", "SEPARATOR_FREQ", "STACK_CLEARING", "STRICT_CONFIG", "SUPPRESS_PARSING",
-    "THREAD_POOL_SIZE", "THROTTLE_*", "TIMEMORY_COMPONENTS", "TIMING_SCIENTIFIC", "TIMING_WIDTH",
+    "THREAD_POOL_SIZE", "THROTTLE_*", "TIMING_SCIENTIFIC", "TIMING_WIDTH",
     "TRACE_PERIOD_CLOCK_ID", "TRACE_THREAD_*", "UPCXX_*", "USE_AMD_SMI", "USE_CAUSAL", "USE_CODE_COVERAGE",
-    "USE_KOKKOSP", "USE_MPIP", "USE_OMPT", "USE_PROCESS_SAMPLING", "USE_RCCLP", "USE_ROCM", "USE_ROCM_SMI",
+    "USE_KOKKOSP", "USE_MPIP", "USE_OMPT", "USE_RCCLP", "USE_ROCM", "USE_ROCM_SMI",
     "USE_ROCPROFILER", "USE_ROCTRACER", "USE_ROCTX", "USE_SAMPLING", "USE_TEMPORARY_FILES",
-    "USE_THREAD_SAMPLING", "WIDTH",
+    "WIDTH",
 ];
 
 /// Variables with our prefix that are not settings: those of installations, and what `omnitrace run` hands on.
@@ -79,16 +79,21 @@ pub(crate) fn is_unsupported(key: &str) -> bool {
 }
 
 /// The key that `key` is most likely a misspelling of.
-#[cfg(feature = "files")]
-pub(crate) fn nearest(key: &str) -> Option<&'static str> {
+pub(crate) fn nearest_key(key: &str) -> Option<&'static str> {
     let ours =
         ALL.iter().flat_map(|setting| [setting.key].into_iter().chain(setting.aliases.iter().copied()));
-    let known = ours.chain(UNSUPPORTED.iter().copied().filter(|known| !known.ends_with('*')));
-    let (distance, nearest) = known.map(|known| (strsim::osa_distance(key, known), known)).min()?;
-    (distance <= (key.len() / 4).clamp(1, 3)).then_some(nearest)
+    nearest(key, ours.chain(UNSUPPORTED.iter().copied().filter(|known| !known.ends_with('*'))))
 }
 
+/// The known word that `word` is most likely a misspelling of.
+#[cfg(feature = "files")]
+pub fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let (distance, nearest) = known.map(|known| (strsim::osa_distance(word, known), known)).min()?;
+    (distance <= (word.len() / 4).clamp(1, 3)).then_some(nearest)
+}
+
+/// This build makes no suggestions.
 #[cfg(not(feature = "files"))]
-pub(crate) fn nearest(_key: &str) -> Option<&'static str> {
+pub fn nearest<'a>(_word: &str, _known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     None
 }

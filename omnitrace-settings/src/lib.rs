@@ -20,8 +20,8 @@ mod value;
 
 pub use declared::{ALL, Settings};
 pub use environment::{Environment, Wish};
-pub use key::{PREFIX, Setting, UNSUPPORTED};
+pub use key::{PREFIX, Setting, UNSUPPORTED, nearest};
 pub use launch::Launch;
 pub use load::{Loaded, Origin, Problem, load};
 pub use local_time::local_time;
-pub use value::{ClockChoice, FillPolicy, MemoryUnit, Period, Seconds, TimeUnit, Unit};
+pub use value::{ClockChoice, FillPolicy, MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit};

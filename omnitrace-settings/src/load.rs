@@ -108,7 +108,7 @@ impl Loaded {
             return;
         }
         // A family such as `SAMPLING_*` must not hide a slip in one of our own keys.
-        let nearest = key::nearest(&key).filter(|&nearest| nearest != key);
+        let nearest = key::nearest_key(&key).filter(|&nearest| nearest != key);
         let near_ours = nearest.is_some_and(|nearest| Setting::find(nearest).is_some());
         match nearest {
             _ if key::is_unsupported(&key) && !near_ours => drop(self.ignored.insert(key)),

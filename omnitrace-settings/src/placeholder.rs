@@ -31,6 +31,9 @@ struct Values<'a> {
 impl Values<'_> {
     /// The value of the placeholder that follows `sign`, and the text after it.
     fn at_start<'t>(&self, sign: &str, text: &'t str) -> Option<(String, &'t str)> {
+        if sign == "%" && text.starts_with(['%', '$']) {
+            return Some((text[..1].into(), &text[1..]));
+        }
         let (value, rest) = if sign == "$" {
             let (name, rest) = text.split_at(text.find('}')? + 1);
             (self.braced(name)?, rest)

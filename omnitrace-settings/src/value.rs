@@ -97,6 +97,59 @@ impl Value for Seconds {
     }
 }
 
+impl Value for f64 {
+    fn parse(text: &str) -> Option<Self> {
+        text.parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
+    fn expected() -> String {
+        "a number".into()
+    }
+}
+
+/// Times a second. 0 stands for a default.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hertz<const MAX: u32>(pub f64);
+
+impl<const MAX: u32> Value for Hertz<MAX> {
+    fn parse(text: &str) -> Option<Self> {
+        f64::parse(text).filter(|&hertz| hertz == 0.0 || (0.001..=MAX.into()).contains(&hertz)).map(Self)
+    }
+
+    fn expected() -> String {
+        format!("times a second, from 0.001 to {MAX}")
+    }
+}
+
+/// Numbers of CPUs, GPUs or threads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ranges(Vec<(usize, usize)>);
+
+impl Ranges {
+    /// Whether it holds this number.
+    pub fn contains(&self, number: usize) -> bool {
+        self.0.iter().any(|&(first, last)| (first..=last).contains(&number))
+    }
+}
+
+impl Value for Ranges {
+    fn parse(text: &str) -> Option<Self> {
+        let range = |item: &String| {
+            let (first, last) = item.split_once('-').unwrap_or((item, item));
+            Some((first.parse().ok()?, last.parse().ok()?)).filter(|(first, last)| first <= last)
+        };
+        match text.to_ascii_lowercase().as_str() {
+            "all" | "on" => Some(Self(vec![(0, usize::MAX)])),
+            "none" | "off" => Some(Self(Vec::new())),
+            _ => Vec::<String>::parse(text)?.iter().map(range).collect::<Option<_>>().map(Self),
+        }
+    }
+
+    fn expected() -> String {
+        "all, none, or numbers such as 0,2,4-7".into()
+    }
+}
+
 /// A wait and then a time of recording, some number of times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Period {

@@ -215,6 +215,28 @@ static void many(long regions) {
   OK(omnitrace_pop_region("outer"));
 }
 
+static uint64_t span, flow;
+
+static void *serve(void *unused) {
+  omnitrace_end_flow("received", flow);
+  sleep_ms(30);
+  omnitrace_end_span(span);
+  return unused;
+}
+
+static void spans(void) {
+  pthread_t thread;
+  span = omnitrace_begin_span("request");
+  const uint64_t second = omnitrace_begin_span("request");
+  EXPECT(1, omnitrace_begin_span("unended") != 0);
+  EXPECT(0, omnitrace_begin_span(NULL));
+  flow = omnitrace_begin_flow("sent");
+  OK(pthread_create(&thread, NULL, serve, NULL));
+  OK(pthread_join(thread, NULL));
+  omnitrace_end_span(second);
+  omnitrace_end_span(0);
+}
+
 int main(int argc, char **argv) {
   SCENARIO(reused_buffer);
   SCENARIO(bad_values);
@@ -229,6 +251,7 @@ int main(int argc, char **argv) {
   SCENARIO(callbacks);
   SCENARIO(direct_calls);
   SCENARIO(ticks);
+  SCENARIO(spans);
   if (argc == 3) return many(atol(argv[2])), 0;
   return 98;
 }

@@ -64,6 +64,13 @@ impl Job {
         let turns = 0..self.regions / 2 / TURN;
         turns.map(|_| turn(|| pair(cells)) - turn(|| bare(cells))).sum::<f64>() / self.regions as f64
     }
+
+    /// The time of `first` over that of `second`, which make one region each, in alternating turns.
+    pub fn ratio(&self, first: impl Fn(), second: impl Fn()) -> f64 {
+        let turns = (0..self.regions / 2 / TURN).map(|_| (turn(&first), turn(&second)));
+        let sums = turns.fold((0.0, 0.0), |sums, turn| (sums.0 + turn.0, sums.1 + turn.1));
+        sums.0 / sums.1
+    }
 }
 
 const TURN: u64 = 1000;

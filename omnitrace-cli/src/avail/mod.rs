@@ -1,6 +1,7 @@
 //! `omnitrace avail`: what can be recorded here, and with which settings.
 
 mod config;
+mod items;
 mod settings;
 
 use std::fmt::Write as _;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use omnitrace_core::avail::{self, Item};
 use omnitrace_report::Plain;
 use omnitrace_settings::{ALL, Environment, Launch, PREFIX, Settings};
 use regex_lite::{Regex, RegexBuilder};
@@ -19,6 +21,15 @@ pub struct Options {
     /// List every setting, with its value and its meaning
     #[arg(short = 'S', long)]
     settings: bool,
+    /// List the components and the gauges
+    #[arg(short = 'C', long)]
+    components: bool,
+    /// List the perf counters
+    #[arg(short = 'H', long)]
+    hw_counters: bool,
+    /// List only what works here
+    #[arg(short = 'A', long)]
+    available: bool,
     /// List everything
     #[arg(short, long)]
     all: bool,
@@ -66,12 +77,30 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let chosen: Vec<_> =
         ALL.iter().filter(|it| wanted(&[&format!("{PREFIX}{}", it.key), it.about(), it.group])).collect();
     let mut text = String::new();
+    let asked = options.settings || options.components || options.hw_counters;
     if options.markdown {
         settings::markdown(&mut text, &chosen)?;
     } else if options.list_keys {
         chosen.iter().try_for_each(|setting| writeln!(text, "{PREFIX}{}", setting.key))?;
-    } else if options.settings || options.all || !options.filter.is_empty() {
-        settings::list(&mut text, &chosen, &settings, options.brief)?;
+    } else if options.all || asked || options.available || !options.filter.is_empty() {
+        let all = options.all || !asked;
+        let mut list = |title, mut items: Vec<Item>| {
+            items.retain(|it| {
+                wanted(&[&it.name, &it.about, &it.tags.join(" ")])
+                    && (it.availability.is_ok() || !options.available)
+            });
+            items::list(&mut text, title, &items, options.brief)
+        };
+        if all || options.components {
+            list("Components", avail::components())?;
+            list("Gauges", avail::gauges(&settings))?;
+        } else if options.hw_counters {
+            let is_counter = |item: &Item| item.tags.iter().any(|tag| tag == "tpls::papi");
+            list("Counters", avail::components().into_iter().filter(is_counter).collect())?;
+        }
+        if all || options.settings {
+            settings::list(&mut text, &chosen, &settings, options.brief)?;
+        }
     } else {
         overview(&mut text, &settings)?;
     }
@@ -82,6 +111,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 /// One screen.
 fn overview(out: &mut String, settings: &Settings) -> std::fmt::Result {
     writeln!(out, "omnitrace {}", env!("CARGO_PKG_VERSION"))?;
+    items::overview(out, "Components", "-C", &avail::components())?;
+    items::overview(out, "Gauges", "-C", &avail::gauges(settings))?;
     let given = settings.to_pairs();
     writeln!(
         out,

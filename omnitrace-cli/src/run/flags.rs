@@ -41,11 +41,11 @@ const FLAGS: &[(Option<char>, &str, &str, Takes, &str)] = &[
     (None, "trace-fill-policy", "POLICY", One("PERFETTO_FILL_POLICY"), "discard or ring_buffer"),
     (None, "profile-format", "FORMAT", Formats, "Any of text, json and console"),
     (Some('S'), "sample", "BOOL", Switch("USE_SAMPLING"), ""),
-    (Some('H'), "host", "BOOL", Switch("USE_PROCESS_SAMPLING"), ""),
+    (Some('H'), "host", "BOOL", Switch("USE_PROCESS_SAMPLING"), "Read the gauges, also of a program that records nothing else"),
     (Some('D'), "device", "BOOL", Switch("USE_ROCM_SMI"), ""),
     (Some('I'), "include", "BACKEND", Backends("on"), ""),
     (Some('E'), "exclude", "BACKEND", Backends("off"), ""),
-    (Some('C'), "cpu-events", "EVENT", List("PAPI_EVENTS", ","), ""),
+    (Some('C'), "cpu-events", "EVENT", List("PAPI_EVENTS", ","), "Perf counters for every region"),
     (Some('G'), "gpu-events", "EVENT", List("ROCM_EVENTS", ","), ""),
     (Some('f'), "sampling-freq", "HZ", One("SAMPLING_FREQ"), ""),
     (Some('t'), "tids", "THREAD", List("SAMPLING_TIDS", ","), ""),
@@ -75,7 +75,8 @@ const BACKENDS: &[(&str, &str)] = &[
 /// Takes `-PTH` apart. Each of those flags may have a value, so the letters after the first would be read as one.
 pub fn split_switches(words: Vec<OsString>) -> Vec<OsString> {
     let ours = words.iter().position(|word| word == "--").unwrap_or(0);
-    let is_switch = |letter| FLAGS.iter().any(|flag| matches!(flag, (Some(it), _, _, Switch(_), _) if *it == letter));
+    let is_switch =
+        |letter| FLAGS.iter().any(|flag| matches!(flag, (Some(it), _, _, Switch(_), _) if *it == letter));
     let split = |(at, word): (usize, OsString)| match word.to_str().and_then(|word| word.strip_prefix('-')) {
         Some(letters) if at < ours && letters.len() > 1 && letters.chars().all(is_switch) => {
             letters.chars().map(|letter| format!("-{letter}").into()).collect()

@@ -16,7 +16,7 @@ use crate::link::{self, Handle};
 /// An event that is about to be recorded.
 #[derive(Debug)]
 pub struct Fields {
-    name: Handle,
+    pub(super) name: Handle,
     attachments: Attachments,
 }
 
@@ -34,20 +34,16 @@ impl Fields {
         }
     }
 
-    /// Adds what `Debug` or `Display` makes of a value. Formatting stops at the limit.
+    /// Adds what `Debug` or `Display` makes of a value.
     pub fn add_formatted(&mut self, key: &Key, value: fmt::Arguments<'_>) {
-        struct Bounded(SmallVec<[u8; 256]>);
-        impl Write for Bounded {
-            fn write_str(&mut self, text: &str) -> fmt::Result {
-                self.0.extend_from_slice(&text.as_bytes()[..text.len().min(TEXT_LIMIT + 1 - self.0.len())]);
-                if self.0.len() > TEXT_LIMIT { Err(fmt::Error) } else { Ok(()) }
-            }
-        }
-        let mut text = Bounded(SmallVec::new());
-        text.write_fmt(value).ok();
         if let Some(key) = key.id() {
-            push_argument(&mut self.attachments, key, Value::Text(&text.0));
+            push_formatted(&mut self.attachments, key, value);
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn words(&self) -> &[u64] {
+        self.attachments.words()
     }
 
     /// Begins the region.
@@ -73,6 +69,20 @@ pub fn push_argument(attachments: &mut Attachments, key: u32, mut value: Value<'
         *text = &text[..TEXT_LIMIT];
     }
     attachments.push(key, value);
+}
+
+/// Appends a string argument. Formatting stops at the limit.
+pub fn push_formatted(attachments: &mut Attachments, key: u32, value: fmt::Arguments<'_>) {
+    struct Bounded(SmallVec<[u8; 256]>);
+    impl Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.extend_from_slice(&text.as_bytes()[..text.len().min(TEXT_LIMIT + 1 - self.0.len())]);
+            if self.0.len() > TEXT_LIMIT { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+    let mut text = Bounded(SmallVec::new());
+    text.write_fmt(value).ok();
+    push_argument(attachments, key, Value::Text(&text.0));
 }
 
 /// A value that can be a field as it is.

@@ -4,28 +4,43 @@ mod call_tree;
 mod error;
 mod fields;
 mod function_name;
+mod future;
 mod region;
 mod session;
 mod site;
+mod span;
 
 pub use call_tree::{CallTree, Node};
 pub use error::Error;
 pub use region::{Region, counter, mark, region};
 pub use session::{Builder, Run, Session};
+pub use span::{Flow, Span};
 
 /// What the macros expand to. Not for programs: it changes with the macros.
 #[doc(hidden)]
 pub mod expansion {
     pub use super::fields::{Field, Fields, Number};
+    pub use super::future::Call;
     pub use super::session::main_session;
     pub use super::site::{Key, Site};
+    pub use crate::component::bundle::{Bundles, Measured};
 }
 
-/// What the C ABI is built from. Not for programs.
+/// What the C ABI and the integrations are built from. Not for programs.
 #[doc(hidden)]
 pub mod foreign {
-    pub use super::fields::push_argument;
+    pub use omnitrace_journal::format::attachment::{Attachments, Value};
+    pub use omnitrace_journal::format::name::{Origin, USER};
+    pub use omnitrace_journal::format::record::Kind;
+
+    pub use super::fields::{push_argument, push_formatted};
     pub use super::site::define;
+    pub use super::span::{begin_flow, begin_span, end_flow, end_span, mark_flow, wanted};
     pub use crate::link::*;
     pub use crate::message::{Reply, Request, Status, Token};
 }
+
+/// What `omnitrace avail` lists. Not for programs.
+#[doc(hidden)]
+#[cfg(records)]
+pub mod avail;

@@ -1,5 +1,7 @@
 //! Call sites: the one static that each macro leaves in the program.
 
+use std::sync::OnceLock;
+
 use omnitrace_journal::format::name::{Name, Origin, TEXT_LIMIT, USER};
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
@@ -7,6 +9,8 @@ use omnitrace_journal::format::tally::Tally;
 use super::fields::Fields;
 use super::function_name;
 use super::region::Region;
+use crate::component::Bundle;
+use crate::component::bundle::{Bundles, Measured};
 use crate::link::{self, Handle, Local, Slot};
 use crate::message::Token;
 
@@ -22,6 +26,8 @@ enum Text {
 pub struct Site {
     handle: Slot,
     text: Text,
+    /// The name that `text` stands for, once a component has needed it.
+    shown: OnceLock<String>,
     category: &'static str,
     file: &'static str,
     line: u32,
@@ -30,7 +36,7 @@ pub struct Site {
 impl Site {
     /// A site with the name that the user gave.
     pub const fn named(name: &'static str, category: &'static str, file: &'static str, line: u32) -> Self {
-        Self { handle: Slot::new(), text: Text::Given(name), category, file, line }
+        Self { handle: Slot::new(), shown: OnceLock::new(), text: Text::Given(name), category, file, line }
     }
 
     /// A site that is named after its function.
@@ -40,7 +46,14 @@ impl Site {
         file: &'static str,
         line: u32,
     ) -> Self {
-        Self { handle: Slot::new(), text: Text::Function(inner), category, file, line }
+        Self {
+            handle: Slot::new(),
+            shown: OnceLock::new(),
+            text: Text::Function(inner),
+            category,
+            file,
+            line,
+        }
     }
 
     /// Begins a region without fields.
@@ -60,6 +73,22 @@ impl Site {
         self.handle().map_or(Token::NONE, |name| link::begin_with(name, &[]))
     }
 
+    /// Begins a region with components of its own, and with the fields that `fields` gave.
+    #[inline(always)]
+    pub fn measure<B: Bundle>(&self, fields: Option<Fields>, bundles: &'static Bundles) -> Measured<B> {
+        fields.map_or_else(Measured::none, |it| Measured::begin(it.name, self.text(), it.words(), bundles))
+    }
+
+    #[inline]
+    pub(super) fn text(&self) -> &str {
+        match self.text {
+            Text::Given(text) => text,
+            Text::Function(inner) => self.shown.get_or_init(|| {
+                link::contained(|| function_name::short_and_full(inner()).0).unwrap_or_default()
+            }),
+        }
+    }
+
     /// Room for an event's fields, if the event would be recorded.
     #[inline(always)]
     pub fn fields(&self) -> Option<Fields> {
@@ -76,7 +105,7 @@ impl Site {
     }
 
     #[inline(never)]
-    fn wanted(&self) -> Option<Handle> {
+    pub(super) fn wanted(&self) -> Option<Handle> {
         self.handle().filter(|&name| link::wants(name))
     }
 

@@ -9,6 +9,7 @@ use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::layout;
 
 use super::plan::Plan;
+use crate::background::Background;
 use crate::keeper::{Keeper, Windows};
 use crate::os;
 use crate::recorder::clock::Clock;
@@ -24,6 +25,7 @@ pub struct Active {
     rings: PathBuf,
     lock: File,
     keeper: Keeper,
+    background: Option<Background>,
 }
 
 /// A journal that is complete. It reads as running until this is dropped, so nobody else writes its reports.
@@ -36,7 +38,7 @@ pub struct Ended {
 }
 
 impl Active {
-    pub fn start(plan: Plan, session: u32, serial: u32) -> io::Result<Self> {
+    pub fn start(plan: Plan, policy: Policy, session: u32, serial: u32) -> io::Result<Self> {
         let clock = Clock::choose(plan.settings.clock);
         let first = clock.pair();
         let start_unix_ns = os::clock_ns(libc::CLOCK_REALTIME);
@@ -73,19 +75,19 @@ impl Active {
             fs::remove_dir_all(&journal).ok();
         })?;
         names::registry().attach(recording.pool.clone());
-        let policy = Arc::new(Policy::new(&plan.settings));
         current::published().set(Some(Current {
             recording,
-            policy,
+            policy: policy.into(),
             paused: !plan.settings.init_enabled,
             outside_window,
         }));
         keeper.follow_windows();
-        Ok(Self { plan, header, journal, rings, lock, keeper })
+        let background = Background::start(&plan.settings);
+        Ok(Self { plan, header, journal, rings, lock, keeper, background })
     }
 
     /// Goes on under another plan, with every event so far.
-    pub fn adopt(&mut self, plan: Plan) -> io::Result<()> {
+    pub fn adopt(&mut self, plan: Plan, policy: Policy) -> io::Result<()> {
         let place = |plan: &Plan| (plan.folder.clone(), plan.prefix.clone(), plan.settings.use_pid);
         let journal = if place(&plan) == place(&self.plan) { self.journal.clone() } else { plan.claim()? };
         let Self { header, rings, keeper, .. } = self;
@@ -105,15 +107,20 @@ impl Active {
             remove_empty(&old, &self.plan);
         }
         current::published().update(|current| {
-            current.policy = Arc::new(Policy::new(&plan.settings));
+            current.policy = policy.into();
             current.paused = !plan.settings.init_enabled;
         });
         self.keeper.follow_windows();
+        if plan.settings != self.plan.settings {
+            self.background.take().map(Background::finish);
+            self.background = Background::start(&plan.settings);
+        }
         (self.plan, self.journal) = (plan, journal);
         Ok(())
     }
 
     pub fn finish(self) -> Ended {
+        self.background.map(Background::finish);
         current::published().set(None);
         let whole = self.keeper.finish();
         drop(names::registry().detach());
@@ -123,7 +130,7 @@ impl Active {
 
     /// In a forked child: drops our share of the lock, and touches nothing else of the parent's.
     pub fn abandon(self) -> Plan {
-        std::mem::forget(self.keeper);
+        std::mem::forget((self.keeper, self.background));
         self.plan
     }
 }

@@ -38,6 +38,7 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
+    os::count_fork();
     let Some((mut control, mut registry, mut published)) = HELD.take().map(ManuallyDrop::into_inner) else {
         return;
     };

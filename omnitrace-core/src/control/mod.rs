@@ -1,6 +1,7 @@
 //! Decides when the process records, and who may end it.
 
 mod active;
+mod bundle;
 mod fork;
 mod plan;
 pub mod reports;
@@ -12,9 +13,9 @@ use omnitrace_settings::{Environment, Wish};
 
 use self::active::Active;
 use self::plan::Plan;
-use crate::message::{Finished, Reply, Request};
+use crate::message::{Finished, Offer, Reply, Request};
 use crate::os;
-use crate::recorder::current::{self, CLOSED, UNDECIDED, gate};
+use crate::recorder::current::{self, CLOSED, Policy, UNDECIDED, gate};
 use crate::recorder::local;
 use crate::recorder::thread::Thread;
 
@@ -27,6 +28,8 @@ pub struct Control {
     sessions: u32,
     recordings: u32,
     run: Option<String>,
+    /// The program's own components.
+    offers: Vec<Offer>,
     /// Each thing is said once.
     said: Vec<String>,
 }
@@ -38,6 +41,7 @@ static CONTROL: Mutex<Control> = Mutex::new(Control {
     sessions: 0,
     recordings: 0,
     run: None,
+    offers: Vec::new(),
     said: Vec::new(),
 });
 
@@ -110,6 +114,19 @@ pub fn handle(thread: &mut Thread, request: Request) -> Reply {
             }
             Reply::Done
         }
+        Request::AddComponent(offer) => {
+            let mut control = control();
+            control.offers.push(offer);
+            if let Some(Plan { settings, .. }) = control.active.as_ref().map(|active| &active.plan) {
+                let policy = Policy::new(settings, bundle::choose(settings, &control.offers).bundle).into();
+                current::published().update(|current| current.policy = policy);
+            }
+            Reply::Done
+        }
+        Request::AddGauge(gauge) => {
+            crate::gauge::sampler::add(gauge);
+            Reply::Done
+        }
         Request::Pause(_) | Request::PauseThread(_) if !wake(thread) => Reply::Dormant,
         Request::Pause(paused) => {
             current::published().update(|current| current.paused = paused);
@@ -163,10 +180,15 @@ impl Control {
 
     fn start(&mut self, plan: Plan) -> Result<(), String> {
         let folder = plan.folder.clone();
+        if !plan.settings.records() {
+            return Ok(());
+        }
+        let choice = bundle::choose(&plan.settings, &self.offers);
+        choice.complaints(false).into_iter().for_each(|complaint| self.say(complaint));
+        let policy = Policy::new(&plan.settings, choice.bundle);
         let outcome = match &mut self.active {
-            _ if !plan.settings.records() => Ok(()),
-            Some(active) => active.adopt(plan),
-            None => Active::start(plan, self.sessions, self.recordings).map(|active| {
+            Some(active) => active.adopt(plan, policy),
+            None => Active::start(plan, policy, self.sessions, self.recordings).map(|active| {
                 if self.recordings == 0 {
                     os::at_exit(process_exits);
                 }
@@ -203,6 +225,10 @@ impl Control {
         };
         self.sessions += 1;
         let ended = active.finish();
+        bundle::choose(&ended.plan.settings, &self.offers)
+            .complaints(true)
+            .into_iter()
+            .for_each(|it| self.say(it));
         match reports::write(&ended) {
             Ok(report) if ended.whole => Ok(Some(Finished { journal: ended.journal, report })),
             Ok(_) => Err((format!("{} could not be written whole", ended.journal.display()), true)),

@@ -21,10 +21,10 @@ use omnitrace_journal::format::name::{self as stored, USER};
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 pub use table::Handle;
-use table::{Slice, Table};
+use table::Table;
 
-use crate::message::{Finished, Reply, Request, Status, Token};
-pub use crate::os::say;
+use crate::message::{Finished, Reply, Request, Slice, Status, Token};
+pub use crate::os::{at_exit, contained, is_contained, say};
 pub use crate::recorder::current::GATE;
 use crate::recorder::current::{CLOSED, gate};
 use crate::recorder::local;
@@ -41,6 +41,9 @@ fn table() -> &'static Table {
             return &election::ours().table;
         };
         ELECTED.store(ptr::from_ref(&anchor.table).cast_mut(), Release);
+        if !ptr::eq(anchor, election::ours()) {
+            os::contained(crate::component::builtin::offer_our_own);
+        }
         &anchor.table
     }
     // SAFETY: the pointer is null or to a table that stays loaded.
@@ -122,6 +125,12 @@ pub fn begin_with(name: Handle, attachments: &[u64]) -> Token {
     (table().begin)(name, attachments.into())
 }
 
+/// Begins a region that the run-time bundle leaves alone.
+#[inline]
+pub fn begin_bare(name: Handle, attachments: &[u64]) -> Token {
+    (table().begin_bare)(name, attachments.into())
+}
+
 /// Begins a region with a name made at run time.
 #[inline(always)]
 pub fn begin_text(here: &Local, text: &[u8]) -> Token {
@@ -162,6 +171,23 @@ pub fn end_name(text: &[u8], attachments: &[u64]) -> Status {
 /// Appends a record that neither begins nor ends a region.
 pub fn event(kind: Kind, name: Handle, payload: &[u64]) -> Status {
     (table().event)(kind, name, payload.into())
+}
+
+pub(crate) fn end_span(payload: &[u64]) {
+    (table().end_span)(payload.into());
+}
+
+pub(crate) fn store(metric: Handle, value: f64) {
+    (table().store)(metric, value);
+}
+
+pub(crate) fn measures(metric: Handle) -> bool {
+    (table().measures)(metric)
+}
+
+/// An id for a span or a flow.
+pub fn new_id() -> u64 {
+    (table().new_id)()
 }
 
 /// Counts something that was not recorded as asked.

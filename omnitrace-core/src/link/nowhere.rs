@@ -63,15 +63,29 @@ empty! {
     pub fn wants(Handle) -> bool = false;
     pub fn begin(&Local, Handle) -> Token = Token::NONE;
     pub fn begin_with(Handle, &[u64]) -> Token = Token::NONE;
+    pub fn begin_bare(Handle, &[u64]) -> Token = Token::NONE;
     pub fn begin_text(&Local, &[u8]) -> Token = Token::NONE;
     pub fn end(&Local, Token);
     pub fn end_with(Token, &[u64]);
     pub fn end_name(&[u8], &[u64]) -> Status = Status::DORMANT;
     pub fn event(Kind, Handle, &[u64]) -> Status = Status::DORMANT;
+    pub fn store(Handle, f64);
+    pub fn measures(Handle) -> bool = false;
+    pub fn new_id() -> u64 = 0;
+    pub fn is_contained() -> bool = false;
+    pub fn stay_loaded();
+    pub fn at_exit(extern "C" fn());
     pub fn count(Tally);
     pub fn request(&Request) -> Reply = Reply::Dormant;
     pub fn finish(u32) -> Result<Option<Finished>, String> = Ok(None);
     pub fn say(impl std::fmt::Display);
+}
+
+pub(crate) fn end_span(_: &[u64]) {}
+
+#[inline(always)]
+pub fn contained<R>(work: impl FnOnce() -> R) -> Option<R> {
+    Some(work())
 }
 
 pub mod by_address {

@@ -5,16 +5,17 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::ffi::c_void;
-use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use omnitrace_journal::format::cold;
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 
 use crate::control::{self, wake};
-use crate::message::{Reply, Status, Token};
+use crate::message::{Reply, Slice, Status, Token};
 use crate::os;
 use crate::recorder::local::Local;
 use crate::recorder::names::{self, Name};
@@ -22,25 +23,6 @@ use crate::recorder::thread::Thread;
 use crate::recorder::{local, tallies};
 
 pub const INTERRUPTED: &str = "the recorder is already running on this thread";
-
-/// A slice in C's terms.
-#[repr(C)]
-pub struct Slice<'a, T>(*const T, usize, PhantomData<&'a [T]>);
-
-impl<'a, T> From<&'a [T]> for Slice<'a, T> {
-    #[inline(always)]
-    fn from(slice: &'a [T]) -> Self {
-        Self(slice.as_ptr(), slice.len(), PhantomData)
-    }
-}
-
-impl<'a, T> Slice<'a, T> {
-    #[inline(always)]
-    pub fn get(self) -> &'a [T] {
-        // SAFETY: it was made from a slice with this lifetime.
-        unsafe { std::slice::from_raw_parts(self.0, self.1) }
-    }
-}
 
 /// A name of the process's recorder. It lives for ever.
 #[derive(Clone, Copy, Debug)]
@@ -86,10 +68,20 @@ pub struct Table {
     /// Whether an event with this name would be recorded now.
     pub wants: extern "C" fn(Handle) -> bool,
     pub begin: extern "C" fn(Handle, Slice<u64>) -> Token,
+    /// Begins a region without the run-time bundle.
+    pub begin_bare: extern "C" fn(Handle, Slice<u64>) -> Token,
     pub end_token: extern "C" fn(Token, Slice<u64>),
     pub end_name: extern "C" fn(Slice<u8>, Slice<u64>) -> Status,
     /// Appends a long record that neither begins nor ends a region.
     pub event: extern "C" fn(Kind, Handle, Slice<u64>) -> Status,
+    /// Appends the end of a span, whatever is wanted now.
+    pub end_span: extern "C" fn(Slice<u64>),
+    /// Adds to a metric of the innermost region.
+    pub store: extern "C" fn(Handle, f64),
+    /// Whether the run-time bundle has this metric.
+    pub measures: extern "C" fn(Handle) -> bool,
+    /// An id for a span or a flow. It is below 2^61, and the process never repeats it.
+    pub new_id: extern "C" fn() -> u64,
     pub count: extern "C" fn(Tally, u64),
     /// Takes an encoded request, and calls back with the encoded reply.
     pub request: extern "C" fn(Slice<u8>, extern "C" fn(*mut c_void, Slice<u8>), *mut c_void),
@@ -102,9 +94,14 @@ pub const OURS: Table = Table {
     defined,
     wants,
     begin,
+    begin_bare,
     end_token,
     end_name,
     event,
+    end_span,
+    store,
+    measures,
+    new_id,
     count,
     request,
 };
@@ -137,9 +134,17 @@ extern "C" fn wants(name: Handle) -> bool {
 }
 
 extern "C" fn begin(name: Handle, attachments: Slice<u64>) -> Token {
-    let (name, attachments) = (name.name(), attachments.get());
+    begin_any(name.name(), attachments.get(), true)
+}
+
+extern "C" fn begin_bare(name: Handle, attachments: Slice<u64>) -> Token {
+    begin_any(name.name(), attachments.get(), false)
+}
+
+#[inline(always)]
+fn begin_any(name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
     let quick = || Local::here().quickly(|thread| thread.begin_quickly(name));
-    let general = || recording(|thread| thread.begin(name, attachments));
+    let general = || recording(|thread| thread.begin(name, attachments, with_bundle));
     attachments.is_empty().then(quick).flatten().or_else(general).unwrap_or(Token::NONE)
 }
 
@@ -163,9 +168,37 @@ extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {
 }
 
 extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
-    let append =
-        |thread: &mut Thread| thread.wants(name.name()) && thread.append(kind, name.id(), payload.get());
+    let append = |thread: &mut Thread| {
+        // Work is reported long after its launch, which is when a pause counted.
+        let wanted =
+            if kind == Kind::WORK { thread.passes_filter(name.name()) } else { thread.wants(name.name()) };
+        wanted && thread.append(kind, name.id(), payload.get())
+    };
     recording(append).map_or(Status::DORMANT, |_| Status::DONE)
+}
+
+extern "C" fn end_span(payload: Slice<u64>) {
+    local::with(|thread| thread.follow_gate() && thread.append(Kind::SPAN_END, 0, payload.get()))
+        .unwrap_or_else(reentered);
+}
+
+extern "C" fn store(metric: Handle, value: f64) {
+    recording(|thread| os::contained(|| thread.store(metric.id(), value)));
+}
+
+extern "C" fn measures(metric: Handle) -> bool {
+    recording(|thread| thread.bundle().iter().any(|member| member.metric == metric.id())).unwrap_or(false)
+}
+
+extern "C" fn new_id() -> u64 {
+    /// Threads take ids in blocks, so that they share no cache line for it.
+    const BLOCK: u64 = 1 << 10;
+    static BLOCKS: AtomicU64 = AtomicU64::new(1);
+    thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+    let id =
+        Some(NEXT.get()).filter(|id| id % BLOCK != 0).unwrap_or_else(|| BLOCKS.fetch_add(1, Relaxed) * BLOCK);
+    NEXT.set(id + 1);
+    id
 }
 
 extern "C" fn count(tally: Tally, amount: u64) {

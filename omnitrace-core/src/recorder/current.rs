@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use omnitrace_settings::Settings;
 
 use super::clock::Clock;
+use super::measuring::Member;
 use super::names;
 use super::ring::Pool;
 use crate::os;
@@ -37,16 +38,17 @@ pub struct Recording {
     pub unmatched: Mutex<Vec<String>>,
 }
 
-/// Which events are wanted.
+/// Which events are wanted, and what regions measure.
 #[derive(Default)]
 pub struct Policy {
     only: Vec<String>,
     never: Vec<String>,
+    pub bundle: Vec<Member>,
 }
 
 impl Policy {
-    pub fn new(settings: &Settings) -> Self {
-        Self { only: settings.enable_categories.clone(), never: settings.disable_categories.clone() }
+    pub fn new(settings: &Settings, bundle: Vec<Member>) -> Self {
+        Self { only: settings.enable_categories.clone(), never: settings.disable_categories.clone(), bundle }
     }
 
     pub fn filters(&self) -> bool {

@@ -4,6 +4,7 @@ pub mod clock;
 pub mod current;
 pub mod local;
 pub mod mapping;
+pub mod measuring;
 pub mod names;
 pub mod ring;
 mod stack;

@@ -16,6 +16,7 @@ use rustc_hash::FxHasher;
 
 use super::ring::{Pool, Producer};
 use super::tallies;
+use crate::component::{Merge, catalog};
 use crate::os;
 
 /// One name. Other copies of this crate read its first field.
@@ -68,6 +69,9 @@ pub fn registry() -> MutexGuard<'static, Registry> {
     if registry.all.is_empty() {
         registry.all.push(&PAST_LIMIT);
         registry.add(Key::plain(USER, b"user"), b"user");
+        let about = "Time from the first poll of a future to its end.";
+        let elapsed = cold::to_bytes(&catalog::definition("elapsed", "elapsed", about, "ns", Merge::Sum));
+        registry.add(Key { defined: true, ..Key::plain(USER, &elapsed) }, b"elapsed");
     }
     registry
 }

@@ -14,6 +14,8 @@ const LIMIT: usize = 65_535;
 pub mod flag {
     /// Its begin was recorded, so its end must be.
     pub const RECORDED: u64 = 1;
+    /// It has values to add at its end. A guard's copy of the token lacks this.
+    pub const MEASURED: u64 = 2;
     pub const BITS: u32 = 8;
     pub const MASK: u64 = (1 << BITS) - 1;
 }
@@ -76,6 +78,15 @@ impl Stack {
 
     pub fn depth(&self) -> usize {
         self.open.len()
+    }
+
+    /// The depth of the innermost region that is recorded.
+    pub fn innermost_recorded(&self) -> Option<usize> {
+        self.open.iter().rposition(|open| open.token.is_recorded())
+    }
+
+    pub fn flag(&mut self, depth: usize, flag: u64) {
+        self.open[depth].token.0 |= flag;
     }
 
     /// How many regions are around this one, if it is still open.

@@ -8,6 +8,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use omnitrace_journal::format::attachment::Attachments;
 use omnitrace_journal::format::cold;
 use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT};
 use omnitrace_journal::format::tally::Tally;
@@ -16,6 +17,7 @@ use smallvec::SmallVec;
 
 use super::clock::{self, Clock};
 use super::current::{self, Current, NEVER, gate};
+use super::measuring::{Measuring, Member};
 use super::names::Name;
 use super::ring::Producer;
 use super::stack::{self, Open, Stack, flag};
@@ -37,7 +39,10 @@ pub struct Thread {
     high: u32,
     ring: Producer,
     stack: Stack,
+    measuring: Measuring,
     current: Option<Current>,
+    /// The ring says whose it is. A thread that only sets counters is in no report.
+    announced: bool,
     paused: bool,
     /// The stack came through a fork, and belongs to the child's first recording.
     forked: bool,
@@ -57,7 +62,9 @@ impl Thread {
             high: 0,
             ring: Producer::none(),
             stack: Stack::new(),
+            measuring: Measuring::new(),
             current: None,
+            announced: false,
             paused: false,
             forked: false,
             number: None,
@@ -114,7 +121,7 @@ impl Thread {
         drop(published);
         let recording = |current: &Option<Current>| current.as_ref().map(|it| Arc::as_ptr(&it.recording));
         if recording(&new) != recording(&self.current) {
-            self.ring = Producer::none();
+            (self.ring, self.announced, self.measuring) = (Producer::none(), false, Measuring::new());
             if !std::mem::take(&mut self.forked) {
                 self.stack.clear();
                 self.paused = false;
@@ -127,10 +134,10 @@ impl Thread {
     }
 
     fn choose_form(&mut self) {
-        let plain = self
-            .current
-            .as_ref()
-            .is_some_and(|current| current.recording.clock == Clock::Counter && !current.policy.filters());
+        let plain = self.announced
+            && self.current.as_ref().is_some_and(|Current { recording, policy, .. }| {
+                recording.clock == Clock::Counter && !policy.filters() && policy.bundle.is_empty()
+            });
         self.quick = if plain && !self.is_paused() && self.stack.excess == 0 { self.seen } else { NEVER };
     }
 
@@ -146,9 +153,12 @@ impl Thread {
     /// Whether a new event with this name would be recorded.
     #[inline]
     pub fn wants(&mut self, name: &Name) -> bool {
-        let Some(policy) = self.current.as_ref().filter(|_| !self.is_paused()).map(|it| &it.policy) else {
-            return false;
-        };
+        !self.is_paused() && self.passes_filter(name)
+    }
+
+    #[inline]
+    pub fn passes_filter(&mut self, name: &Name) -> bool {
+        let Some(policy) = self.current.as_ref().map(|it| &it.policy) else { return false };
         !policy.filters()
             || self
                 .verdicts
@@ -165,14 +175,38 @@ impl Thread {
                 })
     }
 
-    pub fn begin(&mut self, name: &'static Name, attachments: &[u64]) -> Token {
+    pub fn bundle(&self) -> &[Member] {
+        self.current.as_ref().map_or(&[], |current| &current.policy.bundle)
+    }
+
+    /// Adds to a metric of the innermost region.
+    pub fn store(&mut self, metric: u32, value: f64) {
+        match self.stack.innermost_recorded() {
+            _ if self.is_paused() => {}
+            Some(depth) => {
+                self.measuring.store(depth, metric, value);
+                self.stack.flag(depth, flag::MEASURED);
+            }
+            None => tallies::count(Tally::STRAY_VALUES),
+        }
+    }
+
+    pub fn begin(&mut self, name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
         if !self.stack.has_room() && os::contained(|| self.stack.grow()) != Some(true) {
             tallies::count(Tally::REGIONS_PAST_LIMIT);
             self.set_excess(self.stack.excess + 1);
             return stack::PAST_LIMIT;
         }
         let recorded = self.wants(name) && self.append(Kind::BEGIN, name.id, attachments);
-        self.stack.push(name, if recorded { flag::RECORDED } else { 0 })
+        let (depth, token) =
+            (self.stack.depth(), self.stack.push(name, if recorded { flag::RECORDED } else { 0 }));
+        if let Some(current) =
+            self.current.as_ref().filter(|it| recorded && with_bundle && !it.policy.bundle.is_empty())
+        {
+            self.stack.flag(depth, flag::MEASURED);
+            os::contained(|| self.measuring.start(depth, &current.policy.bundle, name.text()));
+        }
+        token
     }
 
     /// Ends a guard's region, unless something else has.
@@ -207,13 +241,25 @@ impl Thread {
         while self.stack.depth() > depth
             && let Some(open) = self.stack.pop()
         {
-            if open.token.0 & flag::RECORDED != 0 {
-                self.append(Kind::END, 0, if self.stack.depth() == depth { attachments } else { &[] });
+            let attachments = if self.stack.depth() == depth { attachments } else { &[] };
+            if open.token.0 & flag::MEASURED != 0 {
+                os::contained(|| self.end_measured(attachments));
+            } else if open.token.is_recorded() {
+                self.append(Kind::END, 0, attachments);
             }
         }
         if self.stack.excess > 0 {
             self.set_excess(0);
         }
+    }
+
+    fn end_measured(&mut self, attachments: &[u64]) {
+        let (mut values, outer) = (Attachments::default(), self.stack.innermost_recorded());
+        if let (true, Some(outer)) = (self.measuring.stop(self.stack.depth(), outer, &mut values), outer) {
+            self.stack.flag(outer, flag::MEASURED);
+        }
+        values.extend(attachments);
+        self.append(Kind::END, 0, values.words());
     }
 
     fn set_excess(&mut self, excess: u64) {
@@ -241,7 +287,7 @@ impl Thread {
             payload = &[];
         }
         let early = (kind == Kind::END).then(|| clock.ticks());
-        if !self.ring.fits(2 + payload.len()) {
+        if !self.ring.fits(2 + payload.len()) || !self.announced && kind.is_about_its_thread() {
             return os::contained(|| self.append_to_new_chunk(kind, name, payload, early)) == Some(true);
         }
         self.append_at(kind, name, payload, early.unwrap_or_else(|| clock.ticks()))
@@ -269,7 +315,11 @@ impl Thread {
         let Some(recording) = self.current.as_ref().map(|current| current.recording.clone()) else {
             return false;
         };
-        let ready = if self.ring.has_ring() { self.ring.renew() } else { self.take_ring(&recording) };
+        if !self.ring.has_ring() {
+            self.ring = Producer::for_thread(recording.pool.clone(), os::tid());
+        }
+        let ready = (self.announced || !kind.is_about_its_thread() || self.announce(&recording))
+            && (self.ring.fits(2 + payload.len()) || self.ring.renew());
         let done =
             ready && self.append_at(kind, name, payload, early.unwrap_or_else(|| recording.clock.ticks()));
         if !done && !recording.pool.is_closed() {
@@ -278,7 +328,7 @@ impl Thread {
         done
     }
 
-    fn take_ring(&mut self, recording: &current::Recording) -> bool {
+    fn announce(&mut self, recording: &current::Recording) -> bool {
         let tid = os::tid();
         let earlier = self.number.filter(|&(_, serial)| serial == recording.serial).map(|(number, _)| number);
         let number = earlier.unwrap_or_else(|| match tid == std::process::id() {
@@ -292,14 +342,11 @@ impl Thread {
                 std::thread::current().name().filter(|full| full.starts_with(&name)).map_or(name, Into::into);
         }
         self.number = Some((number, recording.serial));
-        self.ring = Producer::for_thread(recording.pool.clone(), tid);
         let thread = replay::Thread { number, tid, name, returned: earlier.is_some() };
-        let started =
+        self.announced =
             self.append_at(Kind::THREAD_START, 0, &cold::to_words(&thread), recording.clock.ticks());
-        if !started {
-            self.ring = Producer::none();
-        }
-        started
+        self.choose_form();
+        self.announced
     }
 
     /// In a forked child: lets go of the parent's recording without touching its memory or its locks.
@@ -310,10 +357,11 @@ impl Thread {
     }
 
     fn leave(&mut self) {
-        if self.follow_gate() && self.ring.has_ring() {
+        if self.follow_gate() && self.announced {
             self.append(Kind::THREAD_END, 0, &cold::to_words(&os::thread_name()));
         }
         self.stack.clear();
+        (self.announced, self.measuring) = (false, Measuring::new());
         (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
         (self.quick, self.seen) = (NEVER, NEVER);
     }

@@ -38,7 +38,14 @@ pub(super) struct Apart {
 }
 
 impl Replay {
-    pub(super) fn span(&mut self, ring: &Ring, kind: Kind, name: u32, payload: &[u64], to: &mut impl Timeline) {
+    pub(super) fn span(
+        &mut self,
+        ring: &Ring,
+        kind: Kind,
+        name: u32,
+        payload: &[u64],
+        to: &mut impl Timeline,
+    ) {
         let Some((&id, attachments)) = payload.split_first() else { return };
         let begin = match kind {
             Kind::FUTURE_BEGIN => Some((name, ring.node(), true)),

@@ -235,7 +235,9 @@ impl Replay {
             (Kind::WORK, payload) => self.work(long.name, payload, timeline),
             (Kind::SAMPLE, payload) => {
                 let (sample, regions, frames) = Sample::split(payload)
-                    .and_then(|(sample, rest)| rest.split_at_checked(sample.regions as usize).map(|it| (sample, it.0, it.1)))
+                    .and_then(|(sample, rest)| {
+                        rest.split_at_checked(sample.regions as usize).map(|it| (sample, it.0, it.1))
+                    })
                     .ok_or(Error::Damaged("a sample is too short"))?;
                 if timeline.clip(sample.ns, sample.ns).is_some() {
                     self.samples.add(&sample, regions, frames, &self.names);

@@ -119,5 +119,9 @@ fn add(replay: &mut Replay, node: Node) -> Result<(), Error> {
 }
 
 fn follows(parent: u32, index: u32) -> Result<(), Error> {
-    if parent == NO_NODE || parent < index { Ok(()) } else { Err(Error::Damaged("a node comes before its parent")) }
+    if parent == NO_NODE || parent < index {
+        Ok(())
+    } else {
+        Err(Error::Damaged("a node comes before its parent"))
+    }
 }

@@ -94,7 +94,8 @@ impl Tree {
 
     /// Adds device time to a node and to those above it.
     pub(super) fn charge(&mut self, mut node: u32, metric: u32, ns: u64) {
-        while let Some(parent) = self.nodes.get(node as usize).map(|it| it.parent).filter(|&it| it != NO_NODE) {
+        while let Some(parent) = self.nodes.get(node as usize).map(|it| it.parent).filter(|&it| it != NO_NODE)
+        {
             self.measure(node, metric, ns as f64, 0);
             node = parent;
         }

@@ -22,7 +22,8 @@ mod tests {
     #[test]
     fn slices_share_a_lane_unless_they_overlap_or_come_late() {
         let mut lanes = super::Lanes::default();
-        let taken = [(0, 10), (10, 20), (15, 30), (25, 26), (1, 2)].map(|(begin, end)| lanes.take(begin, end));
+        let taken =
+            [(0, 10), (10, 20), (15, 30), (25, 26), (1, 2)].map(|(begin, end)| lanes.take(begin, end));
         assert_eq!(taken, [(0, true), (0, false), (1, true), (0, false), (2, true)]);
     }
 }

@@ -131,11 +131,7 @@ impl<'a> Perfetto<'a> {
                 }
                 _ => value,
             };
-            direct::annotation(
-                &mut self.annotations,
-                sequence.key(&mut self.out, key, event.names),
-                value,
-            );
+            direct::annotation(&mut self.annotations, sequence.key(&mut self.out, key, event.names), value);
         }
         let fields = match kind {
             direct::SLICE_END => Fields { kind, ..Fields::default() },
@@ -216,7 +212,12 @@ impl Timeline for Perfetto<'_> {
             self.add_track(Track::Lane(track, lane), &event.names.get(track).text, None);
         }
         self.detailed(direct::SLICE_BEGIN, uuid, event, None);
-        self.detailed(direct::SLICE_END, uuid, Event { ns: end_ns, attachments: &[], ..event }, Key::of(ending));
+        self.detailed(
+            direct::SLICE_END,
+            uuid,
+            Event { ns: end_ns, attachments: &[], ..event },
+            Key::of(ending),
+        );
     }
 
     fn gap(&mut self, from_ns: u64, to_ns: u64) {

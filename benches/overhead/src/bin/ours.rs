@@ -2,7 +2,9 @@
 
 use std::hint::black_box;
 
+use omnitrace::component::{NumMinorPageFaults, ThreadCpuClock};
 use overhead::{INNER, Job, OUTER, body, report};
+use tracing_subscriber::prelude::*;
 
 fn main() {
     let job = Job::from_arguments();
@@ -22,6 +24,27 @@ fn main() {
             let _inner = omnitrace::region!(INNER);
             body(cells);
         }),
+        "bundle" => job.ratio(
+            || drop(omnitrace::region!(OUTER, components(ThreadCpuClock, NumMinorPageFaults))),
+            || {
+                let _region = omnitrace::region!(OUTER);
+                (0..2).for_each(|_| raw_readings());
+            },
+        ),
+        "tracing" => {
+            tracing_subscriber::registry().with(omnitrace::tracing::Layer::default()).init();
+            job.time(|| {
+                let _outer = tracing::info_span!(OUTER).entered();
+                let _inner = tracing::info_span!(INNER).entered();
+            })
+        }
+        "idle" => {
+            let _region = omnitrace::region!(OUTER);
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            let (start, before) = (std::time::Instant::now(), clock(libc::CLOCK_PROCESS_CPUTIME_ID));
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            100.0 * (clock(libc::CLOCK_PROCESS_CPUTIME_ID) - before) / start.elapsed().as_secs_f64()
+        }
         "one" => {
             drop(omnitrace::region!(OUTER));
             0.0
@@ -30,4 +53,19 @@ fn main() {
     };
     drop(session);
     report(ns);
+}
+
+/// Seconds on one of the kernel's clocks.
+fn clock(id: libc::clockid_t) -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a local value.
+    unsafe { libc::clock_gettime(id, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+/// The system calls behind one reading of the bundle's members.
+fn raw_readings() {
+    black_box(clock(libc::CLOCK_THREAD_CPUTIME_ID));
+    // SAFETY: the pointer is to a local value.
+    black_box(unsafe { libc::getrusage(libc::RUSAGE_THREAD, std::mem::MaybeUninit::uninit().as_mut_ptr()) });
 }

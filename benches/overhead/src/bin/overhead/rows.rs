@@ -67,6 +67,19 @@ pub fn all() -> Vec<Row> {
             figure: |it| it[0].1.process_ms * 1e6 / it[0].0.total(),
             ..per_region("Whole process, 10 million regions, every file written", rust, 3.0)
         },
+        Row {
+            unit: Unit::Plain("times"),
+            ..per_region("A bundle of two, against its raw readings and a plain region", case("ours", "bundle", 1, 400_000), 1.1)
+        },
+        per_region("The `tracing` layer, with tracing's registry", case("ours", "tracing", 1, 2 * MILLION), None),
+        Row {
+            name: "The same against tracing-chrome",
+            cases: vec![case("ours", "tracing", 1, 2 * MILLION), case("peer-chrome", "static", 1, MILLION / 2)],
+            figure: |it| it[0].1.ns / it[1].1.ns,
+            unit: Unit::Plain("times"),
+            target: Some(0.2),
+        },
+        Row { unit: Unit::Plain("%"), ..per_region("Share of a core for the gauges and the keeper", case("ours", "idle", 1, 1), 0.5) },
         per_region("Dormant, Rust", case("ours", "dormant", 1, 200 * MILLION), 0.05),
         per_region("Dormant, C++ guard", case("native", "dormant", 1, 200 * MILLION), 0.08),
         Row {

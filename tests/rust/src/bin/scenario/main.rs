@@ -1,5 +1,6 @@
 //! Runs the scenario that its argument names. The Python tests read what it records.
 
+mod futures;
 mod macros;
 mod sessions;
 
@@ -15,6 +16,7 @@ macro_rules! scenarios {
 }
 
 scenarios! {
+    futures: on_tokio spans with_tracing;
     macros: shapes fields;
     sessions: unasked in_turn takeover at_exit plugin;
 }

@@ -2,6 +2,10 @@
 
 #![allow(unsafe_code)]
 
+mod descriptor;
+mod worker;
+
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_void};
 use std::fs::File;
 use std::mem::zeroed;
@@ -9,8 +13,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::*};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io, ptr};
+
+pub use descriptor::Descriptor;
+pub use worker::Worker;
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: libc::c_int, old: *mut libc::c_int) -> libc::c_int;
@@ -22,14 +30,28 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+thread_local! {
+    static CONTAINED: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Runs work on a host thread, keeping `errno` and stopping a panic.
+#[inline]
 pub fn contained<R>(work: impl FnOnce() -> R) -> Option<R> {
-    // SAFETY: the pointer is to this thread's `errno`.
-    let errno = unsafe { *libc::__errno_location() };
-    let result = catch_unwind(AssertUnwindSafe(work)).ok();
+    // SAFETY: the call takes no arguments, and points to this thread's `errno`.
+    let errno = unsafe { libc::__errno_location() };
     // SAFETY: as above.
-    unsafe { *libc::__errno_location() = errno };
+    let (before, outer) = (unsafe { *errno }, CONTAINED.replace(true));
+    let result = catch_unwind(AssertUnwindSafe(work)).ok();
+    CONTAINED.set(outer);
+    // SAFETY: as above.
+    unsafe { *errno = before };
     result
+}
+
+/// Whether this thread is doing our work rather than the host's.
+#[inline]
+pub fn is_contained() -> bool {
+    CONTAINED.get()
 }
 
 /// [`contained`], for work that writes to files: it cannot be cancelled, and a file-size limit or a closed
@@ -134,51 +156,6 @@ pub fn suits_mapping(folder: &Path) -> bool {
     }
 }
 
-/// A thread of ours. It takes none of the host's signals.
-///
-/// The standard library's threads take the dynamic loader's lock as they start, so one could not help a
-/// host thread that records from a library's constructor.
-#[derive(Debug)]
-pub struct Worker(libc::pthread_t);
-
-// SAFETY: any thread may join a `pthread_t`, which some C libraries define as a pointer.
-unsafe impl Send for Worker {}
-
-impl Worker {
-    pub fn spawn(name: &'static CStr, work: impl FnOnce() + Send + 'static) -> io::Result<Self> {
-        type Work = Box<dyn FnOnce() + Send>;
-        extern "C" fn run(work: *mut c_void) -> *mut c_void {
-            // SAFETY: `spawn` made this pointer from a box, and gave it to this thread alone.
-            contained(unsafe { Box::from_raw(work.cast::<Work>()) });
-            ptr::null_mut()
-        }
-        let work: Work = Box::new(move || {
-            // SAFETY: the name ends in NUL.
-            unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
-            work();
-        });
-        let work = Box::into_raw(Box::new(work));
-        // SAFETY: the other pointers are to local values. The box is taken back only if no thread got it.
-        unsafe {
-            let (mut thread, mut all, mut mask) = (zeroed(), zeroed(), zeroed());
-            libc::sigfillset(&mut all);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut mask);
-            let error = libc::pthread_create(&mut thread, ptr::null(), run, work.cast());
-            libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
-            if error != 0 {
-                drop(Box::from_raw(work));
-                return Err(io::Error::from_raw_os_error(error));
-            }
-            Ok(Self(thread))
-        }
-    }
-
-    pub fn join(self) {
-        // SAFETY: the thread is joinable, and `self` is used up.
-        unsafe { libc::pthread_join(self.0, ptr::null_mut()) };
-    }
-}
-
 /// Runs `hook` when the process exits.
 pub fn at_exit(hook: extern "C" fn()) {
     // SAFETY: the hook is a plain function.
@@ -194,7 +171,6 @@ pub fn at_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: ex
 /// Runs `hook` when this thread ends, after the destructors of its thread-locals. The hook is the same on
 /// every call.
 pub fn at_thread_end(hook: extern "C" fn(*mut c_void)) {
-    use std::sync::atomic::{AtomicU32, Ordering::*};
     const NO_KEY: u32 = u32::MAX;
     static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
     // SAFETY: the hook is a plain function, and only a key that was created is used.
@@ -210,4 +186,32 @@ pub fn at_thread_end(hook: extern "C" fn(*mut c_void)) {
         }
         libc::pthread_setspecific(key, ptr::dangling());
     }
+}
+
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+/// Differs between a process and its forked child.
+pub fn forks() -> u32 {
+    FORKS.load(Relaxed)
+}
+
+pub fn count_fork() {
+    FORKS.fetch_add(1, Relaxed);
+}
+
+pub fn page_size() -> usize {
+    // SAFETY: the call takes only a number.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// The CPUs that the main thread may run on.
+pub fn allowed_cpus() -> impl Iterator<Item = usize> {
+    // SAFETY: all zeros are the empty set, and the call is told its size.
+    let set = unsafe {
+        let mut set: libc::cpu_set_t = zeroed();
+        libc::sched_getaffinity(libc::getpid(), size_of_val(&set), &mut set);
+        set
+    };
+    // SAFETY: each number is within the set.
+    (0..8 * size_of_val(&set)).filter(move |&cpu| unsafe { libc::CPU_ISSET(cpu, &set) })
 }

@@ -1,0 +1,188 @@
+//! The components that this copy of the crate has met, each with its state and without its type.
+
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::cell::{Cell, RefCell};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use omnitrace_journal::format::cold;
+use omnitrace_journal::format::name::{self as stored, Name, Quantity, USER};
+
+use super::{Component, Merge, Tag};
+use crate::chain::Chain;
+use crate::link::{self, Handle, Slot};
+use crate::message::{Offer, Probe, Request, Slice, State};
+
+static ENTRIES: Chain<Entry> = Chain::new();
+
+/// One component.
+#[derive(Debug)]
+pub struct Entry {
+    /// As its type declares.
+    pub label: &'static str,
+    /// As its type declares.
+    pub description: &'static str,
+    /// As its type declares.
+    pub unit: &'static str,
+    /// As its type declares.
+    pub availability: fn() -> Result<(), String>,
+    tags: &'static [Tag],
+    merge: Merge,
+    of: TypeId,
+    /// Its bit in [`READY`]; 0 past the first 128.
+    bit: u128,
+    /// Set-up and tear-down, of the process and of a thread.
+    hooks: [[fn(); 2]; 2],
+    probe: Probe,
+    works: OnceLock<bool>,
+    offered: AtomicBool,
+    metric: Slot,
+}
+
+thread_local! {
+    static READY: Cell<u128> = const { Cell::new(0) };
+    static SET_UP: SetUp = const { SetUp(RefCell::new(Vec::new())) };
+}
+
+struct SetUp(RefCell<Vec<&'static Entry>>);
+
+impl Drop for SetUp {
+    fn drop(&mut self) {
+        READY.set(0);
+        self.0.take().into_iter().rev().for_each(|entry| _ = link::contained(entry.hooks[1][1]));
+    }
+}
+
+/// The definition of a metric's or a gauge's name.
+pub fn definition(text: &str, source: &str, description: &str, unit: &str, merge: Merge) -> Name {
+    let merge = match merge {
+        Merge::Sum => stored::Merge::Sum,
+        Merge::Max => stored::Merge::Max,
+        Merge::Mean => stored::Merge::Mean,
+    };
+    let cut = |text: &str| text.chars().take(stored::TEXT_LIMIT / 4).collect::<String>();
+    let quantity = Quantity { source: cut(source), description: cut(description), unit: cut(unit), merge };
+    Name { text: cut(text).into(), category: USER, origin: None, quantity: Some(quantity.into()) }
+}
+
+impl Entry {
+    pub(crate) fn of<C: Component>() -> &'static Self {
+        ENTRIES.find_or_add(
+            |entry| entry.of == TypeId::of::<C>(),
+            |index| Self {
+                label: C::LABEL,
+                description: C::DESCRIPTION,
+                unit: C::UNIT,
+                availability: C::availability,
+                tags: C::TAGS,
+                merge: C::MERGE,
+                of: TypeId::of::<C>(),
+                bit: 1u128.checked_shl(index as u32).unwrap_or(0),
+                hooks: [[C::process_setup, C::process_teardown], [C::thread_setup, C::thread_teardown]],
+                probe: Probe { context: 0, start: start::<C>, stop: stop::<C> },
+                works: OnceLock::new(),
+                offered: AtomicBool::new(false),
+                metric: Slot::new(),
+            },
+        )
+    }
+
+    /// The paths of its tags.
+    pub fn tags(&self) -> Vec<String> {
+        self.tags.iter().map(|tag| tag.path().into()).collect()
+    }
+
+    /// Whether it can start on this thread, which it is then set up for.
+    #[inline(always)]
+    pub(crate) fn is_ready(&'static self) -> bool {
+        READY.get() & self.bit != 0 || self.works.get() != Some(&false) && self.set_up()
+    }
+
+    #[cold]
+    fn set_up(&'static self) -> bool {
+        let for_thread = |set_up: &SetUp| {
+            if !set_up.0.borrow().iter().any(|entry| entry.of == self.of) {
+                self.hooks[1][0]();
+                set_up.0.borrow_mut().push(self);
+            }
+            READY.set(READY.get() | self.bit);
+        };
+        let works = || *self.works.get_or_init(|| link::contained(|| self.set_up_process()) == Some(true));
+        link::contained(|| works() && SET_UP.try_with(for_thread).is_ok()) == Some(true)
+    }
+
+    fn set_up_process(&self) -> bool {
+        extern "C" fn tear_down() {
+            let set_up = ENTRIES.iter().filter(|entry| entry.works.get() == Some(&true));
+            set_up.for_each(|entry| _ = link::contained(entry.hooks[0][1]));
+        }
+        static HOOKED: AtomicBool = AtomicBool::new(false);
+        if let Err(reason) = (self.availability)() {
+            link::say(format_args!("{} is not measured: {reason}", self.label));
+            return false;
+        }
+        self.hooks[0][0]();
+        if !HOOKED.swap(true, Relaxed) {
+            link::at_exit(tear_down);
+        }
+        true
+    }
+
+    fn definition(&self) -> Name {
+        definition(self.label, self.label, self.description, self.unit, self.merge)
+    }
+
+    /// The name of its values, while a session runs.
+    #[inline]
+    pub(crate) fn metric(&self) -> Option<Handle> {
+        self.metric.get_or(|| link::defined(|| Some(self.definition())))
+    }
+
+    pub(crate) fn as_offer(&'static self) -> Offer {
+        let probe = Probe { context: std::ptr::from_ref(self).expose_provenance(), ..self.probe };
+        let definition = cold::to_bytes(&self.definition());
+        Offer { label: self.label.into(), tags: self.tags(), definition, probe: probe.addresses() }
+    }
+
+    /// Tells the recorder of it, once.
+    pub(crate) fn offer(&'static self) {
+        if !self.offered.swap(true, Relaxed) {
+            link::stay_loaded();
+            link::contained(|| link::request(&Request::AddComponent(self.as_offer())));
+        }
+    }
+}
+
+/// A component lives in the state if it fits, and else in a box there.
+const fn fits<C>() -> bool {
+    size_of::<C>() <= size_of::<State>() && align_of::<C>() <= align_of::<State>()
+}
+
+extern "C" fn start<C: Component>(context: usize, state: &mut State, name: Slice<u8>) -> bool {
+    // SAFETY: the context is the address of an entry, and those are never freed.
+    let entry = unsafe { &*std::ptr::with_exposed_provenance::<Entry>(context) };
+    let place = std::ptr::from_mut(state);
+    let start = || {
+        let running = C::start_region(&String::from_utf8_lossy(name.get()));
+        // SAFETY: the state has room for whichever is written.
+        unsafe {
+            if fits::<C>() {
+                place.cast::<C>().write(running)
+            } else {
+                place.cast::<Box<C>>().write(running.into())
+            }
+        }
+    };
+    entry.is_ready() && link::contained(start).is_some()
+}
+
+unsafe extern "C" fn stop<C: Component>(state: &mut State) -> f64 {
+    let place = std::ptr::from_mut(state);
+    // SAFETY: the caller passes, once, a state that `start` filled.
+    let stop = || {
+        unsafe { if fits::<C>() { place.cast::<C>().read() } else { *place.cast::<Box<C>>().read() } }.stop()
+    };
+    link::contained(stop).flatten().unwrap_or(f64::NAN)
+}

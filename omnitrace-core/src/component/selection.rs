@@ -1,0 +1,42 @@
+//! Which components the settings select.
+
+use omnitrace_settings::Settings;
+
+/// Other names of the built-in components: timemory's, and PAPI's presets.
+#[rustfmt::skip]
+const ALIASES: &[(&str, &str)] = &[
+    ("real_clock", "wall_clock"), ("virtual_clock", "wall_clock"),
+    ("minor_page_faults", "num_minor_page_faults"), ("major_page_faults", "num_major_page_faults"),
+    ("vol_cxt_swch", "voluntary_context_switch"), ("prio_cxt_swch", "priority_context_switch"),
+    ("io_in", "num_io_in"), ("io_out", "num_io_out"),
+    ("memory_allocations", "heap_bytes"), ("malloc_gotcha", "heap_bytes"),
+    ("papi_tot_ins", "instructions"), ("papi_tot_cyc", "cycles"), ("cpu_cycles", "cycles"),
+    ("papi_ref_cyc", "ref_cycles"), ("papi_br_ins", "branches"), ("branch_instructions", "branches"),
+    ("papi_br_msp", "branch_misses"), ("papi_l3_tca", "cache_references"), ("papi_l3_tcm", "cache_misses"),
+    ("papi_l1_dcm", "l1_dcache_load_misses"), ("papi_l1_ldm", "l1_dcache_load_misses"),
+    ("papi_l1_icm", "l1_icache_load_misses"), ("papi_tlb_dm", "dtlb_load_misses"),
+];
+
+/// Names of what is recorded without a component, so that naming it changes nothing.
+const ALWAYS: &[&str] = &["papi_array", "papi_vector", "roctracer", "cupti", "none"];
+
+/// The labels and tags that the settings give.
+pub fn words(settings: &Settings) -> Vec<String> {
+    let word = |text: &String| {
+        let text = text.to_lowercase().replace('-', "_");
+        let text = ["perf::", "perf_count_hw_", "perf_count_sw_"]
+            .iter()
+            .fold(&*text, |it, start| it.trim_start_matches(start));
+        ALIASES.iter().find(|alias| alias.0 == text).map_or(text, |alias| alias.1).to_owned()
+    };
+    let words = settings.timemory_components.iter().chain(&settings.papi_events).map(word);
+    let needs_one = |word: &str| {
+        !(ALWAYS.contains(&word) || word.starts_with("sampling_") || word.starts_with("data_tracker"))
+    };
+    words.filter(|word| needs_one(word)).collect()
+}
+
+pub fn selects(word: &str, label: &str, tags: &[String]) -> bool {
+    word == label.to_lowercase().replace('-', "_")
+        || tags.iter().any(|tag| tag == word || tag.split_once("::").is_some_and(|(_, name)| name == word))
+}

@@ -1,0 +1,34 @@
+//! timemory's `data_tracker`.
+
+use super::{Merge, catalog};
+use crate::link::{self, Slot};
+
+/// Adds the program's own values to the open region, as if a component had measured them.
+///
+/// A region's value is the sum of those stored in it and in the regions inside it.
+#[derive(Debug)]
+pub struct DataTracker {
+    label: &'static str,
+    description: &'static str,
+    unit: &'static str,
+    metric: Slot,
+}
+
+impl DataTracker {
+    /// A tracker with what a [`Component`](super::Component) declares. Keep it in a `static`.
+    pub const fn new(label: &'static str, description: &'static str, unit: &'static str) -> Self {
+        Self { label, description, unit, metric: Slot::new() }
+    }
+
+    /// Adds a value to this thread's innermost region.
+    #[inline]
+    pub fn store(&self, value: f64) {
+        let define =
+            || Some(catalog::definition(self.label, self.label, self.description, self.unit, Merge::Sum));
+        if link::is_awake()
+            && let Some(metric) = self.metric.get_or(|| link::defined(define))
+        {
+            link::store(metric, value);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Our own threads.
+
+use std::ffi::{CStr, c_void};
+use std::mem::zeroed;
+use std::{io, ptr};
+
+use super::contained;
+
+/// A thread of ours. It takes none of the host's signals.
+///
+/// The standard library's threads take the dynamic loader's lock as they start, so one could not help a
+/// host thread that records from a library's constructor.
+#[derive(Debug)]
+pub struct Worker(libc::pthread_t);
+
+// SAFETY: any thread may join a `pthread_t`, which some C libraries define as a pointer.
+unsafe impl Send for Worker {}
+
+impl Worker {
+    pub fn spawn(name: &'static CStr, work: impl FnOnce() + Send + 'static) -> io::Result<Self> {
+        type Work = Box<dyn FnOnce() + Send>;
+        extern "C" fn run(work: *mut c_void) -> *mut c_void {
+            // SAFETY: `spawn` made this pointer from a box, and gave it to this thread alone.
+            contained(unsafe { Box::from_raw(work.cast::<Work>()) });
+            ptr::null_mut()
+        }
+        let work: Work = Box::new(move || {
+            // SAFETY: the name ends in NUL.
+            unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+            work();
+        });
+        let work = Box::into_raw(Box::new(work));
+        // SAFETY: the other pointers are to local values. The box is taken back only if no thread got it.
+        unsafe {
+            let (mut thread, mut all, mut mask) = (zeroed(), zeroed(), zeroed());
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut mask);
+            let error = libc::pthread_create(&mut thread, ptr::null(), run, work.cast());
+            libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
+            if error != 0 {
+                drop(Box::from_raw(work));
+                return Err(io::Error::from_raw_os_error(error));
+            }
+            Ok(Self(thread))
+        }
+    }
+
+    pub fn is_this_thread(&self) -> bool {
+        // SAFETY: the call takes no arguments.
+        self.0 == unsafe { libc::pthread_self() }
+    }
+
+    pub fn join(self) {
+        // SAFETY: the thread is joinable, and `self` is used up.
+        unsafe { libc::pthread_join(self.0, ptr::null_mut()) };
+    }
+}
