@@ -13,12 +13,14 @@ export CARGO_TARGET_DIR := $(CURDIR)/target
 
 LIBRARY := --locked --profile dist -p omnitrace-capi --lib --crate-type cdylib,staticlib
 LIBRARY_FLAGS := -C link-arg=-Wl,-soname,libomnitrace.so.$(firstword $(subst ., ,$(VERSION)))
+PRELOAD := --locked --profile dist -p omnitrace-preload
 COMMAND := --locked --profile dist -p omnitrace-cli --bin omnitrace
 
 .PHONY: stage install dist test lint bench
 
 stage:
 	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS)
+	$(CARGO) rustc $(PRELOAD)
 	$(CARGO) rustc $(COMMAND)
 	packaging/stage target/dist target/stage
 
@@ -33,6 +35,7 @@ ZIG := PATH="$(CURDIR)/target/zig/bin:$$PATH" XDG_CACHE_HOME="$(CURDIR)/target/z
 
 dist: target/zig/ready
 	$(ZIG) $(LIBRARY) -- $(LIBRARY_FLAGS)
+	$(ZIG) $(PRELOAD)
 	$(ZIG) $(COMMAND)
 	packaging/stage target/$(ARCH)-unknown-linux-gnu/dist target/$(DIST)
 	tar -C target --owner=0 --group=0 -czf target/$(DIST).tar.gz $(DIST)

@@ -72,20 +72,26 @@ def test_every_component_measures_c_regions_or_says_why_not(build, record, omnit
 
 def test_papi_names_and_slips(build, record):
     events = "PAPI_TOT_INS, perf::TASK-CLOCK PAPI_VEC_DP"
-    run = record(build("tests/c/contract.c"), "ticks", enabled=1, papi_events=events, timemory_components="peak_rs")
+    run = record(
+        build("tests/c/contract.c"), "ticks", enabled=1, papi_events=events, timemory_components="peak_rs"
+    )
     assert run.stderr.count("did you mean peak_rss?") == run.stderr.count('is called "papi_vec_dp"') == 1
     trace = run.trace()
     tick = trace.named("tick")[0]
     for label in ("instructions", "task_clock"):
         works = f"{label} is not measured: " not in run.stderr
-        assert (tick.args.get(label, 0) > 0) == (f"Thread {label} [{tick.tid}] (S)" in trace.counters) == works
+        assert (
+            (tick.args.get(label, 0) > 0) == (f"Thread {label} [{tick.tid}] (S)" in trace.counters) == works
+        )
 
 
 def test_gauges_follow_their_settings(build, record):
     program = build("tests/c/contract.c")
     tracks = ["Memory Usage", "Virtual Memory Usage", "Peak Memory", "Context Switches", "Page Faults"]
     tracks = [f"CPU {name} (S)" for name in [*tracks, "User Time", "Kernel Time"]]
-    trace = record(program, "outer_pop", enabled=1, output_prefix="a-", sampling_cpus="none").trace("a-*.proto")
+    trace = record(program, "outer_pop", enabled=1, output_prefix="a-", sampling_cpus="none").trace(
+        "a-*.proto"
+    )
     assert {name: len(values) for name, values in trace.counters.items()} == dict.fromkeys(tracks, 2)
     assert [trace.units[name] for name in tracks[::6]] == ["MB", "sec"]
 

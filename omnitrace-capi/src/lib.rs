@@ -16,5 +16,7 @@ mod here;
 mod record;
 mod rocprofsys;
 mod signature;
+#[cfg(all(feature = "tools", target_os = "linux"))]
+mod tools;
 pub mod types;
 pub mod user;

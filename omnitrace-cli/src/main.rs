@@ -26,9 +26,13 @@ enum Command {
 fn words() -> Vec<OsString> {
     let mut words: Vec<_> = std::env::args_os().collect();
     let name = words.first().and_then(|path| Path::new(path).file_name()?.to_str()?.rsplit_once('-'));
-    if let Some((_, subcommand @ ("run" | "avail"))) = name {
-        words.insert(1, subcommand.into());
-    }
+    let implied: &[&str] = match name {
+        Some((_, "run")) => &["run"],
+        Some((_, "sample")) => &["run", "--sample=on"],
+        Some((_, "avail")) => &["avail"],
+        _ => &[],
+    };
+    words.splice(words.len().min(1)..words.len().min(1), implied.iter().map(Into::into));
     run::flags::split_switches(words)
 }
 

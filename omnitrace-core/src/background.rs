@@ -22,8 +22,14 @@ pub trait Service {
     }
 }
 
-/// Each gives its service if the settings want it.
-const SERVICES: &[fn(&Settings) -> Option<Box<dyn Service>>] = &[Sampler::start];
+/// Gives a service if the settings want it.
+type Start = fn(&Settings) -> Option<Box<dyn Service>>;
+
+const SERVICES: &[Start] = &[
+    Sampler::start,
+    #[cfg(feature = "gpu")]
+    crate::gpu::Flusher::start,
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {

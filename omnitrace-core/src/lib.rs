@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `api` | Guards, call sites, fields and sessions, as programs see them |
 //! | `component`, `gauge` | What is measured beside time. `background` is the thread that reads gauges |
+//! | `gpu` | Turns the vendors' callbacks into regions and device work |
 //! | `link` | Finds the one recorder of the process, which may belong to another copy of this crate |
 //! | `control` | Starts and finishes recordings, also at exit and after `fork` |
 //! | `recorder` | Appends a thread's events to its ring |
@@ -20,6 +21,8 @@ pub mod component;
 #[cfg(records)]
 mod control;
 pub mod gauge;
+#[cfg(all(records, feature = "gpu"))]
+mod gpu;
 #[cfg(records)]
 mod keeper;
 #[cfg_attr(not(records), path = "link/nowhere.rs")]

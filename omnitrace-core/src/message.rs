@@ -116,6 +116,13 @@ pub enum Request {
     AddComponent(Offer),
     /// Read a gauge by calling the function at this address with this number.
     AddGauge([usize; 2]),
+    /// The program or a library has been loaded, and may need a tracer.
+    Loaded {
+        /// CUDA's driver is calling as it starts.
+        cuda_starts: bool,
+    },
+    /// MPI has told the process its rank and the number of ranks.
+    Rank(u32, u32),
 }
 
 /// The recorder's answer.

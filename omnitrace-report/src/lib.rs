@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+mod content;
 mod draft;
 mod find;
 mod json;
@@ -22,6 +23,7 @@ mod table;
 mod text;
 mod units;
 
+pub use content::{Content, content};
 pub use find::{Found, find};
 pub use plain::Plain;
 pub use profile::{Profile, Row, View};

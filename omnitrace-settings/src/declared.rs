@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::key::Setting;
 use crate::value::{
-    Bounded, ClockChoice, FillPolicy, Hertz, MemoryUnit, Period, Ranges, Seconds, TimeUnit, Value,
+    Bounded, ClockChoice, FillPolicy, GpuMetric, Hertz, MemoryUnit, Pattern, Period, Ranges, Seconds,
+    TimeUnit, Value,
 };
 
 macro_rules! settings {
@@ -81,6 +82,70 @@ settings! {
         cpu_freq_enabled: bool = "CPU_FREQ_ENABLED", "on";
         /// Of which CPUs, among those that the process may use.
         sampling_cpus: Ranges = "SAMPLING_CPUS", "all";
+    }
+    "GPUs" {
+        /// Trace HIP, once the program has loaded it.
+        use_roctracer: bool = "USE_ROCTRACER" | "USE_ROCM", "on";
+        /// Show HIP's calls.
+        roctracer_hip_api: bool = "ROCTRACER_HIP_API", "on";
+        /// Show HIP's kernels, copies and barriers.
+        roctracer_hip_activity: bool = "ROCTRACER_HIP_ACTIVITY", "on";
+        /// Show HSA's calls, under `omnitrace run`.
+        roctracer_hsa_api: bool = "ROCTRACER_HSA_API", "off";
+        /// Show HSA's work, under `omnitrace run`.
+        roctracer_hsa_activity: bool = "ROCTRACER_HSA_ACTIVITY", "off";
+        /// Record the program's ROCTx ranges and marks.
+        use_roctx: bool = "USE_ROCTX", "on";
+        /// Trace CUDA. Unset: once the program has loaded it.
+        use_cupti: Option<bool> = "USE_CUPTI", "";
+        /// Read the gauges of AMD GPUs. Unset: once HIP is traced.
+        use_rocm_smi: Option<bool> = "USE_ROCM_SMI" | "USE_AMD_SMI", "";
+        /// Read the gauges of NVIDIA GPUs. Unset: once CUDA is traced.
+        use_nvml: Option<bool> = "USE_NVML", "";
+        /// Of which GPUs.
+        sampling_gpus: Ranges = "SAMPLING_GPUS" | "ROCM_SMI_DEVICES", "all";
+        /// Which gauges, for either vendor.
+        rocm_smi_metrics: Vec<GpuMetric> = "ROCM_SMI_METRICS" | "AMD_SMI_METRICS", "busy,temp,power,mem_usage";
+    }
+    "Code without regions" {
+        /// Sample every thread's call stack.
+        use_sampling: bool = "USE_SAMPLING", "off";
+        /// How often; 0 means 300. The kernel's tick rate limits it for CPU time.
+        sampling_freq: Hertz<10000> = "SAMPLING_FREQ", "300";
+        /// Seconds to wait before the first sample.
+        sampling_delay: Seconds = "SAMPLING_DELAY", "0";
+        /// Seconds for which to sample; 0 means until the end.
+        sampling_duration: Seconds = "SAMPLING_DURATION", "0";
+        /// Sample by CPU time. Unset: unless `SAMPLING_REALTIME` is on.
+        sampling_cputime: Option<bool> = "SAMPLING_CPUTIME", "";
+        /// Sample by elapsed time, also while threads wait. This can interrupt their blocking calls.
+        sampling_realtime: bool = "SAMPLING_REALTIME", "off";
+        /// Which threads, by their numbers in the profile.
+        sampling_tids: Ranges = "SAMPLING_TIDS", "all";
+        /// With `-finstrument-functions`, record only the functions whose names match.
+        function_include: Pattern = "FUNCTION_INCLUDE", "";
+        /// Never record those whose names match.
+        function_exclude: Pattern = "FUNCTION_EXCLUDE", "";
+        /// After this many calls on a thread, a short function is no longer recorded there; 0 means never.
+        throttle_count: Bounded<0, { 1 << 40 }> = "THROTTLE_COUNT", "100000";
+        /// A function is short if its calls last less than this many nanoseconds on average.
+        throttle_value: Bounded<0, { 1 << 40 }> = "THROTTLE_VALUE", "1000";
+        /// Record MPI's calls, under `omnitrace run`.
+        use_mpip: bool = "USE_MPIP", "on";
+        /// Record OpenMP's regions.
+        use_ompt: bool = "USE_OMPT", "on";
+        /// Record Kokkos, under `omnitrace run`.
+        use_kokkosp: bool = "USE_KOKKOSP", "on";
+        /// Record the creation and the joins of threads, under `omnitrace run`.
+        trace_thread_join: bool = "TRACE_THREAD_JOIN", "on";
+        /// The same for barriers.
+        trace_thread_barriers: bool = "TRACE_THREAD_BARRIERS", "on";
+        /// The same for mutexes.
+        trace_thread_locks: bool = "TRACE_THREAD_LOCKS", "off";
+        /// The same for read-write locks.
+        trace_thread_rw_locks: bool = "TRACE_THREAD_RW_LOCKS", "off";
+        /// The same for spin locks.
+        trace_thread_spin_locks: bool = "TRACE_THREAD_SPIN_LOCKS", "off";
     }
     "Config files" {
         /// The files to read, separated by `:` or `;`. Unset: `~/.omnitrace.cfg` and `~/.omnitrace.json`.

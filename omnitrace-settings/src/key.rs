@@ -53,29 +53,29 @@ pub(crate) fn bare(name: &str) -> (String, bool) {
 #[rustfmt::skip]
 pub static UNSUPPORTED: &[&str] = &[
     "ADD_SECONDARY", "AUTO_OUTPUT", "BANNER", "CAUSAL_*", "CI", "COLLAPSE_PROCESSES", "COLORIZED_LOG",
-    "CPU_AFFINITY", "CRITICAL_TRACE*", "CTEST_NOTES", "DART_*", "DEBUG*", "DIFF_OUTPUT",
-    "DL_*", "ENABLE_ALL_SIGNALS", "ENABLE_SIGNAL_HANDLER", "FLAMEGRAPH_OUTPUT", "IGNORE_DYNINST_TRAMPOLINE",
+    "CPU_AFFINITY", "CRITICAL_TRACE*", "CTEST_NOTES", "DART_*", "DEBUG*", "DIFF_OUTPUT", "DL_*",
+    "ENABLE_ALL_SIGNALS", "ENABLE_SIGNAL_HANDLER", "FLAMEGRAPH_OUTPUT", "IGNORE_DYNINST_TRAMPOLINE",
     "INIT_TOOLING", "INPUT_*", "INSTRUMENTATION_INTERVAL", "KILL_DELAY", "KOKKOS*", "LOG_FILE",
     "MAX_THREAD_BOOKMARKS", "MEMORY_SCIENTIFIC", "MEMORY_WIDTH", "MODE", "MONOCHROME", "MPI_*",
     "NETWORK_INTERFACE", "NODE_COUNT", "NUM_THREADS_HINT", "PAPI_*", "PERFETTO_BACKEND",
     "PERFETTO_COMBINE_TRACES", "PERFETTO_COMPACT_ROCTRACER_ANNOTATIONS", "PERFETTO_ROCTRACER_PER_STREAM",
-    "PERFETTO_SHMEM_SIZE_HINT_KB", "PLOT_OUTPUT", "PYTHON_*", "ROCM_*", "ROCTRACER_*",
-    "SAMPLING_*", "SCIENTIFIC", "SEPARATOR_FREQ", "STACK_CLEARING", "STRICT_CONFIG", "SUPPRESS_PARSING",
-    "THREAD_POOL_SIZE", "THROTTLE_*", "TIMING_SCIENTIFIC", "TIMING_WIDTH",
-    "TRACE_PERIOD_CLOCK_ID", "TRACE_THREAD_*", "UPCXX_*", "USE_AMD_SMI", "USE_CAUSAL", "USE_CODE_COVERAGE",
-    "USE_KOKKOSP", "USE_MPIP", "USE_OMPT", "USE_RCCLP", "USE_ROCM", "USE_ROCM_SMI",
-    "USE_ROCPROFILER", "USE_ROCTRACER", "USE_ROCTX", "USE_SAMPLING", "USE_TEMPORARY_FILES",
-    "WIDTH",
+    "PERFETTO_SHMEM_SIZE_HINT_KB", "PLOT_OUTPUT", "PYTHON_*", "ROCM_*", "ROCTRACER_*", "SAMPLING_*",
+    "SCIENTIFIC", "SEPARATOR_FREQ", "STACK_CLEARING", "STRICT_CONFIG", "SUPPRESS_PARSING", "THREAD_POOL_SIZE",
+    "TIMING_SCIENTIFIC", "TIMING_WIDTH", "TRACE_PERIOD_CLOCK_ID", "UPCXX_*", "USE_CAUSAL",
+    "USE_CODE_COVERAGE", "USE_RCCLP", "USE_ROCPROFILER", "USE_TEMPORARY_FILES", "WIDTH",
 ];
 
 /// Variables with our prefix that are not settings: those of installations, and what `omnitrace run` hands on.
-pub(crate) const NOT_SETTINGS: &[&str] =
-    &["DIR", "HOME", "LAUNCH_TIME", "LIBRARY", "PATH", "ROOT", "RUN_ID", "USER_LIBRARY", "VERSION"];
+pub(crate) fn is_no_setting(key: &str) -> bool {
+    ["DIR", "HOME", "LAUNCH_TIME", "PATH", "ROOT", "RUN_ID", "RUN_PID", "VERSION"].contains(&key)
+        || key.ends_with("LIBRARY")
+}
 
 pub(crate) fn is_unsupported(key: &str) -> bool {
-    UNSUPPORTED
-        .iter()
-        .any(|known| known.strip_suffix('*').map_or(*known == key, |start| key.starts_with(start)))
+    !is_no_setting(key)
+        && UNSUPPORTED
+            .iter()
+            .any(|known| known.strip_suffix('*').map_or(*known == key, |start| key.starts_with(start)))
 }
 
 /// The key that `key` is most likely a misspelling of.

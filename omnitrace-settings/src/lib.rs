@@ -24,4 +24,4 @@ pub use key::{PREFIX, Setting, UNSUPPORTED, nearest};
 pub use launch::Launch;
 pub use load::{Loaded, Origin, Problem, load};
 pub use local_time::local_time;
-pub use value::{ClockChoice, FillPolicy, MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit};
+pub use value::{ClockChoice, FillPolicy, GpuMetric, MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit};

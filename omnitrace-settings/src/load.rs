@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::key::{self, NOT_SETTINGS, PREFIX};
+use crate::key::{self, PREFIX};
 use crate::{Environment, Launch, Setting, Settings, Wish};
 
 /// Where a value was given.
@@ -104,7 +104,7 @@ impl Loaded {
             return;
         }
         let key = key::bare(name).0;
-        if *origin == Origin::Environment && NOT_SETTINGS.contains(&key.as_str()) {
+        if *origin == Origin::Environment && key::is_no_setting(&key) {
             return;
         }
         // A family such as `SAMPLING_*` must not hide a slip in one of our own keys.

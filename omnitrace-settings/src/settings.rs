@@ -56,6 +56,12 @@ impl Settings {
         self.enabled != Some(false) && (self.writes_trace() || self.writes_profile())
     }
 
+    /// Whether gauges were turned on in so many words, and so are worth a recording of their own.
+    pub fn asks_for_gauges(&self) -> bool {
+        let for_gpus = [self.use_rocm_smi, self.use_nvml].contains(&Some(true));
+        self.use_process_sampling && (self.given.contains_key("USE_PROCESS_SAMPLING") || for_gpus)
+    }
+
     /// The folder for the files and the start of their names, with placeholders filled in.
     pub fn output(&self, launch: &Launch, environment: &Environment) -> (PathBuf, String) {
         let fill = |text| expand(text, launch, environment, self);

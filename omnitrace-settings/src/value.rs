@@ -150,6 +150,24 @@ impl Value for Ranges {
     }
 }
 
+/// A regular expression. Empty text is none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pattern(pub String);
+
+impl Value for Pattern {
+    fn parse(text: &str) -> Option<Self> {
+        #[cfg(feature = "patterns")]
+        if !text.is_empty() {
+            regex_lite::Regex::new(text).ok()?;
+        }
+        Some(Self(text.into()))
+    }
+
+    fn expected() -> String {
+        "a regular expression".into()
+    }
+}
+
 /// A wait and then a time of recording, some number of times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Period {
@@ -214,6 +232,20 @@ words! {
         Auto = "auto",
         /// The monotonic clock.
         Monotonic = "monotonic",
+    }
+}
+
+words! {
+    /// A gauge of a GPU.
+    GpuMetric {
+        /// How busy it is.
+        Busy = "busy",
+        /// Its temperature.
+        Temperature = "temp",
+        /// The power that it draws.
+        Power = "power",
+        /// Its memory in use.
+        Memory = "mem_usage",
     }
 }
 

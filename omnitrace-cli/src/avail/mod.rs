@@ -21,7 +21,7 @@ pub struct Options {
     /// List every setting, with its value and its meaning
     #[arg(short = 'S', long)]
     settings: bool,
-    /// List the components and the gauges
+    /// List the components, the gauges and the GPU libraries
     #[arg(short = 'C', long)]
     components: bool,
     /// List the perf counters
@@ -94,6 +94,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         if all || options.components {
             list("Components", avail::components())?;
             list("Gauges", avail::gauges(&settings))?;
+            list("GPUs", avail::devices())?;
         } else if options.hw_counters {
             let is_counter = |item: &Item| item.tags.iter().any(|tag| tag == "tpls::papi");
             list("Counters", avail::components().into_iter().filter(is_counter).collect())?;
@@ -113,6 +114,10 @@ fn overview(out: &mut String, settings: &Settings) -> std::fmt::Result {
     writeln!(out, "omnitrace {}", env!("CARGO_PKG_VERSION"))?;
     items::overview(out, "Components", "-C", &avail::components())?;
     items::overview(out, "Gauges", "-C", &avail::gauges(settings))?;
+    items::overview(out, "GPU libraries and gauges", "-C", &avail::devices())?;
+    if let Err(reason) = crate::run::hooks::folder() {
+        writeln!(out, "\nPrograms without regions of their own cannot be recorded: {reason}")?;
+    }
     let given = settings.to_pairs();
     writeln!(
         out,

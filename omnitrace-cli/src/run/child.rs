@@ -12,7 +12,8 @@ use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 /// Those that users, launchers and batch systems send.
 const PASSED_ON: [libc::c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
 
-pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+/// Returns its process id and how it ended.
+pub fn run(command: &mut Command) -> io::Result<(u32, ExitStatus)> {
     // SAFETY: every pointer is to a local value, and between fork and exec there are only system calls.
     unsafe {
         let (mut awaited, mut mask, mut info) = (zeroed(), zeroed(), zeroed::<libc::siginfo_t>());
@@ -41,7 +42,7 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         // What is pending was meant for the program. From here on, a signal stops the reports.
         while libc::sigtimedwait(&awaited, &mut info, &zeroed()) > 0 {}
         libc::sigprocmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
-        Ok(status)
+        Ok((child.id(), status))
     }
 }
 

@@ -40,15 +40,18 @@ const FLAGS: &[(Option<char>, &str, &str, Takes, &str)] = &[
     (None, "trace-buffer-size", "KB", One("PERFETTO_BUFFER_SIZE_KB"), "The journal's size limit"),
     (None, "trace-fill-policy", "POLICY", One("PERFETTO_FILL_POLICY"), "discard or ring_buffer"),
     (None, "profile-format", "FORMAT", Formats, "Any of text, json and console"),
-    (Some('S'), "sample", "BOOL", Switch("USE_SAMPLING"), ""),
+    (Some('S'), "sample", "BOOL", Switch("USE_SAMPLING"), "Sample call stacks"),
     (Some('H'), "host", "BOOL", Switch("USE_PROCESS_SAMPLING"), "Read the gauges, also of a program that records nothing else"),
-    (Some('D'), "device", "BOOL", Switch("USE_ROCM_SMI"), ""),
-    (Some('I'), "include", "BACKEND", Backends("on"), ""),
-    (Some('E'), "exclude", "BACKEND", Backends("off"), ""),
+    (Some('D'), "device", "BOOL", Switch("USE_ROCM_SMI"), "Read the GPUs' gauges, also of a program that uses none"),
+    (Some('I'), "include", "BACKEND", Backends("on"), "Turn these on"),
+    (Some('E'), "exclude", "BACKEND", Backends("off"), "Turn these off"),
     (Some('C'), "cpu-events", "EVENT", List("PAPI_EVENTS", ","), "Perf counters for every region"),
     (Some('G'), "gpu-events", "EVENT", List("ROCM_EVENTS", ","), ""),
-    (Some('f'), "sampling-freq", "HZ", One("SAMPLING_FREQ"), ""),
+    (Some('f'), "sampling-freq", "HZ", One("SAMPLING_FREQ"), "How often"),
     (Some('t'), "tids", "THREAD", List("SAMPLING_TIDS", ","), ""),
+    (None, "freq", "HZ", One("SAMPLING_FREQ"), ""),
+    (None, "cputime", "BOOL", Switch("SAMPLING_CPUTIME"), ""),
+    (None, "realtime", "BOOL", Switch("SAMPLING_REALTIME"), "Sample by elapsed time, also while threads wait"),
     (None, "process-freq", "HZ", One("PROCESS_SAMPLING_FREQ"), ""),
     (None, "cpus", "CPU", List("SAMPLING_CPUS", ","), ""),
     (None, "gpus", "GPU", List("SAMPLING_GPUS", ","), ""),
@@ -135,11 +138,18 @@ pub fn settings(matches: &ArgMatches) -> Result<Vec<(String, String)>> {
             matches.get_many::<String>(long).into_iter().flatten().map(String::as_str).collect();
         let chosen = |word| if values.contains(&word) { "on" } else { "off" };
         match FLAGS.iter().find(|flag| flag.1 == long).map(|flag| flag.3) {
+            Some(Switch("USE_ROCM_SMI")) => {
+                ["USE_ROCM_SMI", "USE_NVML"].into_iter().for_each(|key| set(key, values[0]))
+            }
             Some(Switch("FLAT_PROFILE")) => {
                 ["PROFILE", "FLAT_PROFILE"].into_iter().for_each(|key| set(key, values[0]))
             }
             // Omnitrace's flag names the timers, and any of them means on.
-            Some(Switch(key)) if values[0].ends_with("time") => set(key, "on"),
+            Some(Switch(key)) if ["cputime", "realtime"].contains(&values[0]) => {
+                [key, &format!("SAMPLING_{}", values[0].to_uppercase())]
+                    .into_iter()
+                    .for_each(|key| set(key, "on"))
+            }
             Some(Switch(key) | One(key)) => set(key, values[0]),
             Some(List(key, separator)) => set(key, &values.join(separator)),
             Some(Backends(state)) => BACKENDS

@@ -2,6 +2,7 @@
 
 mod child;
 pub mod flags;
+pub mod hooks;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -13,7 +14,7 @@ use anyhow::{Context, Result};
 use clap::ArgMatches;
 use omnitrace_journal::Journal;
 use omnitrace_journal::format::header::Header;
-use omnitrace_report::{Report, Summary, find};
+use omnitrace_report::{Content, Report, Summary, content, find};
 use omnitrace_settings::{Environment, Launch, Settings};
 
 use crate::{report, say};
@@ -46,20 +47,22 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
             .env("OMNITRACE_CONFIG_FILE", "/dev/null")
             .env("OMNITRACE_OUTPUT_PATH", &settings.output_path)
             .env("OMNITRACE_RUN_ID", &run)
-            .env("OMNITRACE_LAUNCH_TIME", launch.unix_seconds.to_string());
+            .env("OMNITRACE_LAUNCH_TIME", launch.unix_seconds.to_string())
+            .env("OMNITRACE_RUN_PID", launch.pid.to_string());
+        hooks::install(&mut program, &settings);
     } else {
         program.env("OMNITRACE_ENABLED", "off");
     }
 
-    let status = match child::run(&mut program) {
-        Ok(status) => status,
+    let (first, status) = match child::run(&mut program) {
+        Ok(ended) => ended,
         Err(error) => {
             say(format_args!("cannot run {}: {error}", launch.command[0]));
             return Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
     if settings.records() {
-        let journals = journals(&settings, &launch, &environment, &run);
+        let journals = without_idle(journals(&settings, &launch, &environment, &run), first, &settings);
         journals.iter().for_each(|journal| finish(journal, &settings));
         if journals.is_empty() && settings.verbose >= 0 {
             say(format_args!("{} recorded nothing in {}", launch.tag(), settings.output_path));
@@ -80,9 +83,33 @@ fn journals(settings: &Settings, launch: &Launch, environment: &Environment, run
     runs.into_iter().find(|journals| journals[0].header().run == run).unwrap_or_default()
 }
 
-/// Writes the reports of a process on this host that ended without them.
+/// Whether a process on this host has ended without its reports.
+fn is_left(journal: &Journal) -> bool {
+    !Report::is_written(journal) && !journal.is_running() && journal.header().boot == Header::this_boot()
+}
+
+/// Removes what helper processes have left. The `first` process stays if it is all that there is to see.
+fn without_idle(journals: Vec<Journal>, first: u32, settings: &Settings) -> Vec<Journal> {
+    let contents =
+        Vec::from_iter(journals.iter().map(|it| if is_left(it) { content(it) } else { Content::Events }));
+    let all_idle = contents.iter().all(|content| content.is_idle());
+    let mut kept = Vec::new();
+    for (journal, content) in journals.into_iter().zip(contents) {
+        let wanted = settings.asks_for_gauges() || settings.use_sampling || content == Content::ThreadHooks;
+        if !content.is_idle() || all_idle && wanted && journal.header().pid == first {
+            kept.push(journal);
+        } else {
+            journal.collect_rings().and_then(|()| std::fs::remove_dir_all(journal.path())).ok();
+            let folders = journal.path().ancestors().skip(1).take(1 + usize::from(settings.time_output));
+            folders.for_each(|folder| _ = std::fs::remove_dir(folder));
+        }
+    }
+    kept
+}
+
+/// Writes the reports of a process that has ended without them.
 fn finish(journal: &Journal, settings: &Settings) {
-    if Report::is_written(journal) || journal.is_running() || journal.header().boot != Header::this_boot() {
+    if !is_left(journal) {
         return;
     }
     let report = report::complete(journal);

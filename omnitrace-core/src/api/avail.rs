@@ -47,3 +47,17 @@ pub fn gauges(settings: &Settings) -> Vec<Item> {
     items.push(Item::new(ThreadCounters::LABEL, ThreadCounters::DESCRIPTION, Ok(())));
     items
 }
+
+/// The vendors' libraries, and the components and gauges that they make.
+#[cfg(feature = "gpu")]
+pub fn devices() -> Vec<Item> {
+    let mut items = Vec::from_iter(crate::gpu::libraries().into_iter().map(|it| Item::new(it.0, it.1, it.2)));
+    let any = items
+        .iter()
+        .any(|item| (item.name.ends_with("smi") || item.name == "nvml") && item.availability.is_ok());
+    let availability = any.then_some(()).ok_or("it needs rocm-smi, amd-smi or nvml".to_owned());
+    items.extend(
+        crate::gpu::gauges::METRICS.map(|(_, _, about)| Item::new(about[0], about[1], availability.clone())),
+    );
+    items
+}

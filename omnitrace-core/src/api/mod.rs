@@ -35,7 +35,9 @@ pub mod foreign {
 
     pub use super::fields::{push_argument, push_formatted};
     pub use super::site::define;
-    pub use super::span::{begin_flow, begin_span, end_flow, end_span, mark_flow, wanted};
+    pub use super::span::{begin_flow, begin_span, begin_span_as, end_flow, end_span, mark_flow, wanted};
+    #[cfg(all(records, feature = "gpu"))]
+    pub use crate::gpu::nvtx::inject as inject_nvtx;
     pub use crate::link::*;
     pub use crate::message::{Reply, Request, Status, Token};
 }

@@ -152,7 +152,7 @@ impl Key {
     }
 
     #[inline]
-    pub(super) fn id(&self) -> Option<u32> {
+    pub(crate) fn id(&self) -> Option<u32> {
         self.0.get_or(|| link::plain(USER, self.1.as_bytes())).map(Handle::id)
     }
 }

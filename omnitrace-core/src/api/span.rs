@@ -62,8 +62,13 @@ pub fn wanted(name: &[u8]) -> Option<Handle> {
 /// Returns the span's id.
 pub fn begin_span(kind: Kind, name: Handle, attachments: &[u64]) -> u64 {
     let id = link::new_id();
-    link::event(kind, name, with_id(id, attachments).words());
+    begin_span_as(id, kind, name, attachments);
     id
+}
+
+/// For a span whose id is made elsewhere.
+pub fn begin_span_as(id: u64, kind: Kind, name: Handle, attachments: &[u64]) {
+    link::event(kind, name, with_id(id, attachments).words());
 }
 
 /// Does nothing for 0.

@@ -88,7 +88,8 @@ impl Active {
 
     /// Goes on under another plan, with every event so far.
     pub fn adopt(&mut self, plan: Plan, policy: Policy) -> io::Result<()> {
-        let place = |plan: &Plan| (plan.folder.clone(), plan.prefix.clone(), plan.settings.use_pid);
+        let place =
+            |plan: &Plan| (plan.folder.clone(), plan.prefix.clone(), plan.settings.use_pid, plan.launch.rank);
         let journal = if place(&plan) == place(&self.plan) { self.journal.clone() } else { plan.claim()? };
         let Self { header, rings, keeper, .. } = self;
         let old = self.journal.clone();
@@ -97,8 +98,8 @@ impl Active {
             if journal != old {
                 move_journal(&old, &journal, rings)?;
             }
-            let Header { shape, settings, .. } = plan.header();
-            *header = Header { shape, settings, rings: elsewhere(rings, &journal), ..header.clone() };
+            let Header { shape, settings, rank, .. } = plan.header();
+            *header = Header { shape, settings, rank, rings: elsewhere(rings, &journal), ..header.clone() };
             header.write(&journal)?;
             Ok(&journal)
         })?;

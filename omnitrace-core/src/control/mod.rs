@@ -3,6 +3,7 @@
 mod active;
 mod bundle;
 mod fork;
+mod loading;
 mod plan;
 pub mod reports;
 
@@ -78,6 +79,8 @@ fn decide() {
     if control.active.is_none() {
         current::published().set(None);
     }
+    drop(control);
+    loading::attach_tracers(false);
 }
 
 /// Meets a request. The caller holds the thread's state and shields the host.
@@ -85,7 +88,9 @@ pub fn handle(thread: &mut Thread, request: Request) -> Reply {
     match request {
         Request::Start(overrides) => {
             crate::link::stay_loaded();
-            control().start_session(&overrides)
+            let reply = control().start_session(&overrides);
+            loading::attach_tracers(false);
+            reply
         }
         Request::Finish(session) => match finish(session) {
             Ok(finished) => finished.map_or(Reply::Dormant, |finished| {
@@ -99,6 +104,8 @@ pub fn handle(thread: &mut Thread, request: Request) -> Reply {
             if control.active.is_none() && control.inherited.is_none() {
                 control.init();
             }
+            drop(control);
+            loading::attach_tracers(false);
             Reply::Done
         }
         Request::Finalize => {
@@ -120,6 +127,16 @@ pub fn handle(thread: &mut Thread, request: Request) -> Reply {
             if let Some(Plan { settings, .. }) = control.active.as_ref().map(|active| &active.plan) {
                 let policy = Policy::new(settings, bundle::choose(settings, &control.offers).bundle).into();
                 current::published().update(|current| current.policy = policy);
+            }
+            Reply::Done
+        }
+        Request::Loaded { cuda_starts } => {
+            loading::loaded(thread, cuda_starts);
+            Reply::Done
+        }
+        Request::Rank(rank, size) => {
+            if wake(thread) {
+                control().set_rank(rank, size);
             }
             Reply::Done
         }
@@ -199,6 +216,17 @@ impl Control {
         outcome.map_err(|error| format!("cannot record into {}: {error}", folder.display()))
     }
 
+    /// Moves the recording to the files of a rank that no launcher told of.
+    fn set_rank(&mut self, rank: u32, size: u32) {
+        if let Some(mut plan) =
+            self.active.as_ref().map(|it| it.plan.clone()).filter(|it| it.launch.rank != Some(rank))
+        {
+            (plan.launch.rank, plan.launch.size) = (Some(rank), Some(size));
+            plan.settings.init_enabled = current::published().current.as_ref().is_some_and(|it| !it.paused);
+            self.start_or_say(Ok(plan));
+        }
+    }
+
     fn start_session(&mut self, overrides: &[(String, String)]) -> Reply {
         // A forked child that starts its own session is done with its parent's.
         if self.owner.is_some() && self.inherited.is_none() {
@@ -218,7 +246,8 @@ impl Control {
 
     /// On failure, also returns whether the user knows already.
     fn finish(&mut self) -> Result<Option<Finished>, (String, bool)> {
-        (self.owner, self.inherited) = (None, None);
+        let asked = self.owner.take().is_some();
+        self.inherited = None;
         let Some(active) = self.active.take() else {
             current::published().set(None);
             return Ok(None);
@@ -229,6 +258,13 @@ impl Control {
             .complaints(true)
             .into_iter()
             .for_each(|it| self.say(it));
+        if !asked && reports::is_idle_in_run(&ended) {
+            // `omnitrace run` decides about its first process, once it knows what the others have left.
+            if !loading::is_first_of_run() {
+                std::fs::remove_dir_all(&ended.journal).ok();
+            }
+            return Ok(None);
+        }
         match reports::write(&ended) {
             Ok(report) if ended.whole => Ok(Some(Finished { journal: ended.journal, report })),
             Ok(_) => Err((format!("{} could not be written whole", ended.journal.display()), true)),

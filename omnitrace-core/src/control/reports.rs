@@ -35,6 +35,15 @@ pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
     Ok(None)
 }
 
+/// Whether this process of `omnitrace run` has only gauges and thread hooks to show.
+pub fn is_idle_in_run(_ended: &Ended) -> bool {
+    #[cfg(feature = "reports")]
+    if std::env::var_os("OMNITRACE_RUN_PID").is_some() {
+        return open(&_ended.journal).is_ok_and(|journal| omnitrace_report::content(&journal).is_idle());
+    }
+    false
+}
+
 /// The reports of a journal that another copy of this crate has finished.
 #[cfg(feature = "reports")]
 pub fn reread(journal: PathBuf) -> Result<Finished, String> {

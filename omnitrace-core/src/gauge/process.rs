@@ -30,20 +30,43 @@ pub fn all(settings: &Settings) -> Vec<Reader> {
         let mut tracks = Tracks::new(about);
         Box::new(move || read().into_iter().for_each(|value| tracks.set(track, value as f64)))
     };
-    let frequency = CpuFrequency { cpus: settings.sampling_cpus.clone(), next: Instant::now() };
+    let frequency = CpuFrequency { cpus: settings.sampling_cpus.clone(), pace: Pace::new(500) };
     let frequency = settings.cpu_freq_enabled.then(|| reader(frequency));
     SIMPLE.into_iter().map(simple).chain(frequency).chain([reader(ThreadCounters(Vec::new()))]).collect()
 }
 
-pub struct CpuFrequency {
-    cpus: Ranges,
+/// Keeps a slow reading to a share of a core, by leaving some out.
+pub struct Pace {
+    one_part_in: u64,
     next: Instant,
 }
 
-impl CpuFrequency {
-    /// Reading hundreds of CPUs takes milliseconds, so it waits this many times as long before it reads again.
-    const REST: u64 = 500;
+impl Pace {
+    /// A reading that is due a little later than its turn is still taken, and paid for by the next.
+    const SLACK: Duration = Duration::from_millis(100);
 
+    pub fn new(one_part_in: u64) -> Self {
+        Self { one_part_in, next: Instant::now() }
+    }
+
+    pub fn run(&mut self, read: impl FnOnce()) {
+        let now = Instant::now();
+        if now + Self::SLACK >= self.next {
+            let start = os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID);
+            read();
+            let cost = os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID) - start;
+            self.next = self.next.max(now)
+                + Duration::from_nanos(cost * self.one_part_in).min(Duration::from_secs(2));
+        }
+    }
+}
+
+pub struct CpuFrequency {
+    cpus: Ranges,
+    pace: Pace,
+}
+
+impl CpuFrequency {
     /// The chosen CPUs that the process may run on, each with its MHz.
     pub fn now(chosen: &Ranges) -> Vec<(usize, f64)> {
         let cpus: Vec<_> = os::allowed_cpus().filter(|&cpu| chosen.contains(cpu)).collect();
@@ -74,15 +97,8 @@ impl Gauge for CpuFrequency {
     const CATEGORY: &'static str = "cpu_frequency";
 
     fn read(&mut self, tracks: &mut Tracks) {
-        if Instant::now() >= self.next {
-            let start = os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID);
-            let readings = Self::now(&self.cpus);
-            let cost = os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID) - start;
-            self.next = Instant::now() + Duration::from_nanos(cost * Self::REST);
-            readings
-                .into_iter()
-                .for_each(|(cpu, mhz)| tracks.set(&format!("CPU Frequency [{cpu}] (S)"), mhz));
-        }
+        let set = |(cpu, mhz)| tracks.set(&format!("CPU Frequency [{cpu}] (S)"), mhz);
+        self.pace.run(|| Self::now(&self.cpus).into_iter().for_each(set));
     }
 }
 

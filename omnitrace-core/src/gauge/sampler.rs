@@ -29,9 +29,11 @@ impl Sampler {
         let duration = Duration::try_from_secs_f64(settings.process_sampling_duration).ok();
         let until = duration.filter(|it| !it.is_zero()).and_then(|it| Instant::now().checked_add(it));
         let period = Duration::from_secs_f64(1.0 / hertz);
-        settings
-            .use_process_sampling
-            .then(|| Box::new(Self { gauges: process::all(settings), period, until }) as _)
+        #[allow(unused_mut)]
+        let mut gauges = settings.use_process_sampling.then(|| process::all(settings))?;
+        #[cfg(feature = "gpu")]
+        gauges.push(crate::gpu::gauges::reader(settings));
+        Some(Box::new(Self { gauges, period, until }))
     }
 }
 

@@ -22,8 +22,11 @@ pub struct Anchor {
     pub table: Table,
 }
 
-static ANCHOR: Anchor =
-    Anchor { elected: AtomicPtr::new(ptr::null_mut()), rank: cfg!(feature = "reports") as u32, table: OURS };
+const RANK: u32 = 4 * cfg!(feature = "reports") as u32
+    + 2 * cfg!(feature = "gpu") as u32
+    + cfg!(feature = "sampling") as u32;
+
+static ANCHOR: Anchor = Anchor { elected: AtomicPtr::new(ptr::null_mut()), rank: RANK, table: OURS };
 
 const NOTE_NAME: &[u8] = b"omnitrace\0";
 

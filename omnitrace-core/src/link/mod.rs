@@ -90,6 +90,21 @@ pub fn is_active() -> bool {
     is_awake() && (table().is_active)()
 }
 
+/// Whether a hook should record: a session runs, and the call is not the recorder's own.
+#[inline]
+pub fn is_listening() -> bool {
+    is_awake() && (table().is_listening)()
+}
+
+/// Runs `work` with nothing recorded on this thread.
+pub fn muted(work: &dyn Fn()) {
+    extern "C" fn call(work: *const c_void) {
+        // SAFETY: this is the argument below.
+        unsafe { (*work.cast::<&dyn Fn()>())() }
+    }
+    (table().muted)(call, (&raw const work).cast());
+}
+
 /// The name with this text, while a session runs.
 #[inline]
 pub fn plain(category: u32, text: &[u8]) -> Option<Handle> {
@@ -193,7 +208,11 @@ pub fn new_id() -> u64 {
 /// Counts something that was not recorded as asked.
 #[cold]
 pub fn count(tally: Tally) {
-    (table().count)(tally, 1);
+    count_many(tally, 1);
+}
+
+pub(crate) fn count_many(tally: Tally, amount: u64) {
+    (table().count)(tally, amount);
 }
 
 /// Makes a request of the recorder.

@@ -58,6 +58,7 @@ macro_rules! empty {
 empty! {
     pub fn is_awake() -> bool = false;
     pub fn is_active() -> bool = false;
+    pub fn is_listening() -> bool = false;
     pub fn plain(u32, &[u8]) -> Option<Handle> = None;
     pub fn defined(impl FnOnce() -> Option<Name>) -> Option<Handle> = None;
     pub fn wants(Handle) -> bool = false;

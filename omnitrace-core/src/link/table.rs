@@ -61,6 +61,10 @@ pub struct Table {
     pub size: usize,
     /// Whether a session runs. The first call starts the one that the environment asks for.
     pub is_active: extern "C" fn() -> bool,
+    /// The same for a hook, which also sees the recorder's own calls. Those are not counted as lost.
+    pub is_listening: extern "C" fn() -> bool,
+    /// Calls a function, during which the thread records nothing.
+    pub muted: extern "C" fn(extern "C" fn(*const c_void), *const c_void),
     /// The name with this category and text; none unless a session runs.
     pub plain: extern "C" fn(u32, Slice<u8>) -> Option<Handle>,
     /// The name with this encoded definition; none unless a session runs.
@@ -72,7 +76,7 @@ pub struct Table {
     pub begin_bare: extern "C" fn(Handle, Slice<u64>) -> Token,
     pub end_token: extern "C" fn(Token, Slice<u64>),
     pub end_name: extern "C" fn(Slice<u8>, Slice<u64>) -> Status,
-    /// Appends a long record that neither begins nor ends a region.
+    /// Appends a long record that neither begins nor ends a region. For a launch, the status says whether it did.
     pub event: extern "C" fn(Kind, Handle, Slice<u64>) -> Status,
     /// Appends the end of a span, whatever is wanted now.
     pub end_span: extern "C" fn(Slice<u64>),
@@ -90,6 +94,8 @@ pub struct Table {
 pub const OURS: Table = Table {
     size: size_of::<Table>(),
     is_active,
+    is_listening,
+    muted,
     plain,
     defined,
     wants,
@@ -119,6 +125,14 @@ fn reentered<R: Default>() -> R {
 
 extern "C" fn is_active() -> bool {
     recording(|_| ()).is_some()
+}
+
+extern "C" fn is_listening() -> bool {
+    local::with(wake).unwrap_or(false)
+}
+
+extern "C" fn muted(work: extern "C" fn(*const c_void), context: *const c_void) {
+    local::with(|_| work(context)).unwrap_or_else(|| work(context));
 }
 
 extern "C" fn plain(category: u32, text: Slice<u8>) -> Option<Handle> {
@@ -169,12 +183,19 @@ extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {
 
 extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
     let append = |thread: &mut Thread| {
-        // Work is reported long after its launch, which is when a pause counted.
-        let wanted =
-            if kind == Kind::WORK { thread.passes_filter(name.name()) } else { thread.wants(name.name()) };
+        let wanted = match kind {
+            Kind::FACT => true,
+            // Work is reported long after its launch, which is when a pause counted.
+            Kind::WORK => thread.passes_filter(name.name()),
+            Kind::LAUNCH | Kind::SAMPLE => !thread.is_paused(),
+            _ => thread.wants(name.name()),
+        };
         wanted && thread.append(kind, name.id(), payload.get())
     };
-    recording(append).map_or(Status::DORMANT, |_| Status::DONE)
+    match recording(append) {
+        Some(appended) if appended || kind != Kind::LAUNCH => Status::DONE,
+        _ => Status::DORMANT,
+    }
 }
 
 extern "C" fn end_span(payload: Slice<u64>) {

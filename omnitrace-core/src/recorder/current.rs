@@ -39,27 +39,28 @@ pub struct Recording {
 }
 
 /// Which events are wanted, and what regions measure.
-#[derive(Default)]
 pub struct Policy {
-    only: Vec<String>,
-    never: Vec<String>,
+    pub settings: Settings,
     pub bundle: Vec<Member>,
+    filters: bool,
 }
 
 impl Policy {
     pub fn new(settings: &Settings, bundle: Vec<Member>) -> Self {
-        Self { only: settings.enable_categories.clone(), never: settings.disable_categories.clone(), bundle }
+        let filters = !(settings.enable_categories.is_empty() && settings.disable_categories.is_empty());
+        Self { settings: settings.clone(), bundle, filters }
     }
 
     pub fn filters(&self) -> bool {
-        !(self.only.is_empty() && self.never.is_empty())
+        self.filters
     }
 
     #[cold]
     pub fn wants(&self, category: u32) -> bool {
         let category = names::registry().text(category);
         let lists = |list: &[String]| list.iter().any(|item| item.as_bytes().eq_ignore_ascii_case(category));
-        (self.only.is_empty() || lists(&self.only)) && !lists(&self.never)
+        let (only, never) = (&self.settings.enable_categories, &self.settings.disable_categories);
+        (only.is_empty() || lists(only)) && !lists(never)
     }
 }
 

@@ -141,7 +141,7 @@ impl Thread {
         self.quick = if plain && !self.is_paused() && self.stack.excess == 0 { self.seen } else { NEVER };
     }
 
-    fn is_paused(&self) -> bool {
+    pub fn is_paused(&self) -> bool {
         self.paused || self.current.as_ref().is_none_or(|current| current.paused || current.outside_window)
     }
 

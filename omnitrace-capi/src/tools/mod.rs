@@ -1,0 +1,5 @@
+//! The functions that other runtimes and compilers look for in a tool. Their names are not ours to choose.
+
+#![allow(non_snake_case)]
+
+mod nvidia;

@@ -1,0 +1,19 @@
+//! What CUDA's driver and NVTX call in the libraries that `CUDA_INJECTION64_PATH` and `NVTX_INJECTION64_PATH` name.
+
+use std::ffi::{c_int, c_void};
+
+use omnitrace_core::foreign::{self, Request};
+
+#[unsafe(no_mangle)]
+extern "C" fn InitializeInjection() -> c_int {
+    foreign::request(&Request::Loaded { cuda_starts: true });
+    1
+}
+
+#[unsafe(no_mangle)]
+#[allow(clippy::missing_transmute_annotations)]
+unsafe extern "C" fn InitializeInjectionNvtx2(get_export_table: *const c_void) -> c_int {
+    // SAFETY: NVTX passes its function.
+    (!get_export_table.is_null() && unsafe { foreign::inject_nvtx(std::mem::transmute(get_export_table)) })
+        .into()
+}

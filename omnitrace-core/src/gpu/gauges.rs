@@ -1,0 +1,61 @@
+//! The gauges of the GPUs.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use omnitrace_settings::{GpuMetric, Settings};
+
+use super::smi::{self, Gpu};
+use super::{cupti, roctracer};
+use crate::gauge::process::Pace;
+use crate::gauge::{Reader, Tracks};
+use crate::os;
+
+/// Each metric's track, and its label, description, unit and category.
+#[rustfmt::skip]
+pub const METRICS: [(GpuMetric, &str, [&str; 4]); 4] = [
+    (GpuMetric::Busy, "Busy", ["sampling_gpu_busy", "Share of time in which a GPU was busy.", "%", "device_busy"]),
+    (GpuMetric::Temperature, "Temperature", ["sampling_gpu_temp", "Temperature of a GPU.", "deg C", "device_temp"]),
+    (GpuMetric::Power, "Power", ["sampling_gpu_power", "Power that a GPU draws.", "watts", "device_power"]),
+    (GpuMetric::Memory, "Memory Usage", ["sampling_gpu_memory_usage", "Memory in use on a GPU.", "B", "device_memory_usage"]),
+];
+
+fn amd() -> Result<Vec<Gpu>, String> {
+    smi::rocm_smi()
+        .or_else(|first| smi::amd_smi().map_err(|second| format!("rocm-smi: {first}; amd-smi: {second}")))
+}
+
+/// Starting a vendor's library takes long, so unless the settings ask it waits until the program uses that GPU.
+pub fn reader(settings: &Settings) -> Reader {
+    type Vendor = (Option<bool>, &'static super::Tracer, fn() -> Result<Vec<Gpu>, String>);
+    let mut waiting: Vec<Vendor> = vec![
+        (settings.use_rocm_smi, &roctracer::TRACER, amd),
+        (settings.use_nvml, &cupti::TRACER, smi::nvml),
+    ];
+    let (chosen, wanted) = (settings.sampling_gpus.clone(), &settings.rocm_smi_metrics);
+    let metrics = METRICS.into_iter().filter(|metric| wanted.contains(&metric.0));
+    let mut metrics: Vec<_> =
+        metrics.map(|(metric, track, about)| (metric, track, Tracks::new(about))).collect();
+    let mut gpus = Vec::new();
+    Box::new(move || {
+        let mut reasons = Vec::new();
+        for (asked, _, find) in
+            waiting.extract_if(.., |(asked, tracer, _)| asked.unwrap_or(tracer.tried.load(Relaxed)))
+        {
+            match find() {
+                Ok(found) => gpus.extend(found.into_iter().map(|gpu| (gpu, Pace::new(250)))),
+                Err(reason) => reasons.extend(asked.map(|_| reason)),
+            }
+        }
+        // One who asks for both vendors is content with either.
+        if !reasons.is_empty() && gpus.is_empty() {
+            os::say(format_args!("no GPU gauges: {}", reasons.join("; ")));
+        }
+        for (index, (gpu, pace)) in gpus.iter_mut().enumerate().filter(|(index, _)| chosen.contains(*index)) {
+            pace.run(|| {
+                for (metric, track, tracks) in &mut metrics {
+                    gpu(*metric).inspect(|&value| tracks.set(&format!("GPU {track} [{index}] (S)"), value));
+                }
+            });
+        }
+    })
+}

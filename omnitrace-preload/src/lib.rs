@@ -1,0 +1,23 @@
+//! `libomnitrace-preload.so`: wrappers around other people's functions. Only `omnitrace run` loads it.
+//!
+//! It records through the recorder in `libomnitrace.so`, as any other copy of the SDK does.
+
+#![cfg(target_os = "linux")]
+#![allow(unsafe_code, non_snake_case)]
+
+mod loading;
+mod next;
+
+use omnitrace_core::foreign::{self, Request};
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = {
+    extern "C" fn start() {
+        foreign::contained(|| {
+            loading::has_new_runtime();
+            foreign::request(&Request::Loaded { cuda_starts: false });
+        });
+    }
+    start
+};

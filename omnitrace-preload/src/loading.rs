@@ -1,0 +1,93 @@
+//! `dlopen`, to see a GPU runtime that is loaded late.
+//!
+//! The loader looks for a library along the search path of whoever calls it, and knows the caller by the return
+//! address. So the call is wrapped only where that makes no difference. Otherwise it is handed on by a jump.
+
+use std::arch::naked_asm;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use omnitrace_core::foreign::{self, Request};
+
+use crate::next::{Next, for_each_library};
+
+static DLOPEN: Next = Next::new(c"dlopen");
+
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dlopen(_: *const c_char, _: c_int) -> *mut c_void {
+    #[cfg(target_arch = "x86_64")]
+    naked_asm!(
+        ".cfi_startproc", "endbr64", "mov rdx, [rsp]", "push rdi", "push rsi", "push rsi", ".cfi_adjust_cfa_offset 24",
+        "call {}", "pop rsi", "pop rsi", "pop rdi", ".cfi_adjust_cfa_offset -24", "jmp rax", ".cfi_endproc", sym choose
+    );
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(
+        "hint 34", "mov x2, x30", "stp x0, x1, [sp, -32]!", "str x30, [sp, 16]", "bl {}", "mov x16, x0",
+        "ldr x30, [sp, 16]", "ldp x0, x1, [sp], 32", "br x16", sym choose
+    );
+}
+
+/// Returns the function to jump to.
+unsafe extern "C" fn choose(name: *const c_char, flags: c_int, caller: *const c_void) -> usize {
+    let can_wrap = || {
+        // SAFETY: the program passes a C string.
+        let name = unsafe { CStr::from_ptr(name) }.to_bytes();
+        !name.contains(&b'$')
+            && (name.contains(&b'/') || search_path(caller) == search_path(choose as *const c_void))
+    };
+    let loads = !name.is_null() && flags & libc::RTLD_NOLOAD == 0;
+    if loads && foreign::contained(can_wrap) == Some(true) {
+        wrapped as *const () as usize
+    } else {
+        DLOPEN.address()
+    }
+}
+
+pub unsafe fn real_dlopen(name: *const c_char, flags: c_int) -> *mut c_void {
+    type Dlopen = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
+    // SAFETY: this is its type, and the caller vouches for the name.
+    unsafe { std::mem::transmute::<usize, Dlopen>(DLOPEN.address())(name, flags) }
+}
+
+unsafe extern "C" fn wrapped(name: *const c_char, flags: c_int) -> *mut c_void {
+    // SAFETY: the arguments are the program's.
+    let library = unsafe { real_dlopen(name, flags) };
+    if !library.is_null() && foreign::contained(has_new_runtime) == Some(true) {
+        foreign::request(&Request::Loaded { cuda_starts: false });
+        // SAFETY: the call takes no arguments. It forgets the errors of our own search.
+        unsafe { libc::dlerror() };
+    }
+    library
+}
+
+/// Whether HIP or ROCTx has come in since the last call. CUDA calls us by itself.
+pub fn has_new_runtime() -> bool {
+    static SEEN: AtomicU32 = AtomicU32::new(0);
+    let mut loaded = 0;
+    for_each_library(|path| {
+        let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        loaded |=
+            u32::from(name.starts_with(b"libamdhip64")) | u32::from(name.starts_with(b"libroctx64")) << 1;
+    });
+    loaded & !SEEN.fetch_or(loaded, Relaxed) != 0
+}
+
+/// The folders that the loader searches for the object that holds this address.
+fn search_path(address: *const c_void) -> Option<Vec<Vec<u8>>> {
+    const RTLD_DL_LINKMAP: c_int = 2;
+    // SAFETY: an object's link map is its handle. `Dl_serinfo` is its size, a count, and then pairs of words that
+    // start with a C string; the first request fills in the first two, and the second is given that much room.
+    unsafe {
+        let (mut object, mut words) = (std::ptr::null_mut(), vec![0usize; 4]);
+        if libc::dladdr1(address, &mut std::mem::zeroed(), &mut object, RTLD_DL_LINKMAP) == 0
+            || libc::dlinfo(object, libc::RTLD_DI_SERINFOSIZE, words.as_mut_ptr().cast()) != 0
+        {
+            return None;
+        }
+        words.resize(words[0] / 8 + 4, 0);
+        libc::dlinfo(object, libc::RTLD_DI_SERINFO, words.as_mut_ptr().cast());
+        let folders = words[2..].iter().step_by(2).take(words[1] as u32 as usize);
+        Some(folders.map(|&folder| CStr::from_ptr(folder as *const c_char).to_bytes().into()).collect())
+    }
+}

@@ -1,0 +1,20 @@
+//! Prints what the bindings assume about the named libraries, as assertions for a C++ compiler.
+
+use omnitrace_sys::*;
+
+fn main() {
+    for library in std::env::args().skip(1) {
+        let assumptions = match library.as_str() {
+            "roctracer" => roctracer::assumptions(),
+            "rocm_smi" => rocm_smi::assumptions(),
+            "amd_smi" => amd_smi::assumptions(),
+            "cupti" => cupti::assumptions(),
+            "nvml" => nvml::assumptions(),
+            "nvtx" => nvtx::assumptions(),
+            other => panic!("no library {other}"),
+        };
+        for (expression, value) in assumptions {
+            println!("static_assert((long)({expression}) == {value});");
+        }
+    }
+}

@@ -1,0 +1,275 @@
+"""GPU tracing without a GPU: the vendors' real headers and libraries, and records captured on a real one."""
+
+import platform
+import shutil
+import subprocess
+from collections import Counter
+
+import pytest
+from tools import ROOT, STRICT, TARGET, call, need, skip
+
+VENDORS = TARGET / "vendors"
+AMD = ["-D__HIP_PLATFORM_AMD__"] + [
+    f"-isystem{VENDORS / folder}"
+    for folder in ("debian/usr/include", "debian/usr/include/hsa", "roctracer", "roctracer/source/inc")
+]
+CUDA_13 = f"-isystem{VENDORS}/cuda13/nvidia/cu13/include"
+CUDA_12 = [f"-isystem{VENDORS}/cuda12/nvidia/cuda_{it}/include" for it in ("cupti", "runtime", "nvcc")]
+
+
+@pytest.fixture(scope="session")
+def vendors():
+    for program in ("micromamba", "apt-get", "c++"):
+        need(program, program)
+    if platform.machine() != "x86_64":
+        skip("needs x86-64, which AMD's libraries are built for")
+    call([ROOT / "tests/gpu/vendors", VENDORS])
+
+
+@pytest.fixture(scope="session")
+def stand_in(vendors, build):
+    library = build(
+        "tests/gpu/stand_in.cpp", "-shared", "-fPIC", "-Wl,-soname,libamdhip64.so.6", *AMD, link=()
+    )
+    return library.rename(library.with_name("libamdhip64.so.6"))
+
+
+def libraries(*first):
+    folders = [
+        *first,
+        *(VENDORS / it for it in ("roctracer", "conda/lib", "debian/usr/lib/x86_64-linux-gnu")),
+    ]
+    return {"LD_LIBRARY_PATH": ":".join(map(str, folders))}
+
+
+@pytest.mark.parametrize(
+    ("library", "headers", "flags"),
+    [
+        (
+            "roctracer",
+            ["roctracer_hip.h", "roctracer_hsa.h", "roctracer_roctx.h"],
+            [*AMD, "-DAMD_INTERNAL_BUILD"],
+        ),
+        ("rocm_smi", ["rocm_smi/rocm_smi.h"], AMD),
+        ("amd_smi", ["amd_smi/amdsmi.h"], AMD),
+        ("cupti", ["cupti.h"], [CUDA_13]),
+        ("cupti", ["cupti.h"], CUDA_12),
+        ("nvml", ["nvml.h"], [CUDA_13]),
+        ("nvtx", ["nvtx3/nvToolsExt.h"], [CUDA_13]),
+    ],
+)
+def test_the_bindings_agree_with_the_vendors_headers(vendors, rust, library, headers, flags):
+    assertions = call([rust / "examples/layout", library])
+    assert assertions.count("static_assert") >= 4
+    source = "".join(f"#include <{header}>\n" for header in ["cstddef", *headers]) + assertions
+    if flags == [CUDA_13] and library == "cupti":
+        # The newest version of each record, too.
+        text = (VENDORS / "cuda13/nvidia/cu13/include/cupti_activity.h").read_text()
+        for old in ("Kernel9", "Memcpy6", "Memset4", "MemcpyPtoP4"):
+            newest = max(n for n in range(30) if f"}} CUpti_Activity{old[:-1]}{n};" in text)
+            source += assertions.replace(old, f"{old[:-1]}{newest}")
+    call(["c++", "-std=c++17", "-fsyntax-only", "-w", *flags, "-x", "c++", "-"], input=source)
+
+
+@pytest.mark.parametrize("loaded", ["linked", "late"])
+def test_the_real_hip_runtime_gives_calls_inside_a_region(vendors, build, omnitrace, record, loaded):
+    hip = ["-Wl,--no-as-needed,--allow-shlib-undefined", VENDORS / "conda/lib/libamdhip64.so.6"]
+    program = build("tests/c/rocm.c", *hip) if loaded == "linked" else build("tests/c/rocm.c")
+    run = record(*[omnitrace, "run", "--"] * (loaded == "late"), program, "hip", enabled=1, **libraries())
+    trace = run.expect({"user": 1, "user > hipGetDeviceCount": 3, "user > hipMalloc": 1})
+    assert trace.one("hipMalloc").category == "rocm_hip"
+    info = run.metadata()["info"]
+    assert info["HIP_VERSION"].startswith("6.3") and info["ROCTRACER_VERSION"] == "4.1"
+
+
+def test_device_work_has_flows_and_is_charged_to_its_region(stand_in, build, omnitrace, record):
+    run = record(
+        omnitrace,
+        "run",
+        "--",
+        build("tests/c/rocm.c"),
+        "work",
+        timing_units="us",
+        **libraries(stand_in.parent),
+    )
+    trace = run.trace()
+    kernel = "saxpy(int, float, float*, float*)"
+    pairs = {
+        ("hipLaunchKernel", kernel),
+        ("hipMemcpyAsync", "CopyHostToDevice"),
+        ("hipEventRecord", "Barrier"),
+    }
+    assert Counter((call.name, work.name) for call, work in trace.flows) == dict.fromkeys(pairs, 1000)
+    assert all(call.ts - 2000 <= work.ts - 50e6 <= call.end + 2000 for call, work in trace.flows)
+    work = [it for it in trace.slices if it.category == "device_hip"]
+    assert Counter(it.track for it in work) == {f"HIP Activity Device 2, Queue {n}": 1500 for n in (0, 1)}
+    assert {it.args["bytes"] for it in trace.named("CopyHostToDevice")} == {4096}
+    assert run.profile("roctracer").total("sum (inc)") == {"launches": pytest.approx(3000)}
+    assert run.profile("gpu_kernels").counts() == {name: 1000 for _, name in pairs}
+    assert run.metadata()["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "calls", "work"),
+    [
+        ({"roctracer_hip_api": "off"}, 0, 3000),
+        ({"roctracer_hip_activity": "off"}, 3000, 0),
+        ({"use_roctracer": "off"}, 0, 0),
+        ({"roctracer_hsa_api": "on", "roctracer_hsa_activity": "on"}, 3000, 3000),
+        ({"profile": "on", "trace": "on", "perfetto_buffer_size_kb": 1}, None, 3000),
+    ],
+)
+def test_the_roctracer_switches(stand_in, build, omnitrace, record, settings, calls, work):
+    run = record(
+        omnitrace, "run", "--", build("tests/c/rocm.c"), "work", **settings, **libraries(stand_in.parent)
+    )
+    assert calls in (None, Counter(it.category for it in run.trace().slices)["rocm_hip"])
+    charged = run.profile("roctracer").total("sum (inc)")["launches"] if run.files("roctracer-*") else 0
+    assert charged == pytest.approx(work * 1e-6)
+
+
+def test_roctx_marker_sends_regions_to_real_roctx(vendors, build, record):
+    run = record(
+        build("tests/c/rocm.c"),
+        "roctx",
+        enabled=1,
+        use_roctx=0,
+        timemory_components="roctx_marker",
+        **libraries(),
+    )
+    assert run.stdout == "2\n"
+
+
+def test_real_roctx_ranges_become_regions(vendors, build, omnitrace, record):
+    run = record(omnitrace, "run", "--", build("tests/c/rocm.c"), "roctx", **libraries())
+    counts = {"started": 2, "pushed": 1, "pushed > ours": 1, "pushed > ours > inner": 1}
+    trace = run.expect(counts, marks={"pushed > ours > inner > marked": 1})
+    assert (trace.one("inner").category, run.stdout) == ("rocm_roctx", "1\n")
+
+
+def test_nvtx_ranges_of_an_unmodified_program(vendors, build, omnitrace, record):
+    run = record(omnitrace, "run", "--", build("tests/c/nvtx.c", CUDA_13, link=()))
+    inner = "plain > wide é > registered"
+    run.expect({"started": 1, "plain": 1, "plain > wide é": 1, inner: 1}, marks={f"{inner} > marked": 1})
+
+
+def test_nvtx_marker_sends_regions_to_another_tool(vendors, build, omnitrace, record):
+    tool = build("tests/c/nvtx_tool.c", CUDA_13, "-shared", "-fPIC", "-Wno-cast-function-type", link=())
+    command = [
+        omnitrace,
+        "run",
+        "--timemory-components=nvtx_marker",
+        "--",
+        build("tests/c/contract.c"),
+        "outer_pop",
+    ]
+    run = record(*command, NVTX_INJECTION64_PATH=tool)
+    assert (
+        run.stdout == "outer{middle{inner{}}}after{}"
+        and "another tool holds NVTX_INJECTION64_PATH" in run.stderr
+    )
+    assert (
+        sum(record(*command, output_prefix="own-").profile("own-wall_clock", "wall_clock").counts().values())
+        == 4
+    )
+
+
+def test_a_tracer_that_is_taken_or_missing_is_one_message(stand_in, build, omnitrace, record):
+    command = [omnitrace, "run", "--", build("tests/c/rocm.c")]
+    run = record(*command, "taken", **libraries(stand_in.parent))
+    assert run.stderr.count("HIP is not traced: another tool already holds roctracer") == 1
+    assert run.profile().counts() == {"still recorded": 1}
+    run = record(*command, "work", LD_LIBRARY_PATH=stand_in.parent, roctracer_library="/missing.so")
+    assert run.stderr.count("HIP is not traced: OMNITRACE_ROCTRACER_LIBRARY: /missing.so") == 1
+    listing = record(omnitrace, "avail", "-C", cupti_library=stand_in, ROCM_PATH="/missing").stdout
+    assert "has no function cuptiGetVersion" in listing and "libroctracer64.so.4 was not found" in listing
+
+
+def make_devices(root):
+    """What the kernel shows in /sys/class for two AMD GPUs."""
+
+    def write(folder, **files):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(f"{text}\n")
+
+    nodes = root / "kfd/kfd/topology/nodes"
+    write(nodes / "0", gpu_id=0, name="cpu", properties="cpu_cores_count 2\nsimd_count 0")
+    for gpu in range(2):
+        pci = root / f"pci/0000:0{gpu + 3}:00.0"
+        facts = {"vendor": "0x1002", "device": "0x740f", "unique_id": f"{gpu + 1:x}", "vbios_version": "1"}
+        write(
+            pci,
+            **facts,
+            gpu_busy_percent=40 + gpu,
+            mem_info_vram_used=3 * 10**9,
+            mem_info_vram_total=64 << 30,
+        )
+        sensors = {
+            "temp1_label": "edge",
+            "temp1_input": 50000,
+            "temp2_label": "junction",
+            "temp2_input": 61500,
+        }
+        write(
+            pci / f"hwmon/hwmon{gpu}",
+            **sensors,
+            name="amdgpu",
+            power1_average=212 * 10**6,
+            in0_label="vddgfx",
+        )
+        for name in (f"card{gpu}", f"renderD{128 + gpu}"):
+            for folder in (pci / "drm" / name, root / "drm"):
+                write(folder)
+            (pci / "drm" / name / "device").symlink_to(f"../../../{pci.name}")
+            (root / "drm" / name).symlink_to(f"../pci/{pci.name}/drm/{name}")
+        properties = f"cpu_cores_count 0\nsimd_count 4\nlocation_id {(gpu + 3) * 256}\ndomain 0\n"
+        properties += f"unique_id {gpu + 1}\ndrm_render_minor {128 + gpu}"
+        write(nodes / str(gpu + 1), gpu_id=1000 + gpu, name="gpu", properties=properties)
+    for node in nodes.iterdir():
+        write(node / "io_links")
+
+
+def test_the_real_rocm_smi_gives_four_gauges(vendors, omnitrace, record, tmp_path):
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-Urm", "true"]).returncode:
+        skip("needs user namespaces, and unshare from util-linux")
+    make_devices(tmp_path / "class")
+    inside = [
+        "unshare",
+        "-Urm",
+        "sh",
+        "-c",
+        'mount --bind class /sys/class && mount -t tmpfs no /dev/shm && exec "$@"',
+        "sh",
+    ]
+    run = record(*inside, omnitrace, "run", "-D", "--", "sleep", 0.3, **libraries())
+    trace = run.trace()
+    wanted = {
+        "Busy": (40, "%"),
+        "Temperature": (61.5, "deg C"),
+        "Power": (212, "watts"),
+        "Memory Usage": (3000, "MB"),
+    }
+    for name, (value, unit) in wanted.items():
+        assert (set(trace.counters[f"GPU {name} [0] (S)"]), trace.units[f"GPU {name} [0] (S)"]) == (
+            {value},
+            unit,
+        )
+    assert run.profile("sampling_gpu_busy").total("mean (inc)") == {
+        "GPU Busy [0] (S)": 40,
+        "GPU Busy [1] (S)": 41,
+    }
+
+    chosen = ["--gpus", 1, "--rocm-smi-metrics", "power", "--output-prefix", "one-"]
+    trace = record(*inside, omnitrace, "run", "-D", *chosen, "--", "sleep", 0.1, **libraries()).trace(
+        "one-*.proto"
+    )
+    assert [name for name in trace.counters if "GPU" in name] == ["GPU Power [1] (S)"]
+
+
+def test_helper_processes_leave_no_files_and_load_no_vendor_library(vendors, build, omnitrace, record):
+    threads = "import threading as t; x = t.Thread(); x.start(); x.join()"
+    script = f"python3 -c '{threads}'; python3 -c '{threads}; import os; os._exit(0)'; {build('tests/c/contract.c')} outer_pop"
+    run = record(omnitrace, "run", "--", "sh", "-c", script, LD_DEBUG="files", **libraries())
+    assert len(run.files("journal-*")) == len(run.files("*.proto")) == 1
+    assert not any(name in run.stderr for name in ("libroctracer", "librocm_smi", "libcupti", "libnvidia"))
