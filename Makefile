@@ -3,6 +3,7 @@
 # make dist                 builds a tarball for glibc 2.28 and later
 # make test                 runs every check
 # make bench                measures the overhead
+# make stress               kills and forks a recording program a thousand times
 
 PREFIX ?= /usr/local
 CARGO ?= cargo
@@ -16,7 +17,7 @@ LIBRARY_FLAGS := -C link-arg=-Wl,-soname,libomnitrace.so.$(firstword $(subst ., 
 PRELOAD := --locked --profile dist -p omnitrace-preload
 COMMAND := --locked --profile dist -p omnitrace-cli --bin omnitrace
 
-.PHONY: stage install dist test lint bench
+.PHONY: stage install dist test lint bench stress
 
 stage:
 	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS)
@@ -47,7 +48,7 @@ test: lint stage
 
 lint: $(VENV)/ready
 	$(CARGO) fmt --all --check
-	rustfmt --check --edition 2024 $$(find examples/mixed/build.rs examples/mixed/src tests/outside/src -name '*.rs')
+	rustfmt --check --edition 2024 $$(find examples/mixed/build.rs examples/mixed/src tests/outside/src tests/fuzz/*.rs -name '*.rs')
 	$(CARGO) fmt --manifest-path benches/Cargo.toml --all --check
 	$(CARGO) clippy --locked --manifest-path benches/Cargo.toml --workspace -- -D warnings
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
@@ -55,6 +56,9 @@ lint: $(VENV)/ready
 	$(CARGO) clippy --locked --features disabled,capi -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+
+stress: stage $(VENV)/ready
+	$(VENV)/bin/python tests/stress.py
 
 bench: stage
 	$(CARGO) build --locked --release --manifest-path benches/Cargo.toml --workspace

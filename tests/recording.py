@@ -3,10 +3,11 @@
 import json
 import os
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from readers import Profile, Trace
+from readers import QUERIES, Profile, Trace, sql
 
 TIMEOUT = 120
 
@@ -48,6 +49,20 @@ class Recording:
 
     def profile(self, component="wall_clock", metric=None, suffix="-*"):
         return Profile(self.file(f"{component}{suffix}.json"), metric or component)
+
+    def calls(self, pattern="wall_clock-*.json"):
+        """The calls of each name, from the flat layout. It suits profiles that are too large for Hatchet."""
+        calls = Counter()
+        for file in self.files(pattern):
+            for row in json.loads(file.read_text())["timemory"]["wall_clock"]["ranks"][0]["graph"]:
+                calls[row["prefix"].split(">>> ", 1)[1].lstrip(" |_")] += row["entry"]["laps"]
+        return calls
+
+    def slices(self):
+        """The slices of each name, for a trace that is too large to take whole."""
+        stats, rows = sql(self.file("*.proto"), QUERIES["stats"], "select name, count(*) n from slice group by 1")
+        assert {it["name"] for it in stats} <= {"clock_sync_cache_miss"}
+        return {row["name"]: row["n"] for row in rows}
 
     def metadata(self):
         return json.loads(self.file("metadata-*.json").read_text())["omnitrace"]["metadata"]

@@ -1,12 +1,10 @@
 """GPU tracing without a GPU: the vendors' real headers and libraries, and records captured on a real one."""
 
 import platform
-import shutil
-import subprocess
 from collections import Counter
 
 import pytest
-from tools import ROOT, STRICT, TARGET, call, need, skip
+from tools import ROOT, STRICT, TARGET, call, in_namespace, need, skip
 
 VENDORS = TARGET / "vendors"
 AMD = ["-D__HIP_PLATFORM_AMD__"] + [
@@ -194,7 +192,7 @@ def make_devices(root):
             (folder / name).write_text(f"{text}\n")
 
     nodes = root / "kfd/kfd/topology/nodes"
-    write(nodes / "0", gpu_id=0, name="cpu", properties="cpu_cores_count 2\nsimd_count 0")
+    write(nodes / "0", gpu_id=0, name="cpu", properties="cpu_cores_count 2\nsimd_count 0\nlocation_id 0\ndomain 0")
     for gpu in range(2):
         pci = root / f"pci/0000:0{gpu + 3}:00.0"
         facts = {"vendor": "0x1002", "device": "0x740f", "unique_id": f"{gpu + 1:x}", "vbios_version": "1"}
@@ -216,7 +214,7 @@ def make_devices(root):
             **sensors,
             name="amdgpu",
             power1_average=212 * 10**6,
-            in0_label="vddgfx",
+            in0_label="vddgfx", in0_input=800,
         )
         for name in (f"card{gpu}", f"renderD{128 + gpu}"):
             for folder in (pci / "drm" / name, root / "drm"):
@@ -231,17 +229,8 @@ def make_devices(root):
 
 
 def test_the_real_rocm_smi_gives_four_gauges(vendors, omnitrace, record, tmp_path):
-    if not shutil.which("unshare") or subprocess.run(["unshare", "-Urm", "true"]).returncode:
-        skip("needs user namespaces, and unshare from util-linux")
     make_devices(tmp_path / "class")
-    inside = [
-        "unshare",
-        "-Urm",
-        "sh",
-        "-c",
-        'mount --bind class /sys/class && mount -t tmpfs no /dev/shm && exec "$@"',
-        "sh",
-    ]
+    inside = in_namespace("mount --bind class /sys/class && mount -t tmpfs none /dev/shm")
     run = record(*inside, omnitrace, "run", "-D", "--", "sleep", 0.3, **libraries())
     trace = run.trace()
     wanted = {

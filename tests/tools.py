@@ -26,6 +26,13 @@ def need(program, package):
         skip(f"needs {program}, from the system package {package}")
 
 
+def in_namespace(mounts):
+    """What to put before a command so that it runs after these mounts, which nobody else sees."""
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-Urm", "true"]).returncode:
+        skip("needs user namespaces, and unshare from the system package util-linux")
+    return ["unshare", "-Urm", "sh", "-c", f'{mounts} && exec "$@"', "sh"]
+
+
 def call(command, **options):
     """Runs a command that must succeed, and returns its stdout."""
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)

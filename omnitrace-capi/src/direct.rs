@@ -300,4 +300,4 @@ pub unsafe extern "C" fn omnitrace_end_flow(name: *const c_char, flow: u64) {
 
 /// Points to a word that is 0 while nothing is recorded. `omnitrace.hpp` reads it to skip the call.
 #[unsafe(no_mangle)]
-pub static omnitrace_gate: &AtomicU32 = &foreign::GATE;
+pub static omnitrace_gate: &AtomicU32 = foreign::GATE;

@@ -22,19 +22,23 @@ pub struct Piece<'a> {
 
 /// The writing end of a journal.
 #[derive(Debug)]
-pub struct Writer {
+pub struct Writer<F> {
     journal: PathBuf,
     segment: u64,
-    file: File,
+    file: F,
     bytes: u64,
     frames: Vec<u8>,
 }
 
-impl Writer {
-    /// Creates the segment with this index in the folder `journal`.
-    pub fn create(journal: &Path, segment: u64) -> io::Result<Self> {
-        let mut file =
-            File::options().append(true).create_new(true).open(layout::segment(journal, segment))?;
+impl<F: Write> Writer<F> {
+    /// Creates the segment with this index in the folder `journal`. `keep` makes a handle of the file and its path.
+    pub fn create(
+        journal: &Path,
+        segment: u64,
+        keep: fn(File, PathBuf) -> io::Result<F>,
+    ) -> io::Result<Self> {
+        let path = layout::segment(journal, segment);
+        let mut file = keep(File::options().append(true).create_new(true).open(&path)?, path)?;
         file.write_all(&frame::preamble())?;
         Ok(Self { journal: journal.into(), segment, file, bytes: 0, frames: Vec::new() })
     }
@@ -52,11 +56,6 @@ impl Writer {
     /// The bytes of frames in that segment, as if none were packed. So a limit on them bounds the trace too.
     pub fn bytes(&self) -> u64 {
         self.bytes
-    }
-
-    /// The open segment, for a caller that must check or replace the descriptor.
-    pub fn file_mut(&mut self) -> &mut File {
-        &mut self.file
     }
 
     /// Appends a frame that holds `value`.

@@ -4,7 +4,9 @@
 //! address. So the call is wrapped only where that makes no difference. Otherwise it is handed on by a jump.
 
 use std::arch::naked_asm;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use omnitrace_core::foreign::{self, Request};
@@ -31,10 +33,11 @@ unsafe extern "C" fn dlopen(_: *const c_char, _: c_int) -> *mut c_void {
 /// Returns the function to jump to.
 unsafe extern "C" fn choose(name: *const c_char, flags: c_int, caller: *const c_void) -> usize {
     let can_wrap = || {
+        // A runtime that came in unseen is noticed here: it loads libraries of its own as it starts.
+        announce_runtime();
         // SAFETY: the program passes a C string.
         let name = unsafe { CStr::from_ptr(name) }.to_bytes();
-        !name.contains(&b'$')
-            && (name.contains(&b'/') || search_path(caller) == search_path(choose as *const c_void))
+        !name.contains(&b'$') && (name.contains(&b'/') || is_found_alike(name, caller) == Some(true))
     };
     let loads = !name.is_null() && flags & libc::RTLD_NOLOAD == 0;
     if loads && foreign::contained(can_wrap) == Some(true) {
@@ -53,12 +56,29 @@ pub unsafe fn real_dlopen(name: *const c_char, flags: c_int) -> *mut c_void {
 unsafe extern "C" fn wrapped(name: *const c_char, flags: c_int) -> *mut c_void {
     // SAFETY: the arguments are the program's.
     let library = unsafe { real_dlopen(name, flags) };
-    if !library.is_null() && foreign::contained(has_new_runtime) == Some(true) {
+    if !library.is_null() {
+        foreign::contained(announce_runtime);
+    }
+    library
+}
+
+fn announce_runtime() {
+    if has_new_runtime() {
         foreign::request(&Request::Loaded { cuda_starts: false });
         // SAFETY: the call takes no arguments. It forgets the errors of our own search.
         unsafe { libc::dlerror() };
     }
-    library
+}
+
+/// Whether the folders that might have this library are the same for the caller and for us.
+fn is_found_alike(name: &[u8], caller: *const c_void) -> Option<bool> {
+    let candidates = |address| {
+        let has = |folder: &PathBuf| {
+            [OsStr::from_bytes(name), "glibc-hwcaps".as_ref()].iter().any(|it| folder.join(it).exists())
+        };
+        Some(Vec::from_iter(search_path(address)?.into_iter().filter(has)))
+    };
+    Some(candidates(caller)? == candidates(choose as *const c_void)?)
 }
 
 /// Whether HIP or ROCTx has come in since the last call. CUDA calls us by itself.
@@ -74,7 +94,7 @@ pub fn has_new_runtime() -> bool {
 }
 
 /// The folders that the loader searches for the object that holds this address.
-fn search_path(address: *const c_void) -> Option<Vec<Vec<u8>>> {
+fn search_path(address: *const c_void) -> Option<Vec<PathBuf>> {
     const RTLD_DL_LINKMAP: c_int = 2;
     // SAFETY: an object's link map is its handle. `Dl_serinfo` is its size, a count, and then pairs of words that
     // start with a C string; the first request fills in the first two, and the second is given that much room.
@@ -88,6 +108,10 @@ fn search_path(address: *const c_void) -> Option<Vec<Vec<u8>>> {
         words.resize(words[0] / 8 + 4, 0);
         libc::dlinfo(object, libc::RTLD_DI_SERINFO, words.as_mut_ptr().cast());
         let folders = words[2..].iter().step_by(2).take(words[1] as u32 as usize);
-        Some(folders.map(|&folder| CStr::from_ptr(folder as *const c_char).to_bytes().into()).collect())
+        Some(
+            folders
+                .map(|&folder| OsStr::from_bytes(CStr::from_ptr(folder as *const c_char).to_bytes()).into())
+                .collect(),
+        )
     }
 }

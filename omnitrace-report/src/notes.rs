@@ -6,7 +6,8 @@ use omnitrace_journal::format::tally::Tally;
 use crate::units::duration;
 use crate::{Plain, Report};
 
-const TALLIES: [(Tally, &str); 9] = [
+const TALLIES: [(Tally, &str); 10] = [
+    (Tally::UNSAVED_CHUNKS, "chunks that a kill would have lost, since the file of rings could not grow"),
     (Tally::DEVICE_RECORDS, "records that the GPU's tracer dropped"),
     (Tally::SAMPLES, "stack samples dropped for want of room"),
     (Tally::STRAY_VALUES, "values of data trackers stored outside any region"),

@@ -1,5 +1,5 @@
 /* Records on two threads until it is killed. Each thread keeps its count of ended regions in the file that
- * the argument names, which outlives the kill. */
+ * the last argument names, which outlives the kill. One before it gives the nanoseconds between regions. */
 #include <fcntl.h>
 #include <omnitrace/omnitrace.h>
 #include <pthread.h>
@@ -7,11 +7,13 @@
 
 #include "check.h"
 
+static long pause_ns = 20000;
+
 static void *work(void *counter) {
   OK(omnitrace_push_region("work"));
   for (volatile long *ended = counter;; ++*ended) {
     REGION("step");
-    for (const long until = now_ns() + 20000; now_ns() < until;) continue;
+    for (const long until = now_ns() + pause_ns; now_ns() < until;) continue;
   }
 }
 
@@ -20,6 +22,7 @@ int main(int argc, char **argv) {
   OK(ftruncate(file, 2 * sizeof(long)));
   volatile long *ended = mmap(NULL, 2 * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   pthread_t thread;
+  if (argc > 2) pause_ns = atol(argv[1]);
   omnitrace_init_tooling();
   OK(omnitrace_push_region("main"));
   for (int i = 0; i < 2; i++) OK(pthread_create(&thread, NULL, work, (void *)&ended[i]));

@@ -10,6 +10,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -22,7 +23,8 @@ failures = []
 
 def call(*command, **variables):
     words = [str(word) for word in command]
-    return subprocess.check_output(words, cwd=FOLDER, env=os.environ | variables, text=True).split()
+    print(time.strftime("%T"), *words[-3:], file=sys.stderr, flush=True)
+    return subprocess.check_output(words, cwd=FOLDER, env=os.environ | variables, text=True, timeout=150).split()
 
 
 def traced(name, *command):
@@ -120,7 +122,7 @@ def example():
 def gauges():
     query = "--query-gpu=utilization.gpu,temperature.gpu,power.draw,memory.used"
     command = (
-        f"./launch.bin 60 8000000 & sleep 3; nvidia-smi -i 0 {query} --format=csv,noheader,nounits; wait"
+        f"./launch.bin 150 8000000 >/dev/null & sleep 4; nvidia-smi -i 0 {query} --format=csv,noheader,nounits; wait"
     )
     theirs = [float(word.strip(",")) for word in traced("gauges", "sh", "-c", command)[:4]]
     for gauge, value, slack in zip(
@@ -137,8 +139,8 @@ def launch_cost():
     command, times = ["./launch.bin", 200_000, 0], defaultdict(list)
     for _ in range(2 * ROUNDS + 1):
         times["alone"].append(float(call(*command)[0]))
-        time, count = call(*command, CUDA_INJECTION64_PATH=str(FOLDER / "counter.so"))
-        times["counter"].append(float(time))
+        us, count = call(*command, CUDA_INJECTION64_PATH=str(FOLDER / "counter.so"))
+        times["counter"].append(float(us))
         times["ours"].append(float(traced("launch", *command)[0]))
         assert int(count) == rows("launch", "gpu_kernels")[0][1]["count"] == command[1]
     us = {key: round(statistics.median(values), 2) for key, values in times.items()}
@@ -149,8 +151,8 @@ def pytorch():
     command, times = [sys.executable, HERE / "train.py"], defaultdict(list)
     for _ in range(ROUNDS):
         times["alone"].append(float(call(*command)[0]))
-        time, theirs = call(*command, "torch.json")
-        times["torch.profiler"].append(float(time))
+        seconds, theirs = call(*command, "torch.json")
+        times["torch.profiler"].append(float(seconds))
         times["ours"].append(float(traced("torch", *command)[0]))
     seconds = {key: round(statistics.median(values), 3) for key, values in times.items()}
     check(

@@ -110,7 +110,7 @@ impl Entry {
             READY.set(READY.get() | self.bit);
         };
         let works = || *self.works.get_or_init(|| link::contained(|| self.set_up_process()) == Some(true));
-        link::contained(|| works() && SET_UP.try_with(for_thread).is_ok()) == Some(true)
+        link::shielded(|| works() && SET_UP.try_with(for_thread).is_ok()) == Some(true)
     }
 
     fn set_up_process(&self) -> bool {

@@ -87,5 +87,5 @@ pub fn read(event: Event) -> Option<u64> {
             counter.read()
         })
     };
-    OPEN.try_with(read).ok()?
+    os::uncancellable(|| OPEN.try_with(read)).ok()?
 }

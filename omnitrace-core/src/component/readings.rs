@@ -57,7 +57,7 @@ pub fn peak_bytes() -> Option<u64> {
 /// One number of a short file, and the file's length. Nothing is allocated, and no descriptor is kept.
 fn number(path: &str, index: usize) -> Option<(u64, u64)> {
     let mut bytes = [0; 512];
-    let length = File::open(path).ok()?.read(&mut bytes).ok()?;
+    let length = os::uncancellable(|| File::open(path)?.read(&mut bytes)).ok()?;
     let word = str::from_utf8(&bytes[..length]).ok()?.split_whitespace().nth(index)?;
     Some((word.parse().ok()?, length as u64))
 }

@@ -1,6 +1,6 @@
 //! One recording, from its first file to its reports.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -11,7 +11,7 @@ use omnitrace_journal::format::layout;
 use super::plan::Plan;
 use crate::background::Background;
 use crate::keeper::{Keeper, Windows};
-use crate::os;
+use crate::os::{self, FileLock, KeptFile};
 use crate::recorder::clock::Clock;
 use crate::recorder::current::{self, Current, Policy, Recording};
 use crate::recorder::mapping::Mapping;
@@ -23,7 +23,7 @@ pub struct Active {
     header: Header,
     journal: PathBuf,
     rings: PathBuf,
-    lock: File,
+    lock: FileLock,
     keeper: Keeper,
     background: Option<Background>,
 }
@@ -34,7 +34,7 @@ pub struct Ended {
     pub plan: Plan,
     /// Whether all of it could be written. If not, the user has been told.
     pub whole: bool,
-    _lock: File,
+    _lock: FileLock,
 }
 
 impl Active {
@@ -57,7 +57,7 @@ impl Active {
         let start = || {
             let lock = lock(&journal)?;
             header.write(&journal)?;
-            let mapping = Mapping::new(os::create_private(&rings)?);
+            let mapping = Mapping::new(KeptFile::new(os::create_private(&rings)?, rings.clone())?);
             let pool = Arc::new(Pool::new(Box::new(mapping)));
             let recording = Arc::new(Recording {
                 serial,
@@ -129,18 +129,15 @@ impl Active {
         Ended { journal: self.journal, plan: self.plan, whole, _lock: self.lock }
     }
 
-    /// In a forked child: drops our share of the lock, and touches nothing else of the parent's.
+    /// In a forked child: touches nothing of the parent's.
     pub fn abandon(self) -> Plan {
-        std::mem::forget((self.keeper, self.background));
+        std::mem::forget((self.keeper, self.background, self.lock));
         self.plan
     }
 }
 
-fn lock(journal: &Path) -> io::Result<File> {
-    let file = File::create(journal.join(layout::LOCK))?;
-    // Without locks, `omnitrace report` takes a running process for a dead one. That is no reason to stop.
-    file.lock().ok();
-    Ok(file)
+fn lock(journal: &Path) -> io::Result<FileLock> {
+    FileLock::new(&journal.join(layout::LOCK))
 }
 
 fn rings_path(journal: &Path, plan: &Plan, start_ns: u64) -> PathBuf {

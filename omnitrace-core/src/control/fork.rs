@@ -28,6 +28,9 @@ pub fn prepare() {
 
 extern "C" fn before() {
     // A signal handler that forks while we run on its thread may find a lock held by that very thread.
+    if os::is_unknown_child() {
+        return;
+    }
     let locks =
         local::with(|_| os::contained(|| (super::control(), names::registry(), current::published())));
     HELD.set(locks.flatten().map(ManuallyDrop::new));
@@ -38,10 +41,10 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
-    os::count_fork();
     let Some((mut control, mut registry, mut published)) = HELD.take().map(ManuallyDrop::into_inner) else {
         return;
     };
+    os::count_fork();
     local::with(|thread| thread.forget_parent());
     mem::forget(registry.detach());
     let parents = published.current.take();
@@ -50,6 +53,8 @@ extern "C" fn in_child() {
         plan.launch.pid = std::process::id();
         plan.settings.init_enabled = parents.as_ref().is_some_and(|current| !current.paused);
         control.inherited = Some(plan);
+    }
+    if control.inherited.is_some() {
         published.reopen();
     }
     mem::forget(parents);

@@ -158,13 +158,18 @@ pub fn handle(thread: &mut Thread, request: Request) -> Reply {
 
 /// Finishes a `Session`, unless the exit of the process already has.
 pub fn finish(session: u32) -> Result<Option<Finished>, String> {
+    if os::is_unknown_child() {
+        return Ok(None);
+    }
     let mut control = control();
     if control.owner == Some(session) { control.finish().map_err(|(failure, _)| failure) } else { Ok(None) }
 }
 
 extern "C" fn process_exits() {
     // If a signal handler exits while we run on its thread, the journal is left to `omnitrace report`.
-    local::with(|_| os::shielded(|| control().finish_or_say()));
+    if !os::is_unknown_child() {
+        local::with(|_| os::shielded(|| control().finish_or_say()));
+    }
 }
 
 impl Control {

@@ -114,15 +114,15 @@ fn host() -> String {
     os::line("/proc/sys/kernel/hostname")
 }
 
-/// The journal of the nearest ancestor that records, found by the lock that it holds open. An environment
+/// The journal of the nearest ancestor that records, found by the lock that it has mapped. An environment
 /// variable would be simpler, but setting one changes the host and is not safe among threads.
 fn recording_ancestor(pid: u32) -> Option<(PathBuf, Header)> {
     const GENERATIONS: usize = 16;
-    const DESCRIPTORS: usize = 256;
     let parent = |&pid: &u32| Launch::stat(pid).get(1)?.parse().ok().filter(|&parent| parent > 0);
     std::iter::successors(parent(&pid), parent).take(GENERATIONS).find_map(|ancestor| {
-        fs::read_dir(format!("/proc/{ancestor}/fd")).ok()?.flatten().take(DESCRIPTORS).find_map(|entry| {
-            let file = fs::read_link(entry.path()).ok().filter(|file| file.ends_with(layout::LOCK))?;
+        os::line(format!("/proc/{ancestor}/maps")).lines().find_map(|line| {
+            let file =
+                Some(Path::new(&line[line.find('/')?..])).filter(|file| file.ends_with(layout::LOCK))?;
             let journal = file.parent().filter(|journal| Naming::of(journal).is_some())?;
             Some((journal.into(), Header::read(journal).ok().filter(|header| header.pid == ancestor)?))
         })

@@ -15,7 +15,8 @@ pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
         report.write_tables(&mut tables).ok();
         os::print(&String::from_utf8_lossy(&tables));
     }
-    if plan.settings.verbose >= 0 {
+    // One message about the disk is enough.
+    if plan.settings.verbose >= 0 && ended.whole && report.failure.is_none() {
         os::print(&omnitrace_report::Summary::short(&report).to_string());
         if plan.settings.verbose > 0 {
             report.files.iter().for_each(|file| os::say(format_args!("wrote {}", file.display())));

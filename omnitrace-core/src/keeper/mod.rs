@@ -96,14 +96,17 @@ impl Keeper {
         };
         let desk = Arc::new(Mutex::new(desk));
         let shared = desk.clone();
-        let work = move || {
+        let worker = Worker::spawn(c"omnitrace-keep", move || {
             let mut pause = Duration::ZERO;
             while pool.sleep(pause) {
-                pause = os::lock(&shared).turn();
+                // Holding the thread's state keeps an instrumented allocator from recording here.
+                pause = local::with(|_| os::lock(&shared).turn()).unwrap_or(FLUSH_EVERY);
+                if pause > BUSY_PAUSE && local::with(|_| os::only_workers_are_left()) == Some(true) {
+                    // This is what the last of the host's threads would have done.
+                    std::process::exit(0);
+                }
             }
-        };
-        // Holding the thread's state keeps an instrumented allocator from recording here.
-        let worker = Worker::spawn(c"omnitrace-keep", move || local::with(|_| work()).unwrap_or_default())?;
+        })?;
         Ok(Self { desk, worker })
     }
 

@@ -9,6 +9,7 @@ use omnitrace_journal::format::header::Shape;
 use omnitrace_settings::{FillPolicy, Settings};
 
 use super::folding::Folding;
+use crate::os::KeptFile;
 
 /// A full journal holds this many segments, and one more while that one is being folded.
 const SEGMENTS: u64 = 16;
@@ -18,7 +19,7 @@ const PROFILE_SEGMENT_BYTES: u64 = 4 << 20;
 const CHUNKS_PER_WRITE: u64 = 8;
 
 pub struct Segments {
-    pub writer: Writer,
+    pub writer: Writer<KeptFile>,
     shape: Shape,
     size: u64,
     /// How many of the first segments stay.
@@ -38,7 +39,14 @@ impl Segments {
             FillPolicy::RingBuffer => (size, 0, SEGMENTS - 1),
         };
         let shape = super::shape(settings);
-        Ok(Self { writer: Writer::create(journal, index)?, shape, size, head, tail, folding: None })
+        Ok(Self {
+            writer: Writer::create(journal, index, KeptFile::new)?,
+            shape,
+            size,
+            head,
+            tail,
+            folding: None,
+        })
     }
 
     /// How many chunks the next write may hold.
@@ -58,7 +66,7 @@ impl Segments {
         if let Some(folding) = &self.folding {
             folding.wait_for_commit()?;
         }
-        self.writer = Writer::create(&journal, next)?;
+        self.writer = Writer::create(&journal, next, KeptFile::new)?;
         // Replay of the first segments starts as soon as the limit is in sight, so no thread waits for it.
         if next >= self.head + self.tail.saturating_sub(SEGMENTS / 4) {
             let folding = match &mut self.folding {

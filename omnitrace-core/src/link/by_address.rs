@@ -104,6 +104,11 @@ fn is(name: &Name, text: &[u8]) -> bool {
 #[inline(always)]
 unsafe fn is_c(name: &Name, text: *const u8) -> bool {
     let known = name.terminated();
+    // AddressSanitizer would report those bytes, so under it the string is measured first.
+    // SAFETY: it is a C string.
+    if cfg!(sanitized) && !text.is_null() && unsafe { libc::strlen(text.cast()) } + 1 != known.len() {
+        return false;
+    }
     // SAFETY: the string's first byte can be read, and so can its page.
     !text.is_null()
         && text.addr() % PAGE + known.len() <= PAGE

@@ -24,7 +24,7 @@ pub use table::Handle;
 use table::Table;
 
 use crate::message::{Finished, Reply, Request, Slice, Status, Token};
-pub use crate::os::{at_exit, contained, is_contained, say};
+pub use crate::os::{at_exit, contained, is_contained, say, shielded};
 pub use crate::recorder::current::GATE;
 use crate::recorder::current::{CLOSED, gate};
 use crate::recorder::local;

@@ -10,7 +10,8 @@ use omnitrace_journal::format::tally::Tally;
 
 use crate::message::{Finished, Reply, Request, Status, Token};
 
-pub static GATE: AtomicU32 = AtomicU32::new(0);
+pub static GATE: &AtomicU32 = &CLOSED;
+static CLOSED: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Handle(());
@@ -88,6 +89,8 @@ pub(crate) fn end_span(_: &[u64]) {}
 pub fn contained<R>(work: impl FnOnce() -> R) -> Option<R> {
     Some(work())
 }
+
+pub use contained as shielded;
 
 pub mod by_address {
     use super::{Local, Token};

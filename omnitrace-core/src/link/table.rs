@@ -233,6 +233,7 @@ extern "C" fn request(
 ) {
     os::shielded(|| {
         let reply = match cold::from_bytes(request.get()) {
+            _ if os::is_unknown_child() => Some(Reply::Dormant),
             Ok(request) => local::with(|thread| os::contained(|| control::handle(thread, request))).flatten(),
             Err(_) => Some(Reply::Failed("the process's recorder is from an older omnitrace".into())),
         };

@@ -4,10 +4,11 @@
 //! or closed once they are the host's.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 /// Above the numbers that programs count on getting, and below the usual limit of 1,024.
 const LOWEST: libc::c_int = 600;
@@ -47,5 +48,65 @@ impl Drop for Descriptor {
             // SAFETY: the file is not used again.
             unsafe { ManuallyDrop::drop(&mut self.file) };
         }
+    }
+}
+
+/// A file that grows for as long as a recording runs. It is opened again if the host closes it.
+#[derive(Debug)]
+pub struct KeptFile {
+    descriptor: Descriptor,
+    path: PathBuf,
+}
+
+impl KeptFile {
+    pub fn new(file: File, path: PathBuf) -> io::Result<Self> {
+        Ok(Self { descriptor: Descriptor::new(file)?, path })
+    }
+
+    pub fn get(&mut self) -> io::Result<&File> {
+        if self.descriptor.get().is_none() {
+            self.descriptor = Descriptor::new(File::options().read(true).append(true).open(&self.path)?)?;
+        }
+        match self.descriptor.file.metadata()?.nlink() {
+            0 => Err(io::Error::other("it has been removed")),
+            _ => Ok(&self.descriptor.file),
+        }
+    }
+}
+
+impl Write for KeptFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.get()?.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A lock on a file. A mapping holds it rather than a descriptor, so the host cannot close it, and a forked child
+/// has no share in it.
+#[derive(Debug)]
+pub struct FileLock(usize);
+
+impl FileLock {
+    /// Without locks, `omnitrace report` takes a running process for a dead one. That is no reason to stop.
+    pub fn new(path: &Path) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        file.lock().ok();
+        // SAFETY: the kernel picks an unused address, which is never touched.
+        unsafe {
+            let page =
+                libc::mmap(std::ptr::null_mut(), 1, libc::PROT_NONE, libc::MAP_SHARED, file.as_raw_fd(), 0);
+            libc::madvise(page, 1, libc::MADV_DONTFORK);
+            Ok(Self(page.expose_provenance()))
+        }
+    }
+}
+
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping from `new`, or its error value, which the kernel refuses.
+        unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.0), 1) };
     }
 }

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod descriptor;
+mod forking;
 mod worker;
 
 use std::cell::Cell;
@@ -17,8 +18,9 @@ use std::sync::atomic::{AtomicU32, Ordering::*};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io, ptr};
 
-pub use descriptor::Descriptor;
-pub use worker::Worker;
+pub use descriptor::{Descriptor, FileLock, KeptFile};
+pub use forking::{Page, count_fork, forks, is_unknown_child};
+pub use worker::{Worker, only_workers_are_left};
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: libc::c_int, old: *mut libc::c_int) -> libc::c_int;
@@ -54,15 +56,25 @@ pub fn is_contained() -> bool {
     CONTAINED.get()
 }
 
+/// Runs work with calls at which `pthread_cancel` would act. Our frames cannot be unwound like that.
+pub fn uncancellable<R>(work: impl FnOnce() -> R) -> R {
+    let mut state = 0;
+    // SAFETY: the pointer is to a local value.
+    unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut state) };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { pthread_setcancelstate(state, &mut state) };
+    result
+}
+
 /// [`contained`], for work that writes to files: it cannot be cancelled, and a file-size limit or a closed
 /// pipe gives it an error and the host no signal.
 pub fn shielded<R>(work: impl FnOnce() -> R) -> Option<R> {
     const SIGNALS: [libc::c_int; 2] = [libc::SIGXFSZ, libc::SIGPIPE];
-    contained(|| {
-        let (mut mask, mut pending, mut cancel) = (signals(&[]), signals(&[]), 0);
+    let without_signals = || {
+        let (mut mask, mut pending) = (signals(&[]), signals(&[]));
         // SAFETY: every pointer is to a local value.
         unsafe {
-            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel);
             libc::pthread_sigmask(libc::SIG_BLOCK, &signals(&SIGNALS), &mut mask);
             libc::sigpending(&mut pending);
         }
@@ -73,10 +85,10 @@ pub fn shielded<R>(work: impl FnOnce() -> R) -> Option<R> {
                 libc::sigtimedwait(&signals(&[signal]), ptr::null_mut(), &zeroed());
             }
             libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
-            pthread_setcancelstate(cancel, &mut cancel);
         }
         result
-    })?
+    };
+    contained(|| uncancellable(without_signals))?
 }
 
 fn signals(members: &[libc::c_int]) -> libc::sigset_t {
@@ -136,7 +148,9 @@ pub fn thread_name() -> String {
 
 /// The one line of a file in `/proc` or `/sys`; empty if it cannot be read.
 pub fn line(path: impl AsRef<Path>) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).trim_end_matches('\n').into()
+    String::from_utf8_lossy(&uncancellable(|| std::fs::read(path)).unwrap_or_default())
+        .trim_end_matches('\n')
+        .into()
 }
 
 /// Creates a file that only this user can read, for reading and writing.
@@ -186,17 +200,6 @@ pub fn at_thread_end(hook: extern "C" fn(*mut c_void)) {
         }
         libc::pthread_setspecific(key, ptr::dangling());
     }
-}
-
-static FORKS: AtomicU32 = AtomicU32::new(0);
-
-/// Differs between a process and its forked child.
-pub fn forks() -> u32 {
-    FORKS.load(Relaxed)
-}
-
-pub fn count_fork() {
-    FORKS.fetch_add(1, Relaxed);
 }
 
 pub fn page_size() -> usize {

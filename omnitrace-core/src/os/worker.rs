@@ -4,6 +4,8 @@ use std::ffi::{CStr, c_void};
 use std::mem::zeroed;
 use std::{io, ptr};
 
+use omnitrace_settings::Launch;
+
 use super::contained;
 
 /// A thread of ours. It takes none of the host's signals.
@@ -51,7 +53,20 @@ impl Worker {
     }
 
     pub fn join(self) {
-        // SAFETY: the thread is joinable, and `self` is used up.
+        // SAFETY: the thread is joinable, and `self` is used up. Joining oneself only fails.
         unsafe { libc::pthread_join(self.0, ptr::null_mut()) };
     }
+}
+
+/// A process whose main thread has called `pthread_exit` ends with its last thread. Ours must not count.
+pub fn only_workers_are_left() -> bool {
+    let pid = std::process::id();
+    if Launch::stat(pid).first().is_none_or(|state| state != "Z") {
+        return false;
+    }
+    let is_the_hosts = |task: std::fs::DirEntry| {
+        task.file_name() != *pid.to_string()
+            && !super::line(task.path().join("comm")).starts_with("omnitrace-")
+    };
+    std::fs::read_dir("/proc/self/task").is_ok_and(|tasks| !tasks.flatten().any(is_the_hosts))
 }

@@ -19,11 +19,14 @@ pub const UNDECIDED: u32 = 1;
 pub const NEVER: u32 = u32::MAX - 1;
 
 /// One of the above, or the number of the running recording's current state.
-pub static GATE: AtomicU32 = AtomicU32::new(UNDECIDED);
+pub static GATE: &AtomicU32 = &PAGE.0;
+
+/// A child finds the gate closed, however it was forked, and so never writes to its parent's rings.
+static PAGE: os::Page = os::Page(AtomicU32::new(UNDECIDED));
 
 #[inline(always)]
 pub fn gate() -> u32 {
-    GATE.load(Relaxed)
+    PAGE.0.load(Relaxed)
 }
 
 /// What stays the same for a whole recording.
@@ -89,6 +92,9 @@ pub fn published() -> MutexGuard<'static, Published> {
 impl Published {
     /// Replaces the state, and tells every thread.
     pub fn set(&mut self, current: Option<Current>) {
+        if current.is_some() {
+            PAGE.wipe_on_fork();
+        }
         self.changes = self.changes.wrapping_add(1);
         self.current = current;
         GATE.store(if self.current.is_some() { 2 + self.changes % (NEVER - 2) } else { CLOSED }, Relaxed);

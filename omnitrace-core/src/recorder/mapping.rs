@@ -8,9 +8,11 @@ use std::os::fd::AsRawFd;
 use std::ptr::{self, NonNull};
 
 use omnitrace_journal::format::chunk::BYTES;
+use omnitrace_journal::format::tally::Tally;
 
 use super::ring::{Chunk, Store};
-use crate::os;
+use super::tallies;
+use crate::os::{self, KeptFile};
 
 const _: () = assert!(size_of::<Chunk>() == BYTES);
 
@@ -19,7 +21,7 @@ const STEP: usize = 16;
 
 pub struct Mapping {
     /// `None` once the file has refused to grow.
-    file: Option<File>,
+    file: Option<KeptFile>,
     extents: Vec<NonNull<Chunk>>,
 }
 
@@ -27,20 +29,17 @@ pub struct Mapping {
 unsafe impl Send for Mapping {}
 
 impl Mapping {
-    pub fn new(file: File) -> Self {
+    pub fn new(file: KeptFile) -> Self {
         Self { file: Some(file), extents: Vec::new() }
     }
 
     fn extent(&mut self) -> io::Result<NonNull<Chunk>> {
-        if let Some(file) = &self.file {
-            match extend(file, self.extents.len() * STEP * BYTES) {
-                Ok(extent) => return Ok(extent),
-                Err(error) => os::say(format_args!(
-                    "the file of rings cannot grow ({error}); if the process is killed, its last second is lost"
-                )),
-            }
-            self.file = None;
+        let offset = self.extents.len() * STEP * BYTES;
+        if let Some(Ok(extent)) = self.file.as_mut().map(|file| extend(file.get()?, offset)) {
+            return Ok(extent);
         }
+        self.file = None;
+        tallies::add(Tally::UNSAVED_CHUNKS, STEP as u64);
         map(libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0)
     }
 }

@@ -116,6 +116,9 @@ impl Thread {
 
     #[cold]
     fn copy_current(&mut self) {
+        if os::is_unknown_child() {
+            return self.forget_parent();
+        }
         let published = current::published();
         let (seen, new) = (gate(), published.current.clone());
         drop(published);

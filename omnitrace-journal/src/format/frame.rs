@@ -130,7 +130,10 @@ impl<R: Read> Frames<R> {
         self.source.read_exact(bytemuck::cast_slice_mut(payload))?;
         let payload = &*payload;
         let frame = Frame { kind: Kind(head[0] as u32), ring: head[1] as u32, position: head[2], payload };
-        if self::head(frame.kind, frame.ring, frame.position, bytemuck::cast_slice(payload)) == head {
+        // A fuzzer cannot guess checksums.
+        if cfg!(fuzzing)
+            || self::head(frame.kind, frame.ring, frame.position, bytemuck::cast_slice(payload)) == head
+        {
             Ok(Some(frame))
         } else {
             Err(Error::Damaged("a checksum does not match"))

@@ -30,6 +30,8 @@ impl Tally {
     pub const SAMPLES: Self = Self(9);
     /// Values of data trackers that were stored outside any region.
     pub const STRAY_VALUES: Self = Self(10);
+    /// Chunks in plain memory, since the file of rings could not grow.
+    pub const UNSAVED_CHUNKS: Self = Self(11);
     /// How many kinds there is room for.
     pub const ROOM: usize = 32;
 }

@@ -18,5 +18,5 @@ macro_rules! scenarios {
 scenarios! {
     futures: on_tokio spans with_tracing;
     macros: shapes fields;
-    sessions: unasked in_turn takeover at_exit plugin;
+    sessions: unasked in_turn takeover at_exit plugin panics;
 }

@@ -62,3 +62,10 @@ pub fn plugin() {
     };
     (0..3).for_each(|_| call(back));
 }
+
+#[omnitrace::main]
+pub fn panics() {
+    drop(region!("ended"));
+    let _region = region!("unwound");
+    panic!("on purpose");
+}

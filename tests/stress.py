@@ -1,0 +1,43 @@
+"""Usage: make stress. Kills a recording program 1,000 times at random moments, and forks 1,000 times under load."""
+
+import random
+import shutil
+import struct
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from recording import Recording, environment
+from tools import ROOT, STRICT, TARGET, call
+
+TIMES = 1000
+STAGE = TARGET / "stage"
+MODES = [{}, {"profile": "on", "perfetto_buffer_size_kb": 1}, {"perfetto_buffer_size_kb": 1}]
+
+
+def kill(home, settings):
+    shutil.rmtree(home / "out", ignore_errors=True)
+    variables = environment(home, settings)
+    with subprocess.Popen([home / "endless", "0", "ended"], cwd=home, env=variables, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(random.uniform(0, 0.03))
+        process.kill()
+    ended = sum(struct.unpack("2q", (home / "ended").read_bytes()))
+    (home / "ended").unlink()
+    run = Recording.make(home, [STAGE / "bin/omnitrace", "report", "out"])
+    assert ended <= run.calls()["step"] <= ended + 2 and "fault" not in run.stdout, (settings, ended, run.stdout)
+    return ended
+
+
+with tempfile.TemporaryDirectory() as folder:
+    home = Path(folder)
+    for name in ("endless", "hostile"):
+        link = [f"-I{STAGE}/include", f"-L{STAGE}/lib", f"-Wl,-rpath,{STAGE}/lib", "-lomnitrace", "-pthread"]
+        call(["cc", "-O2", *STRICT, ROOT / f"tests/c/{name}.c", *link, "-o", home / name])
+    regions = sum(kill(home, MODES[turn % len(MODES)]) for turn in range(TIMES))
+    print(f"{TIMES} kills: all {regions} ended regions were recovered", flush=True)
+    shutil.rmtree(home / "out")
+    run = Recording.make(home, [home / "hostile", "forks", TIMES], enabled="on", verbose=-1)
+    assert (run.calls()["child"], run.calls()["parent"], run.stdout) == (TIMES, 1, "buffered\n" * TIMES)
+    print(f"{TIMES} forks: each child has its region, its status and its output")
