@@ -25,6 +25,7 @@
 //! |---|---|
 //! | `reports` (default) | Writes the trace and the profile when a session ends, and reads config files. A library that only marks regions turns it off |
 //! | `gpu` (default) | Traces HIP and CUDA, and reads the GPUs' gauges. The vendors' libraries are loaded at run time |
+//! | `sampling` | Samples call stacks without `omnitrace run`, which brings that along itself |
 //! | `capi` | Links the C API into the program, for C, C++ or Fortran code that is linked statically. A build script finds the headers in `DEP_OMNITRACE_INCLUDE` |
 //! | `criterion` | A profiler and measurements for criterion 0.8 |
 //! | `tracing` | A layer for `tracing_subscriber` |

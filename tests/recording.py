@@ -9,7 +9,7 @@ from pathlib import Path
 
 from readers import QUERIES, Profile, Trace, sql
 
-TIMEOUT = 120
+TIMEOUT = 90
 
 
 def environment(home, settings):

@@ -222,6 +222,7 @@ def make_devices(root):
             (pci / "drm" / name / "device").symlink_to(f"../../../{pci.name}")
             (root / "drm" / name).symlink_to(f"../pci/{pci.name}/drm/{name}")
         properties = f"cpu_cores_count 0\nsimd_count 4\nlocation_id {(gpu + 3) * 256}\ndomain 0\n"
+        properties += "hive_id 0\narray_count 1\nsimd_arrays_per_engine 1\ncu_per_simd_array 1\n"
         properties += f"unique_id {gpu + 1}\ndrm_render_minor {128 + gpu}"
         write(nodes / str(gpu + 1), gpu_id=1000 + gpu, name="gpu", properties=properties)
     for node in nodes.iterdir():

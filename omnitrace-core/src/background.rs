@@ -26,6 +26,8 @@ pub trait Service {
 type Start = fn(&Settings) -> Option<Box<dyn Service>>;
 
 const SERVICES: &[Start] = &[
+    #[cfg(feature = "sampling")]
+    crate::sampling::StackSampler::start,
     Sampler::start,
     #[cfg(feature = "gpu")]
     crate::gpu::Flusher::start,
@@ -85,6 +87,11 @@ fn wait(phase: &(Mutex<Phase>, Condvar), from: Phase, limit: Duration) -> Phase 
 }
 
 fn serve(settings: &Settings, phase: &(Mutex<Phase>, Condvar)) {
+    if settings.use_sampling && !cfg!(feature = "sampling") {
+        os::say(
+            "stacks are not sampled: turn on omnitrace's cargo feature `sampling`, or use `omnitrace run --sample`",
+        );
+    }
     let start = Instant::now();
     let mut services: Vec<_> =
         SERVICES.iter().filter_map(|start| Some((start(settings)?, Duration::ZERO))).collect();

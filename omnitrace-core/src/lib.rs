@@ -7,6 +7,7 @@
 //! | `api` | Guards, call sites, fields and sessions, as programs see them |
 //! | `component`, `gauge` | What is measured beside time. `background` is the thread that reads gauges |
 //! | `gpu` | Turns the vendors' callbacks into regions and device work |
+//! | `sampling` | Samples call stacks, and serves the compilers' function hooks |
 //! | `link` | Finds the one recorder of the process, which may belong to another copy of this crate |
 //! | `control` | Starts and finishes recordings, also at exit and after `fork` |
 //! | `recorder` | Appends a thread's events to its ring |
@@ -32,5 +33,7 @@ mod message;
 mod os;
 #[cfg(records)]
 mod recorder;
+#[cfg(all(records, feature = "sampling"))]
+mod sampling;
 
 pub use api::*;

@@ -6,7 +6,10 @@
 #![allow(unsafe_code, non_snake_case)]
 
 mod loading;
+mod mpi;
 mod next;
+mod region;
+mod threads;
 
 use omnitrace_core::foreign::{self, Request};
 
@@ -15,6 +18,7 @@ use omnitrace_core::foreign::{self, Request};
 static CONSTRUCTOR: extern "C" fn() = {
     extern "C" fn start() {
         foreign::contained(|| {
+            region::choose(&foreign::settings());
             loading::has_new_runtime();
             foreign::request(&Request::Loaded { cuda_starts: false });
         });

@@ -9,6 +9,8 @@
 
 mod content;
 mod draft;
+#[cfg(feature = "symbols")]
+mod elf;
 mod find;
 mod json;
 mod metadata;
@@ -17,15 +19,20 @@ mod perfetto;
 mod plain;
 mod profile;
 mod report;
+mod sampled;
 mod spool;
 mod summary;
+mod symbols;
 mod table;
 mod text;
 mod units;
 
 pub use content::{Content, content};
+#[cfg(feature = "symbols")]
+pub use elf::{SymbolTable, build_id};
 pub use find::{Found, find};
 pub use plain::Plain;
 pub use profile::{Profile, Row, View};
 pub use report::Report;
 pub use summary::Summary;
+pub use symbols::Symbols;

@@ -1,6 +1,7 @@
 //! What a reader of the reports must know: whatever is missing, cut or incomplete.
 
 use omnitrace_journal::Status;
+use omnitrace_journal::format::name::THROTTLED;
 use omnitrace_journal::format::tally::Tally;
 
 use crate::units::duration;
@@ -60,6 +61,15 @@ impl Report {
         ];
         let counts = counts.into_iter().chain(TALLIES.map(|(tally, what)| (replay.tallies.get(tally), what)));
         notes.extend(counts.filter(|&(count, _)| count > 0).map(|(count, what)| format!("{what}: {count}")));
+        let throttled = Vec::from_iter(replay.facts.keys().filter_map(|key| key.strip_prefix(THROTTLED)));
+        if !throttled.is_empty() {
+            let names = Vec::from_iter(throttled.iter().take(20).map(|name| Plain(name).cut(80)));
+            let more = if names.len() < throttled.len() { " and more, which the metadata lists" } else { "" };
+            notes.push(format!(
+                "short, frequent functions were throttled, so their counts stop early (OMNITRACE_THROTTLE_COUNT): {}{more}",
+                names.join(", ")
+            ));
+        }
         let waited = replay.tallies.get(Tally::WAITED_NS);
         if waited >= NOTABLE_WAIT_NS {
             notes.push(format!(

@@ -60,13 +60,7 @@ impl Profile {
     /// Arranges the tree of a replay.
     pub fn new(replay: &Replay, view: View) -> Self {
         let (merged, row_of_node) = merge(replay, view);
-        let order = preorder(&merged);
-        let mut place = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(at, &row)| place[row] = at);
-        let moved =
-            |&row: &usize| Row { parent: merged[row].parent.map(|up| place[up]), ..merged[row].clone() };
-        let rows: Vec<_> = order.iter().map(moved).collect();
-
+        let (profile, place) = Self::arrange(&merged, distinct_names(&merged, &replay.names));
         let mut metrics = FxHashMap::<u32, FxHashMap<usize, Values>>::default();
         for (node, metric, values) in replay.tree.metrics() {
             if let Some(&Some(row)) = row_of_node.get(node as usize) {
@@ -78,7 +72,16 @@ impl Profile {
                     .merge(values);
             }
         }
-        Self { names: distinct_names(&rows, &replay.names), rows, metrics }
+        Self { metrics, ..profile }
+    }
+
+    /// Puts rows whose parents come first in order. Also returns where each has gone.
+    pub(crate) fn arrange(rows: &[Row], names: FxHashMap<u32, Box<str>>) -> (Self, Vec<usize>) {
+        let order = preorder(rows);
+        let mut place = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(at, &row)| place[row] = at);
+        let moved = |&row: &usize| Row { parent: rows[row].parent.map(|up| place[up]), ..rows[row].clone() };
+        (Self { rows: order.iter().map(moved).collect(), names, metrics: FxHashMap::default() }, place)
     }
 
     /// The name of a row.

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use omnitrace_journal::Journal;
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::layout::Naming;
-use omnitrace_journal::replay::{NoTimeline, Replay};
+use omnitrace_journal::replay::{NoTimeline, Replay, Sampled};
 use omnitrace_settings::Settings;
 
 use crate::draft::Draft;
 use crate::perfetto::Perfetto;
 use crate::profile::{Profile, View};
-use crate::{json, metadata, table, text};
+use crate::{Symbols, json, metadata, sampled, table, text};
 
 /// What one journal holds.
 #[derive(Debug)]
@@ -23,6 +23,8 @@ pub struct Report {
     pub settings: Settings,
     /// What was recorded.
     pub replay: Replay,
+    /// The stack samples of each thread, by elapsed and by CPU time.
+    pub sampled: [Profile; 2],
     /// The standard files that exist.
     pub files: Vec<PathBuf>,
     /// Why one does not; the first such reason.
@@ -32,7 +34,7 @@ pub struct Report {
 impl Report {
     /// Replays a journal and writes nothing.
     pub fn read(journal: &Journal) -> Self {
-        Self::new(journal, journal.replay(&mut NoTimeline))
+        Self::new(journal, journal.replay(&mut NoTimeline), &mut Symbols::open(journal.path()))
     }
 
     /// Replays a journal, and writes each standard file that is missing. None is overwritten.
@@ -42,16 +44,20 @@ impl Report {
             return Self { failure: Some(failure), ..Self::read(journal) };
         };
         let settings = Settings::from_pairs(&journal.header().settings);
-        let mut replay = None;
+        let (mut replay, mut symbols) = (None, Symbols::open(journal.path()));
         let path = naming.chosen(Path::new(&settings.perfetto_file));
         let trace = settings.writes_trace().then(|| {
             let Some(draft) = Draft::new(&path)? else { return Ok(()) };
-            let mut perfetto = Perfetto::new(draft.file.try_clone()?, journal.header(), &settings);
+            let mut perfetto =
+                Perfetto::new(draft.file.try_clone()?, journal.header(), &settings, &mut symbols);
             replay = Some(journal.replay(&mut perfetto));
             perfetto.finish()?;
             draft.publish()
         });
-        let mut report = replay.map_or_else(|| Self::read(journal), |replay| Self::new(journal, replay));
+        let mut report =
+            Self::new(journal, replay.unwrap_or_else(|| journal.replay(&mut NoTimeline)), &mut symbols);
+        // In a read-only folder they are found anew each time.
+        symbols.store().ok();
         let profile = report.write_profile(&naming);
         for (path, outcome) in trace.map(|outcome| (path, outcome)).into_iter().chain(profile) {
             report.add(path, outcome);
@@ -70,9 +76,7 @@ impl Report {
     /// Writes every text table of the profile.
     pub fn write_tables(&self, out: &mut dyn Write) -> io::Result<()> {
         let profile = Profile::new(&self.replay, View::chosen(&self.settings));
-        table::all(&self.replay, &profile, &self.settings)
-            .values()
-            .try_for_each(|tables| self.text(out, tables))
+        table::all(self, &profile).values().try_for_each(|tables| self.text(out, tables))
     }
 
     /// From the start of the session to the last time known.
@@ -80,10 +84,14 @@ impl Report {
         self.replay.end_ns.saturating_sub(self.header.start_ns)
     }
 
-    fn new(journal: &Journal, replay: Replay) -> Self {
+    /// The report of a replay of this journal.
+    pub fn new(journal: &Journal, replay: Replay, symbols: &mut Symbols) -> Self {
         let header = journal.header().clone();
+        let settings = Settings::from_pairs(&header.settings);
+        let times: [fn(&Sampled) -> u64; 2] = [|it| it.wall_ns, |it| it.cpu_ns];
         Self {
-            settings: Settings::from_pairs(&header.settings),
+            sampled: times.map(|time| sampled::profile(&replay, symbols, View::chosen(&settings), time)),
+            settings,
             header,
             replay,
             files: Vec::new(),
@@ -101,7 +109,7 @@ impl Report {
         let mut write = |path: PathBuf, content: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
             outcomes.push((path.clone(), Draft::write(&path, content)));
         };
-        for (stem, tables) in table::all(&self.replay, &profile, settings) {
+        for (stem, tables) in table::all(self, &profile) {
             if settings.text_output {
                 write(naming.file(&stem, "txt"), &|out| self.text(out, &tables));
             }

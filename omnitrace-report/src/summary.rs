@@ -1,5 +1,6 @@
 //! The call tree for a terminal: all threads together, the longest paths first.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use omnitrace_journal::Status;
@@ -32,6 +33,7 @@ impl fmt::Display for Summary<'_> {
         let (program, elapsed) = (Plain(header.program()), duration(self.report.elapsed_ns() as f64));
         writeln!(f, "omnitrace: {program} ({rank}pid {}), {threads}, {elapsed}", header.pid)?;
         self.tree(f, &Profile::new(replay, View { collapse_threads: true, ..View::default() }))?;
+        self.hottest(f)?;
         if replay.status != Status::Finished {
             for (thread, stack) in &replay.open {
                 let inner = &stack[stack.len().saturating_sub(INDENTED_LEVELS)..];
@@ -54,6 +56,28 @@ impl<'a> Summary<'a> {
     /// What is shown at the end of a run.
     pub fn short(report: &'a Report) -> Self {
         Self { report, rows: 20 }
+    }
+
+    /// The functions in which most samples ended.
+    fn hottest(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (profile, mut times) = (&self.report.sampled[0], BTreeMap::<&str, f64>::new());
+        profile.rows.iter().for_each(|row| *times.entry(profile.name(row)).or_default() += row.exclusive.sum);
+        let total: f64 = times.values().sum();
+        let mut times = Vec::from_iter(times.into_iter().filter(|it| it.1 > 0.0));
+        times.sort_by(|a, b| b.1.total_cmp(&a.1));
+        if !times.is_empty() {
+            writeln!(f, "{:>11} {:>11} {:>11}  sampled function", "share", "self", "")?;
+        }
+        times.iter().take(10).try_for_each(|&(name, ns)| {
+            writeln!(
+                f,
+                "{:>10.1}% {:>11} {:>11}  {}",
+                100.0 * ns / total,
+                duration(ns),
+                "",
+                Plain(name).cut(NAME_WIDTH)
+            )
+        })
     }
 
     fn tree(&self, f: &mut fmt::Formatter<'_>, profile: &Profile) -> fmt::Result {

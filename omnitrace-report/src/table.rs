@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use omnitrace_journal::format::name::{Merge, Name, Quantity};
-use omnitrace_journal::replay::{Replay, Values};
+use omnitrace_journal::replay::Values;
 use omnitrace_settings::Settings;
 use rustc_hash::FxHashMap;
 
+use crate::Report;
 use crate::profile::{Profile, Row};
 use crate::units::Scale;
 
@@ -73,18 +74,23 @@ impl Table<'_> {
 }
 
 /// Every table, by the stem of the files that it goes into.
-pub(crate) fn all<'a>(
-    replay: &'a Replay,
-    profile: &'a Profile,
-    settings: &Settings,
-) -> BTreeMap<String, Vec<Table<'a>>> {
-    let wall_clock = Table {
-        metric: "wall_clock",
-        description: "Elapsed time",
-        scale: Scale::new("ns", settings),
-        lines: profile.rows.iter().map(|row| Line::of(profile, row)).collect(),
-    };
-    let mut files = BTreeMap::from([("wall_clock".to_string(), vec![wall_clock])]);
+pub(crate) fn all<'a>(report: &'a Report, profile: &'a Profile) -> BTreeMap<String, Vec<Table<'a>>> {
+    let Report { replay, settings, sampled: [by_wall, by_cpu], .. } = report;
+    let all_samples: f64 = by_wall.rows.iter().map(|row| row.exclusive.sum).sum();
+    let (time, percent) =
+        (Scale::new("ns", settings), Scale { size: all_samples / 100.0, ..Scale::new("%", settings) });
+    let trees = [
+        ("wall_clock", "Elapsed time", &time, profile),
+        ("sampling_wall_clock", "Elapsed time, from stack samples", &time, by_wall),
+        ("sampling_cpu_clock", "CPU time, from stack samples", &time, by_cpu),
+        ("sampling_percent", "Share of all the sampled time", &percent, by_wall),
+    ];
+    let mut files = BTreeMap::new();
+    for (metric, description, scale, profile) in trees.into_iter().take(if all_samples > 0.0 { 4 } else { 1 })
+    {
+        let lines = profile.rows.iter().map(|row| Line::of(profile, row)).collect();
+        files.insert(metric.to_string(), vec![Table { metric, description, scale: scale.clone(), lines }]);
+    }
 
     for (&label, values) in profile.metrics.iter().collect::<BTreeMap<_, _>>() {
         let name = replay.names.get(label);

@@ -25,16 +25,28 @@ impl Launch {
     pub fn current(environment: &Environment) -> Self {
         let number = |names: &[&str]| names.iter().find_map(|name| environment.get(name)?.parse().ok());
         let now = || SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64);
+        let rank = number(&["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"]);
         Self {
             command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
             pid: std::process::id(),
-            rank: number(&["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"]),
+            rank,
             size: number(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"]),
             unix_seconds: environment
                 .get("OMNITRACE_LAUNCH_TIME")
                 .and_then(|seconds| seconds.parse().ok())
+                .or_else(|| rank.and_then(|_| Self::launcher_start()))
                 .unwrap_or_else(now),
         }
+    }
+
+    /// When the parent started. A host's ranks agree on that, so a turning minute does not part their folders.
+    fn launcher_start() -> Option<i64> {
+        const TICKS_A_SECOND: i64 = 100;
+        let parent = Self::stat(std::process::id()).get(1)?.parse().ok()?;
+        let ticks: i64 = Self::stat(parent).get(19)?.parse().ok()?;
+        let system = std::fs::read_to_string("/proc/stat").ok()?;
+        let boot: i64 = system.lines().find_map(|line| line.strip_prefix("btime "))?.parse().ok()?;
+        Some(boot + ticks / TICKS_A_SECOND)
     }
 
     /// The program's name without its folder.

@@ -2,4 +2,7 @@
 
 #![allow(non_snake_case)]
 
+mod functions;
+mod kokkos;
 mod nvidia;
+mod openmp;

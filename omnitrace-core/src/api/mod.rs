@@ -5,6 +5,8 @@ mod error;
 mod fields;
 mod function_name;
 mod future;
+#[doc(hidden)]
+pub mod ranges;
 mod region;
 mod session;
 mod site;
@@ -34,11 +36,32 @@ pub mod foreign {
     pub use omnitrace_journal::format::record::Kind;
 
     pub use super::fields::{push_argument, push_formatted};
+    pub use super::ranges;
     pub use super::site::define;
     pub use super::span::{begin_flow, begin_span, begin_span_as, end_flow, end_span, mark_flow, wanted};
     #[cfg(all(records, feature = "gpu"))]
     pub use crate::gpu::nvtx::inject as inject_nvtx;
     pub use crate::link::*;
+    #[cfg(all(records, feature = "sampling"))]
+    pub use crate::sampling::functions;
+
+    /// The settings of the environment and the config files.
+    pub fn settings() -> omnitrace_settings::Settings {
+        let environment = omnitrace_settings::Environment::current();
+        omnitrace_settings::load(&[], &environment, &omnitrace_settings::Launch::current(&environment))
+            .settings
+    }
+
+    /// Attachments that hold one argument.
+    pub fn argument(key: &str, value: Value<'_>) -> Attachments {
+        let mut attachments = Attachments::default();
+        is_listening()
+            .then(|| plain(USER, key.as_bytes()))
+            .flatten()
+            .inspect(|key| push_argument(&mut attachments, key.id(), value));
+        attachments
+    }
+
     pub use crate::message::{Reply, Request, Status, Token};
 }
 

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use omnitrace_settings::{Environment, Launch, load};
-
 use super::bundle::{Bundle, Member};
 use super::{Component, selection};
 
@@ -23,8 +21,7 @@ impl<B: Bundle> Stopwatch<B> {
         let mut members = Vec::new();
         B::list(&mut members);
         if members.iter().any(|member| member.optional) {
-            let environment = Environment::current();
-            let words = selection::words(&load(&[], &environment, &Launch::current(&environment)).settings);
+            let words = selection::words(&crate::foreign::settings());
             for Member { entry, optional } in &mut members {
                 *optional &= !words.iter().any(|word| selection::selects(word, entry.label, &entry.tags()));
             }

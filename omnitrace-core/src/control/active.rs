@@ -65,6 +65,7 @@ impl Active {
                 clock,
                 next_thread: 1.into(),
                 unmatched: Mutex::default(),
+                shadows: Mutex::default(),
             });
             tallies::reset();
             let keeper = Keeper::start(recording.clone(), &journal, &plan.settings, windows, first)?;

@@ -11,8 +11,19 @@ use crate::recorder::current::{self, Published};
 use crate::recorder::local;
 use crate::recorder::names::{self, Registry};
 
+#[cfg(feature = "sampling")]
+type Functions = MutexGuard<'static, Option<crate::sampling::functions::Known>>;
+#[cfg(not(feature = "sampling"))]
+type Functions = ();
+
+fn functions() -> Functions {
+    #[cfg(feature = "sampling")]
+    crate::sampling::functions::known()
+}
+
 /// Every lock that outlives a recording, in the order of taking.
-type Locks = (MutexGuard<'static, Control>, MutexGuard<'static, Registry>, MutexGuard<'static, Published>);
+type Locks =
+    (MutexGuard<'static, Control>, MutexGuard<'static, Registry>, MutexGuard<'static, Published>, Functions);
 
 thread_local! {
     static HELD: Cell<Option<ManuallyDrop<Locks>>> = const { Cell::new(None) };
@@ -31,8 +42,9 @@ extern "C" fn before() {
     if os::is_unknown_child() {
         return;
     }
-    let locks =
-        local::with(|_| os::contained(|| (super::control(), names::registry(), current::published())));
+    let locks = local::with(|_| {
+        os::contained(|| (super::control(), names::registry(), current::published(), functions()))
+    });
     HELD.set(locks.flatten().map(ManuallyDrop::new));
 }
 
@@ -41,7 +53,9 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
-    let Some((mut control, mut registry, mut published)) = HELD.take().map(ManuallyDrop::into_inner) else {
+    let Some((mut control, mut registry, mut published, _functions)) =
+        HELD.take().map(ManuallyDrop::into_inner)
+    else {
         return;
     };
     os::count_fork();

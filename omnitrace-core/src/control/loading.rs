@@ -1,7 +1,5 @@
 //! What follows when a program or a library has been loaded: a recording may start, and tracers attach.
 
-use omnitrace_settings::{Environment, Launch, load};
-
 use super::wake;
 use crate::recorder::thread::Thread;
 
@@ -11,8 +9,7 @@ pub fn loaded(thread: &mut Thread, _cuda_starts: bool) {
     if crate::gpu::Runtimes::find(_cuda_starts).any() && wake(thread) {
         return attach_tracers(_cuda_starts);
     }
-    let environment = Environment::current();
-    let settings = load(&[], &environment, &Launch::current(&environment)).settings;
+    let settings = crate::foreign::settings();
     if settings.use_sampling || settings.asks_for_gauges() && is_first_of_run() {
         wake(thread);
     }

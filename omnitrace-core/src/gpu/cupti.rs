@@ -8,7 +8,7 @@ use omnitrace_journal::format::tally::Tally;
 use omnitrace_sys::cupti::*;
 
 use super::model::{self, Action, Activity, CUDA, Call, bytes};
-use super::{Tracer, note};
+use super::{Tracer, note, note_version};
 use crate::{link, os};
 
 const BUFFER_BYTES: usize = 1 << 20;
@@ -24,9 +24,16 @@ const TRIVIAL: [&str; 10] = [
     "__cudaPopCallConfiguration",
 ];
 
-pub(super) static TRACER: Tracer = Tracer::new();
+static TRACER: Tracer = Tracer::new();
 /// Which of the runtime's and of the driver's functions can launch work.
 static LAUNCHING: [[AtomicBool; MOST_FUNCTIONS]; 2] = [const { [const { AtomicBool::new(false) }; _] }; 2];
+
+/// The driver may be inside `cuInit`, which other threads of ours must not disturb. A finished call ends that.
+static STARTING: AtomicBool = AtomicBool::new(false);
+
+pub fn is_starting() -> bool {
+    STARTING.load(Relaxed)
+}
 
 pub fn attach() {
     TRACER.attach("CUDA", || subscribe(api()?));
@@ -80,9 +87,8 @@ fn subscribe(api: &Api) -> Result<(), String> {
         (api.cuptiGetVersion)(&mut version);
         note("CUPTI_VERSION", version.to_string());
     }
-    if let Some(version) = os::ask_loaded(&[c"libcuda.so.1"], c"cuDriverGetVersion") {
-        note("CUDA_DRIVER_VERSION", format!("{}.{}", version / 1000, version % 1000 / 10));
-    }
+    note_version("CUDA_DRIVER_VERSION", "/libcuda.so.");
+    STARTING.store(true, Relaxed);
     TRACER.flush_until_exit(last_flush);
     Ok(())
 }
@@ -113,7 +119,10 @@ unsafe extern "C" fn called(_: *mut c_void, domain: u32, id: u32, data: *const C
             // SAFETY: the name is a C string.
             CUDA.enter(call, || unsafe { bytes(data.functionName) });
         }
-        _ => model::exit(),
+        _ => {
+            model::exit();
+            is_starting().then(|| STARTING.store(false, Relaxed));
+        }
     }
 }
 
@@ -178,7 +187,7 @@ fn direction(kind: u8) -> &'static str {
 
 /// With `everything`, work that is not done is given up, and counted.
 pub fn flush(everything: bool) {
-    flush_if(TRACER.has_records(false), everything);
+    flush_if(TRACER.has_records(false) && !is_starting(), everything);
 }
 
 extern "C" fn last_flush() {

@@ -1,11 +1,11 @@
 //! The gauges of the GPUs.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omnitrace_settings::{GpuMetric, Settings};
 
 use super::smi::{self, Gpu};
-use super::{cupti, roctracer};
+use super::{Runtimes, cupti};
 use crate::gauge::process::Pace;
 use crate::gauge::{Reader, Tracks};
 use crate::os;
@@ -24,12 +24,29 @@ fn amd() -> Result<Vec<Gpu>, String> {
         .or_else(|first| smi::amd_smi().map_err(|second| format!("rocm-smi: {first}; amd-smi: {second}")))
 }
 
+/// Whether AMD's and NVIDIA's libraries have been looked for.
+static LOADED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+
 /// Starting a vendor's library takes long, so unless the settings ask it waits until the program uses that GPU.
+///
+/// This runs on a thread of the host. roctracer calls `dlopen` inside `dl_iterate_phdr`, which deadlocks with a
+/// `dlopen` on another thread.
+pub fn load(runtimes: Runtimes, settings: &Settings) {
+    if settings.use_process_sampling && settings.use_rocm_smi.unwrap_or(runtimes.hip) {
+        omnitrace_sys::rocm_smi::api().map(drop).or_else(|_| omnitrace_sys::amd_smi::api().map(drop)).ok();
+        LOADED[0].store(true, Relaxed);
+    }
+    if settings.use_process_sampling && settings.use_nvml.unwrap_or(runtimes.cuda) {
+        omnitrace_sys::nvml::api().ok();
+        LOADED[1].store(true, Relaxed);
+    }
+}
+
 pub fn reader(settings: &Settings) -> Reader {
-    type Vendor = (Option<bool>, &'static super::Tracer, fn() -> Result<Vec<Gpu>, String>);
+    type Vendor = (Option<bool>, fn() -> bool, fn() -> Result<Vec<Gpu>, String>);
     let mut waiting: Vec<Vendor> = vec![
-        (settings.use_rocm_smi, &roctracer::TRACER, amd),
-        (settings.use_nvml, &cupti::TRACER, smi::nvml),
+        (settings.use_rocm_smi, || LOADED[0].load(Relaxed), amd),
+        (settings.use_nvml, || LOADED[1].load(Relaxed) && !cupti::is_starting(), smi::nvml),
     ];
     let (chosen, wanted) = (settings.sampling_gpus.clone(), &settings.rocm_smi_metrics);
     let metrics = METRICS.into_iter().filter(|metric| wanted.contains(&metric.0));
@@ -38,9 +55,7 @@ pub fn reader(settings: &Settings) -> Reader {
     let mut gpus = Vec::new();
     Box::new(move || {
         let mut reasons = Vec::new();
-        for (asked, _, find) in
-            waiting.extract_if(.., |(asked, tracer, _)| asked.unwrap_or(tracer.tried.load(Relaxed)))
-        {
+        for (asked, _, find) in waiting.extract_if(.., |(asked, ready, _)| *asked != Some(false) && ready()) {
             match find() {
                 Ok(found) => gpus.extend(found.into_iter().map(|gpu| (gpu, Pace::new(250)))),
                 Err(reason) => reasons.extend(asked.map(|_| reason)),

@@ -9,7 +9,6 @@ pub mod gauges;
 pub mod markers;
 mod model;
 pub mod nvtx;
-mod ranges;
 mod roctracer;
 mod smi;
 
@@ -33,6 +32,14 @@ static FACTS: Chain<(&str, String)> = Chain::new();
 
 fn note(key: &'static str, value: String) {
     FACTS.find_or_add(|fact| fact.0 == key, |_| (key, value.clone()));
+}
+
+/// Notes the version in a loaded library's file name. Asking the library would start it, or reenter it.
+fn note_version(key: &'static str, stem: &str) {
+    os::line("/proc/self/maps")
+        .lines()
+        .find_map(|line| line.split_once(stem))
+        .inspect(|(_, version)| note(key, (*version).into()));
 }
 
 /// The state of one vendor's tracer.
@@ -97,6 +104,7 @@ impl Runtimes {
             cupti::attach();
         }
         roctracer::attach(self, settings);
+        gauges::load(self, settings);
     }
 }
 

@@ -9,7 +9,7 @@ use std::ptr;
 use omnitrace_sys::nvtx::*;
 
 use super::model::bytes;
-use super::ranges;
+use crate::api::ranges;
 use crate::chain::Chain;
 use crate::{link, os};
 
@@ -60,12 +60,12 @@ macro_rules! calls {
 
 calls! {
     fn mark / mark_in(_domain, text) -> () {
-        ranges::mark(CATEGORY, &text())
+        ranges::mark(CATEGORY, &text(), &[])
     }
 
     // ROCTx has domain 0.
     fn push / push_in(domain, text) -> i32 {
-        ranges::push(domain + 1, CATEGORY, &text())
+        ranges::push(domain + 1, CATEGORY, &text(), &[])
     }
 
     fn start / start_in(_domain, text) -> u64 {

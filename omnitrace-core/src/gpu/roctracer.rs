@@ -11,13 +11,16 @@ use omnitrace_settings::Settings;
 use omnitrace_sys::roctracer::*;
 
 use super::model::{self, Action, Activity, Call, HIP, HSA, bytes};
-use super::{Runtimes, Tracer, note, ranges};
+use super::{Runtimes, Tracer, note, note_version};
+use crate::api::ranges;
 use crate::os;
 
 const BUFFER_BYTES: usize = 1 << 20;
+/// Keeps ROCTx's ids apart from those of our own spans.
+const ROCTX_IDS: u64 = 3 << 61;
 const ROCTX_CATEGORY: &[u8] = b"rocm_roctx";
 
-pub(super) static TRACER: Tracer = Tracer::new();
+static TRACER: Tracer = Tracer::new();
 static ROCTX: Tracer = Tracer::new();
 /// Whether HSA's and HIP's calls get slices. Either way their callbacks tell which region launches work.
 static SHOWN: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
@@ -85,11 +88,7 @@ fn attach_hip(api: &Api, settings: &Settings) -> Result<(), String> {
             format!("{}.{}", (api.roctracer_version_major)(), (api.roctracer_version_minor)()),
         );
     }
-    // Asking HIP would start it. Its file's name has the version.
-    let maps = os::line("/proc/self/maps");
-    if let Some(version) = maps.lines().find_map(|line| line.split_once("/libamdhip64.so.")) {
-        note("HIP_VERSION", version.1.into());
-    }
+    note_version("HIP_VERSION", "/libamdhip64.so.");
     TRACER.flush_until_exit(last_flush);
     Ok(())
 }
@@ -122,13 +121,11 @@ unsafe extern "C" fn ranged(_: u32, operation: u32, data: *const c_void, _: *mut
         let message = || bytes((*data).message);
         #[allow(non_upper_case_globals)]
         match operation {
-            ROCTX_API_ID_roctxMarkA => ranges::mark(ROCTX_CATEGORY, message()),
-            ROCTX_API_ID_roctxRangePushA => _ = ranges::push(0, ROCTX_CATEGORY, message()),
+            ROCTX_API_ID_roctxMarkA => ranges::mark(ROCTX_CATEGORY, message(), &[]),
+            ROCTX_API_ID_roctxRangePushA => _ = ranges::push(0, ROCTX_CATEGORY, message(), &[]),
             ROCTX_API_ID_roctxRangePop => _ = ranges::pop(0),
-            ROCTX_API_ID_roctxRangeStartA => {
-                ranges::start(ranges::ROCTX_IDS | (*data).id, ROCTX_CATEGORY, message())
-            }
-            ROCTX_API_ID_roctxRangeStop => ranges::stop(ranges::ROCTX_IDS | (*data).id),
+            ROCTX_API_ID_roctxRangeStartA => ranges::start(ROCTX_IDS | (*data).id, ROCTX_CATEGORY, message()),
+            ROCTX_API_ID_roctxRangeStop => ranges::stop(ROCTX_IDS | (*data).id),
             _ => {}
         }
     });

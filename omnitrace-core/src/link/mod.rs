@@ -50,6 +50,11 @@ fn table() -> &'static Table {
     unsafe { ELECTED.load(Acquire).as_ref() }.unwrap_or_else(elect)
 }
 
+/// Whether this copy is the process's recorder.
+pub fn is_recorder() -> bool {
+    ptr::eq(table(), &election::ours().table)
+}
+
 /// A place for a handle that is made on first use.
 #[derive(Debug, Default)]
 #[repr(transparent)]
@@ -228,7 +233,7 @@ pub fn request(request: &Request) -> Reply {
 
 /// Finishes a session. Another copy's report cannot be handed over, so then the journal is read again.
 pub fn finish(session: u32) -> Result<Option<Finished>, String> {
-    if ptr::eq(table(), &election::ours().table) {
+    if is_recorder() {
         let finished = local::with(|_| os::shielded(|| control::finish(session))).flatten();
         return finished.unwrap_or_else(|| Err(table::INTERRUPTED.into()));
     }

@@ -218,16 +218,3 @@ pub fn allowed_cpus() -> impl Iterator<Item = usize> {
     // SAFETY: each number is within the set.
     (0..8 * size_of_val(&set)).filter(move |&cpu| unsafe { libc::CPU_ISSET(cpu, &set) })
 }
-
-/// Calls `int function(int *)` in the first of these libraries that is loaded, and returns what it fills in.
-#[cfg(feature = "gpu")]
-pub fn ask_loaded(libraries: &[&CStr], function: &CStr) -> Option<libc::c_int> {
-    // SAFETY: the names end in NUL, nothing is loaded, and the caller names a function of this type.
-    unsafe {
-        let open = |name: &&CStr| libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        let address = libc::dlsym(libraries.iter().map(open).find(|it| !it.is_null())?, function.as_ptr());
-        let call: Option<extern "C" fn(&mut libc::c_int) -> libc::c_int> = std::mem::transmute(address);
-        let mut value = 0;
-        (call?(&mut value) == 0).then_some(value)
-    }
-}

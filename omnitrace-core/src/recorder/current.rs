@@ -1,5 +1,6 @@
 //! What is being recorded now, and the gate: the one word that tells threads when that has changed.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -9,6 +10,7 @@ use super::clock::Clock;
 use super::measuring::Member;
 use super::names;
 use super::ring::Pool;
+use super::shadow::Shadow;
 use crate::os;
 
 /// Nothing is recorded.
@@ -39,6 +41,18 @@ pub struct Recording {
     pub next_thread: AtomicU32,
     /// The first few names among the unmatched pops.
     pub unmatched: Mutex<Vec<String>>,
+    /// While stacks are sampled, the shadows by tid. The sampler may know of a thread before it records.
+    pub shadows: Mutex<HashMap<u32, Arc<Shadow>>>,
+}
+
+impl Recording {
+    pub fn new_number(&self, tid: u32) -> u32 {
+        if tid == std::process::id() { 0 } else { self.next_thread.fetch_add(1, Relaxed) }
+    }
+
+    pub fn shadow(&self, tid: u32) -> Arc<Shadow> {
+        os::lock(&self.shadows).entry(tid).or_insert_with(|| Shadow::new(self.new_number(tid)).into()).clone()
+    }
 }
 
 /// Which events are wanted, and what regions measure.

@@ -7,6 +7,7 @@ pub mod mapping;
 pub mod measuring;
 pub mod names;
 pub mod ring;
+pub mod shadow;
 mod stack;
 pub mod tallies;
 pub mod thread;

@@ -100,6 +100,11 @@ impl Stack {
         self.open.iter().rposition(|open| open.name.text() == text || open.name.id == OTHER)
     }
 
+    #[cfg(feature = "sampling")]
+    pub fn find_id(&self, id: u32) -> Option<usize> {
+        self.open.iter().rposition(|open| open.name.id == id)
+    }
+
     /// Keeps the regions open, as ones whose ends are not recorded.
     pub fn disown(&mut self) {
         self.open.iter_mut().for_each(|open| open.token.0 &= !flag::MASK);

@@ -6,7 +6,6 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use omnitrace_journal::format::attachment::Attachments;
 use omnitrace_journal::format::cold;
@@ -20,6 +19,7 @@ use super::current::{self, Current, NEVER, gate};
 use super::measuring::{Measuring, Member};
 use super::names::Name;
 use super::ring::Producer;
+use super::shadow::Shadow;
 use super::stack::{self, Open, Stack, flag};
 use super::{local, tallies};
 use crate::message::{Status, Token};
@@ -40,6 +40,9 @@ pub struct Thread {
     ring: Producer,
     stack: Stack,
     measuring: Measuring,
+    shadow: Option<Arc<Shadow>>,
+    #[cfg(feature = "sampling")]
+    pub(crate) functions: crate::sampling::functions::Functions,
     current: Option<Current>,
     /// The ring says whose it is. A thread that only sets counters is in no report.
     announced: bool,
@@ -63,6 +66,9 @@ impl Thread {
             ring: Producer::none(),
             stack: Stack::new(),
             measuring: Measuring::new(),
+            shadow: None,
+            #[cfg(feature = "sampling")]
+            functions: crate::sampling::functions::Functions::new(),
             current: None,
             announced: false,
             paused: false,
@@ -125,6 +131,7 @@ impl Thread {
         let recording = |current: &Option<Current>| current.as_ref().map(|it| Arc::as_ptr(&it.recording));
         if recording(&new) != recording(&self.current) {
             (self.ring, self.announced, self.measuring) = (Producer::none(), false, Measuring::new());
+            self.shadow = None;
             if !std::mem::take(&mut self.forked) {
                 self.stack.clear();
                 self.paused = false;
@@ -138,6 +145,7 @@ impl Thread {
 
     fn choose_form(&mut self) {
         let plain = self.announced
+            && self.shadow.is_none()
             && self.current.as_ref().is_some_and(|Current { recording, policy, .. }| {
                 recording.clock == Clock::Counter && !policy.filters() && policy.bundle.is_empty()
             });
@@ -178,6 +186,10 @@ impl Thread {
                 })
     }
 
+    pub fn settings(&self) -> Option<&omnitrace_settings::Settings> {
+        self.current.as_ref().map(|current| &current.policy.settings)
+    }
+
     pub fn bundle(&self) -> &[Member] {
         self.current.as_ref().map_or(&[], |current| &current.policy.bundle)
     }
@@ -201,6 +213,7 @@ impl Thread {
             return stack::PAST_LIMIT;
         }
         let recorded = self.wants(name) && self.append(Kind::BEGIN, name.id, attachments);
+        self.shadow.as_ref().filter(|_| recorded).inspect(|shadow| shadow.push(name.id));
         let (depth, token) =
             (self.stack.depth(), self.stack.push(name, if recorded { flag::RECORDED } else { 0 }));
         if let Some(current) =
@@ -234,6 +247,16 @@ impl Thread {
         Status::DONE
     }
 
+    /// Ends the innermost region of this very name, if there is one.
+    #[cfg(feature = "sampling")]
+    pub fn end_function(&mut self, name: &Name) {
+        if self.stack.excess > 0 {
+            self.end_token(stack::PAST_LIMIT, &[]);
+        } else if let Some(depth) = self.stack.find_id(name.id) {
+            self.end_at(depth, &[]);
+        }
+    }
+
     /// Whether this is a forked child that has recorded nothing yet, and still has regions of its parent open.
     pub fn has_only_inherited_regions(&self) -> bool {
         self.forked && self.stack.depth() > 0
@@ -245,6 +268,7 @@ impl Thread {
             && let Some(open) = self.stack.pop()
         {
             let attachments = if self.stack.depth() == depth { attachments } else { &[] };
+            self.shadow.as_ref().filter(|_| open.token.is_recorded()).inspect(|shadow| shadow.pop());
             if open.token.0 & flag::MEASURED != 0 {
                 os::contained(|| self.end_measured(attachments));
             } else if open.token.is_recorded() {
@@ -334,10 +358,9 @@ impl Thread {
     fn announce(&mut self, recording: &current::Recording) -> bool {
         let tid = os::tid();
         let earlier = self.number.filter(|&(_, serial)| serial == recording.serial).map(|(number, _)| number);
-        let number = earlier.unwrap_or_else(|| match tid == std::process::id() {
-            true => 0,
-            false => recording.next_thread.fetch_add(1, Relaxed),
-        });
+        self.shadow = self.settings().is_some_and(|it| it.use_sampling).then(|| recording.shadow(tid));
+        let number =
+            earlier.or(self.shadow.as_ref().map(|it| it.number)).unwrap_or_else(|| recording.new_number(tid));
         let mut name = os::thread_name();
         // The kernel cut the name, and Rust may know all of it. A dying thread must not ask.
         if name.len() == 15 && self.number.is_none() {
@@ -364,7 +387,9 @@ impl Thread {
             self.append(Kind::THREAD_END, 0, &cold::to_words(&os::thread_name()));
         }
         self.stack.clear();
-        (self.announced, self.measuring) = (false, Measuring::new());
+        (self.announced, self.measuring, self.shadow) = (false, Measuring::new(), None);
+        #[cfg(feature = "sampling")]
+        self.functions.clear();
         (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
         (self.quick, self.seen) = (NEVER, NEVER);
     }

@@ -44,6 +44,8 @@ impl Kind {
     pub const THREAD_NAMES: Self = Self(5);
     /// The session was finished. No payload.
     pub const FINISH: Self = Self(6);
+    /// Sampled frames, each with its functions from the outermost.
+    pub const SYMBOLS: Self = Self(7);
 }
 
 /// The bytes that start a file.

@@ -16,6 +16,8 @@ pub const RINGS: &str = "rings";
 pub const RINGS_ELSEWHERE: &str = "omnitrace-rings-";
 /// The state of replay after the newest segment that was removed.
 pub const SNAPSHOT: &str = "snapshot";
+/// The names of the sampled frames, which the first report adds.
+pub const SYMBOLS: &str = "symbols";
 
 const STEM: &str = "journal";
 const SEGMENT: &str = "segment-";

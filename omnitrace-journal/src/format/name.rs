@@ -8,6 +8,8 @@ pub const OTHER: u32 = 0;
 pub const USER: u32 = 1;
 /// The id of the metric `elapsed`: the lifetime of a future.
 pub const ELAPSED: u32 = 2;
+/// Starts the key of a fact whose rest is the name of a function that was throttled.
+pub const THROTTLED: &str = "THROTTLED ";
 /// The most bytes in a name or a string argument.
 pub const TEXT_LIMIT: usize = 64 << 10;
 

@@ -3,15 +3,18 @@
 mod direct;
 mod lanes;
 mod packets;
+mod samples;
 mod sequence;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::hash::{BuildHasher, Hash};
 use std::{io, mem};
 
 use omnitrace_journal::format::attachment::{self, Value};
 use omnitrace_journal::format::header::Header;
-use omnitrace_journal::replay::{Ending, Event, Stretch, Thread, Timeline};
+use omnitrace_journal::format::record::Sample;
+use omnitrace_journal::replay::{Ending, Event, Names, Stretch, Thread, Timeline};
 use omnitrace_settings::Settings;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -19,6 +22,7 @@ use self::direct::Fields;
 use self::lanes::Lanes;
 use self::packets::*;
 use self::sequence::{Key, Sequence};
+use crate::Symbols;
 use crate::spool::Spool;
 use crate::units::{Scale, Units};
 
@@ -32,6 +36,7 @@ enum Track {
     Thread(u32),
     Counter(u32),
     Lane(u32, u32),
+    Samples(u64),
     Notes,
 }
 
@@ -51,12 +56,14 @@ pub(crate) struct Perfetto<'a> {
     units: Units<'a>,
     counter_tracks: FxHashMap<u32, u64>,
     lanes: FxHashMap<u32, Lanes>,
+    charts: BTreeMap<u64, samples::Chart>,
+    symbols: &'a mut Symbols,
     annotations: Vec<u8>,
     flows: Vec<u8>,
 }
 
 impl<'a> Perfetto<'a> {
-    pub fn new(file: File, header: &'a Header, settings: &'a Settings) -> Self {
+    pub fn new(file: File, header: &'a Header, settings: &'a Settings, symbols: &'a mut Symbols) -> Self {
         let mut trace = Self {
             out: Spool::new(file),
             header,
@@ -70,6 +77,8 @@ impl<'a> Perfetto<'a> {
             units: Units::new(settings),
             counter_tracks: FxHashMap::default(),
             lanes: FxHashMap::default(),
+            charts: BTreeMap::new(),
+            symbols,
             annotations: Vec::new(),
             flows: Vec::new(),
         };
@@ -86,7 +95,8 @@ impl<'a> Perfetto<'a> {
         trace
     }
 
-    pub fn finish(self) -> io::Result<()> {
+    pub fn finish(mut self) -> io::Result<()> {
+        self.end_charts();
         self.out.finish()
     }
 
@@ -109,6 +119,19 @@ impl<'a> Perfetto<'a> {
             ..Default::default()
         });
         uuid
+    }
+
+    /// Writes an event whose name is not the journal's.
+    fn plain(&mut self, kind: u32, track_uuid: u64, ns: u64, name: &str, category: &str) {
+        let event = TrackEvent {
+            r#type: kind,
+            track_uuid,
+            name: name.into(),
+            categories: category.into(),
+            ..Default::default()
+        };
+        let packet = TracePacket { timestamp: Some(ns), track_event: Some(event), ..Default::default() };
+        self.process.cold(&mut self.out, packet);
     }
 
     /// Writes an event that has attachments or a flag, on the thread's track or on another.
@@ -220,21 +243,15 @@ impl Timeline for Perfetto<'_> {
         );
     }
 
+    fn sample(&mut self, sample: &Sample, frames: &[u64], names: &Names) {
+        self.chart(sample, frames, names);
+    }
+
     fn gap(&mut self, from_ns: u64, to_ns: u64) {
         let track_uuid = self.add_track(Track::Notes, "omnitrace", None);
         let name = "timeline not kept: the journal reached its size limit";
         for (kind, ns, name) in [(direct::SLICE_BEGIN, from_ns, name), (direct::SLICE_END, to_ns, "")] {
-            let packet = TracePacket {
-                timestamp: Some(ns.max(self.header.start_ns)),
-                track_event: Some(TrackEvent {
-                    r#type: kind,
-                    track_uuid,
-                    name: name.into(),
-                    ..Default::default()
-                }),
-                ..Default::default()
-            };
-            self.process.cold(&mut self.out, packet);
+            self.plain(kind, track_uuid, ns.max(self.header.start_ns), name, "");
         }
     }
 }

@@ -158,6 +158,8 @@ pub struct TrackEvent {
     pub name_iid: u64,
     #[prost(uint64, tag = "11")]
     pub track_uuid: u64,
+    #[prost(string, tag = "22")]
+    pub categories: String,
     #[prost(string, tag = "23")]
     pub name: String,
     #[prost(uint64, tag = "34")]

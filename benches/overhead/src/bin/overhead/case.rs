@@ -1,5 +1,6 @@
 //! Runs one contender once, and checks that it recorded everything.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -41,11 +42,8 @@ impl Case {
         let folder = programs().join("overhead-output");
         fs::remove_dir_all(&folder).ok();
         fs::create_dir(&folder).unwrap();
-        let mut command = Command::new(programs().join(self.program));
-        command
-            .args([self.mode, &self.threads.to_string(), &self.regions.to_string()])
-            .arg(&folder)
-            .env_clear();
+        let mut command = self.command(&folder);
+        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir(&folder);
         let usual = ["TIME_OUTPUT=off", "USE_PID=off", "VERBOSE=-1", "PERFETTO_BUFFER_SIZE_KB=100000000"];
         for (key, value) in usual.iter().chain(self.settings).filter_map(|pair| pair.split_once('=')) {
             command.env(format!("OMNITRACE_{key}"), value);
@@ -55,13 +53,38 @@ impl Case {
         let output = command.output().unwrap();
         let process_ms = start.elapsed().as_secs_f64() * 1e3;
         assert!(output.status.success() && output.stderr.is_empty(), "{self:?}: {output:?}");
-        let figures: Vec<f64> = String::from_utf8_lossy(&output.stdout)
-            .split_whitespace()
-            .map(|it| it.parse().unwrap())
-            .collect();
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        let figures: Vec<f64> = match stdout.split_once("Loop time of ") {
+            Some((_, rest)) => vec![rest.split(' ').next().unwrap().parse().unwrap(), 0.0],
+            None => stdout.split_whitespace().map(|it| it.parse().unwrap()).collect(),
+        };
         let bytes = self.check(&folder) as f64;
         fs::remove_dir_all(&folder).unwrap();
         Sample { ns: figures[0], process_ms, peak_mib: figures[1] / 1024.0, bytes }
+    }
+
+    /// The modes `run` and `uftrace` put the program under those.
+    fn command(&self, folder: &Path) -> Command {
+        let words = |text: &str| Vec::from_iter(text.split(' ').map(OsString::from));
+        let mut line = match self.mode {
+            "run" => vec![programs().join("../stage/bin/omnitrace").into(), "run".into(), "--".into()],
+            "uftrace" => words("uftrace record --no-libcall --no-event -d data"),
+            _ => Vec::new(),
+        };
+        if self.program == "lmp" {
+            let mpirun = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader --mca pml ob1 \
+                          --mca oob_tcp_if_include lo -n 2";
+            line.splice(..0, words(mpirun));
+            line.extend(words("lmp -log none -var steps 1000 -in"));
+            line.push(Path::new(env!("CARGO_MANIFEST_DIR")).join("../lammps.in").into());
+        } else {
+            line.push(programs().join(self.program).into());
+            line.extend(words(&format!("{} {} {}", self.mode, self.threads, self.regions)));
+            line.push(folder.into());
+        }
+        let mut command = Command::new(&line[0]);
+        command.args(&line[1..]);
+        command
     }
 
     /// Returns the bytes written. The other peers check themselves.
@@ -69,7 +92,15 @@ impl Case {
         let files = Vec::from_iter(
             fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()),
         );
-        if self.program == "floor" || self.mode == "dormant" {
+        if self.mode == "uftrace" {
+            let data = fs::read_dir(folder.join("data")).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len());
+            assert!(data.sum::<u64>() >= 32 * self.regions, "{self:?} lacks records");
+        } else if self.settings.contains(&"USE_SAMPLING=on") {
+            assert!(folder.join("sampling_percent.txt").exists(), "{self:?} took no samples");
+        } else if self.program == "lmp" && self.mode == "run" {
+            let calls = ["wall_clock.json", "wall_clock-2.json"].map(|file| profile_calls(&folder.join(file)));
+            assert!(calls.iter().all(|&calls| calls > 6000), "{self:?} lacks calls");
+        } else if ["floor", "recursive", "lmp"].contains(&self.program) || self.mode == "dormant" {
             assert!(files.is_empty(), "{self:?} wrote files");
         } else if self.program == "peer-chrome" {
             let lines = BufReader::new(File::open(folder.join("trace.json")).unwrap()).lines();

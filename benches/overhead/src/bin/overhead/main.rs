@@ -107,6 +107,8 @@ fn compile_native() {
     let module = stage.join("include/omnitrace/omnitrace.f90");
     let builds = [
         ("c++", "native", vec![sources.join("native.cpp")]),
+        ("cc", "recursive", vec![sources.join("recursive.c")]),
+        ("cc", "hooked", vec![sources.join("recursive.c"), "-finstrument-functions".into()]),
         ("gfortran", "fortran", vec![module, sources.join("fortran.f90")]),
     ];
     for (compiler, program, files) in builds.into_iter().filter(|_| sources.exists()) {

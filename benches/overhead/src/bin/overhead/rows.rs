@@ -35,6 +35,11 @@ fn per_region(name: &'static str, case: Case, target: impl Into<Option<f64>>) ->
     Row { name, cases: vec![case], figure: |it| it[0].1.ns, unit: Unit::Floors, target: target.into() }
 }
 
+fn ratio(name: &'static str, first: Case, second: Case, target: f64) -> Row {
+    let figure = |it: &[(Case, Sample)]| it[0].1.ns / it[1].1.ns;
+    Row { name, cases: vec![first, second], figure, unit: Unit::Plain("times"), target: Some(target) }
+}
+
 fn memory(name: &'static str, regions: u64, settings: &'static [&'static str]) -> Row {
     Row {
         name,
@@ -52,6 +57,7 @@ pub fn all() -> Vec<Row> {
     let one_thread = |program, mode| case(program, mode, 1, 10 * MILLION);
     let rust = one_thread("ours", "static");
     let body = ["ours", "floor"].map(|program| case(program, "body", 1, 4 * MILLION));
+    let hooked = Case { settings: &["ENABLED=on", "THROTTLE_COUNT=0"], ..one_thread("hooked", "linked") };
     vec![
         per_region("Rust, one thread", rust, 1.25),
         per_region("Rust, every core recording", case("ours", "static", cores(), 5 * MILLION), 1.6),
@@ -60,7 +66,7 @@ pub fn all() -> Vec<Row> {
         per_region("C through the shared library, run-time name", one_thread("native", "direct"), 1.5),
         per_region("C, `omnitrace_user_push_region`", one_thread("native", "user"), 1.5),
         per_region("C++ guard", one_thread("native", "guard"), 1.3),
-        per_region("Fortran, blank-padded name", one_thread("fortran", ""), 1.8),
+        per_region("Fortran, blank-padded name", one_thread("fortran", "padded"), 1.8),
         per_region("A real body alone", body[1], None),
         per_region("Added to that body", body[0], 1.5),
         Row {
@@ -72,14 +78,21 @@ pub fn all() -> Vec<Row> {
             ..per_region("A bundle of two, against its raw readings and a plain region", case("ours", "bundle", 1, 400_000), 1.1)
         },
         per_region("The `tracing` layer, with tracing's registry", case("ours", "tracing", 1, 2 * MILLION), None),
-        Row {
-            name: "The same against tracing-chrome",
-            cases: vec![case("ours", "tracing", 1, 2 * MILLION), case("peer-chrome", "static", 1, MILLION / 2)],
-            figure: |it| it[0].1.ns / it[1].1.ns,
-            unit: Unit::Plain("times"),
-            target: Some(0.2),
-        },
+        ratio("The same against tracing-chrome", case("ours", "tracing", 1, 2 * MILLION), case("peer-chrome", "static", 1, MILLION / 2), 0.2),
         Row { unit: Unit::Plain("%"), ..per_region("Share of a core for the gauges and the keeper", case("ours", "idle", 1, 1), 0.5) },
+        Row {
+            cases: vec![hooked, one_thread("recursive", "bare")],
+            figure: |it| it[0].1.ns - it[1].1.ns,
+            ..per_region("A call under `-finstrument-functions`", hooked, 1.6)
+        },
+        ratio("The same against uftrace", hooked, case("hooked", "uftrace", 1, 2 * MILLION), 1.0),
+        ratio(
+            "Run time under sampling at 300 Hz",
+            Case { settings: &["USE_SAMPLING=on"], ..case("recursive", "run", 1, 200 * MILLION) },
+            case("recursive", "bare", 1, 200 * MILLION),
+            1.02,
+        ),
+        ratio("Run time of LAMMPS on 2 ranks", case("lmp", "run", 1, 1), case("lmp", "bare", 1, 1), 1.03),
         per_region("Dormant, Rust", case("ours", "dormant", 1, 200 * MILLION), 0.05),
         per_region("Dormant, C++ guard", case("native", "dormant", 1, 200 * MILLION), 0.08),
         Row {

@@ -1,30 +1,29 @@
-//! A program's own ROCTx and NVTX ranges: pushed ones are regions, and started ones are spans.
+//! The ranges of other interfaces, such as ROCTx, NVTX, OMPT and Kokkos: pushed ones are regions, and started ones
+//! are spans.
 
 use std::cell::RefCell;
 
 use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::Kind;
 
-use crate::api::foreign::{begin_span_as, end_span};
+use super::span::{begin_span_as, end_span};
 use crate::link::{self, Handle};
 use crate::message::Token;
-
-/// Keeps ROCTx's ids apart from those of our own spans.
-pub const ROCTX_IDS: u64 = 3 << 61;
 
 thread_local! {
     /// A pop names no range, so each is kept with its domain.
     static PUSHED: RefCell<Vec<(usize, Token)>> = const { RefCell::new(Vec::new()) };
 }
 
-fn name(category: &[u8], text: &[u8]) -> Option<Handle> {
+/// The name with this category and text, if a hook should record.
+pub fn name(category: &[u8], text: &[u8]) -> Option<Handle> {
     let text = if text.is_empty() { b"(unnamed)" } else { text };
     link::plain(link::is_listening().then(|| link::plain(USER, category))??.id(), text)
 }
 
-/// Returns how many ranges are around it.
-pub fn push(domain: usize, category: &[u8], text: &[u8]) -> i32 {
-    let token = name(category, text).map_or(Token::NONE, |name| link::begin_with(name, &[]));
+/// A domain is any number or address that is the interface's own. Returns how many ranges are around this one.
+pub fn push(domain: usize, category: &[u8], text: &[u8], attachments: &[u64]) -> i32 {
+    let token = name(category, text).map_or(Token::NONE, |name| link::begin_with(name, attachments));
     let push = |pushed: &mut Vec<_>| (pushed.len() as i32, pushed.push((domain, token))).0;
     PUSHED.try_with(|pushed| push(&mut pushed.borrow_mut())).unwrap_or(0)
 }
@@ -41,14 +40,17 @@ pub fn pop(domain: usize) -> i32 {
     depth as i32
 }
 
-pub fn mark(category: &[u8], text: &[u8]) {
-    name(category, text).map(|name| link::event(Kind::MARK, name, &[]));
+/// Marks an instant.
+pub fn mark(category: &[u8], text: &[u8], attachments: &[u64]) {
+    name(category, text).map(|name| link::event(Kind::MARK, name, attachments));
 }
 
+/// Begins a span.
 pub fn start(id: u64, category: &[u8], text: &[u8]) {
     name(category, text).inspect(|&name| begin_span_as(id, Kind::SPAN_BEGIN, name, &[]));
 }
 
+/// Ends a span.
 pub fn stop(id: u64) {
     if link::is_listening() {
         end_span(id, &[]);

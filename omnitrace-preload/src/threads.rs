@@ -1,0 +1,131 @@
+//! Threads: their creation and their joins, each with a flow, and their barriers and locks.
+
+use std::ffi::{c_int, c_void};
+use std::mem::{transmute, zeroed};
+use std::sync::OnceLock;
+
+use libc::{pthread_attr_t, pthread_t};
+use omnitrace_core::foreign::{self, Attachments, Token, Value};
+
+use crate::next::Next;
+use crate::region::{self, BARRIERS, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, THREADS};
+
+type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
+
+unsafe extern "C" {
+    fn pthread_attr_getdetachstate(attributes: *const pthread_attr_t, state: *mut c_int) -> c_int;
+}
+
+struct Start {
+    routine: Routine,
+    argument: *mut c_void,
+    flow: u64,
+}
+
+/// A joiner knows only the `pthread_t`, which no other thread has until the join is over.
+fn flow_to_joiner(thread: pthread_t) -> u64 {
+    1 << 63 | thread
+}
+
+fn flow(end: Value<'_>) -> [u64; 2] {
+    let mut attachments = Attachments::default();
+    attachments.push(0, end);
+    attachments.words().try_into().unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_create(
+    thread: *mut pthread_t,
+    attributes: *const pthread_attr_t,
+    routine: Routine,
+    argument: *mut c_void,
+) -> c_int {
+    type Create = unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Routine, *mut c_void) -> c_int;
+    static NEXT: Next = Next::new(c"pthread_create");
+    static SITE: Site = Site::new(&THREADS, "pthread_create");
+    // SAFETY: this is its type, and the arguments are the program's. The box goes to the new thread if there is one.
+    unsafe {
+        let create = transmute::<usize, Create>(NEXT.address());
+        let Some(name) = SITE.name() else { return create(thread, attributes, routine, argument) };
+        let id = foreign::new_id();
+        let start = Box::into_raw(Box::new(Start { routine, argument, flow: id }));
+        let token = foreign::begin_with(name, &flow(Value::Flow(id)));
+        let error = create(thread, attributes, run, start.cast());
+        if error != 0 {
+            drop(Box::from_raw(start));
+        }
+        region::end(token, &[]);
+        error
+    }
+}
+
+unsafe extern "C-unwind" fn run(start: *mut c_void) -> *mut c_void {
+    static SITE: Site = Site::new(&THREADS, "thread start");
+    /// Its destructor sees the end of a thread that does not return.
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    // SAFETY: `pthread_create` made the box for this thread, and the rest is the program's.
+    unsafe {
+        let Start { routine, argument, flow } = *Box::from_raw(start.cast());
+        SITE.name().inspect(|&name| foreign::mark_flow(name, Value::FlowEnd(flow)));
+        let mut key = 0;
+        let key = *KEY.get_or_init(|| (libc::pthread_key_create(&mut key, Some(ends)) == 0).then_some(key));
+        key.map(|key| libc::pthread_setspecific(key, std::ptr::dangling()));
+        let result = routine(argument);
+        key.map(|key| libc::pthread_setspecific(key, std::ptr::null()));
+        ends(std::ptr::null_mut());
+        result
+    }
+}
+
+extern "C" fn ends(_: *mut c_void) {
+    static SITE: Site = Site::new(&THREADS, "thread end");
+    let Some(name) = SITE.name() else { return };
+    // SAFETY: every pointer is to a local value.
+    let joinable = foreign::contained(|| unsafe {
+        let (mut attributes, mut state) = (zeroed(), libc::PTHREAD_CREATE_DETACHED);
+        if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+            pthread_attr_getdetachstate(&attributes, &mut state);
+            libc::pthread_attr_destroy(&mut attributes);
+        }
+        (state == libc::PTHREAD_CREATE_JOINABLE).then(|| libc::pthread_self())
+    });
+    joinable.flatten().inspect(|&thread| foreign::mark_flow(name, Value::Flow(flow_to_joiner(thread))));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn pthread_join(thread: pthread_t, result: *mut *mut c_void) -> c_int {
+    type Join = unsafe extern "C-unwind" fn(pthread_t, *mut *mut c_void) -> c_int;
+    static NEXT: Next = Next::new(c"pthread_join");
+    static SITE: Site = Site::new(&THREADS, "pthread_join");
+    let token = SITE.begin();
+    // SAFETY: this is its type, and the arguments are the program's.
+    let error = unsafe { transmute::<usize, Join>(NEXT.address())(thread, result) };
+    if token != Token::NONE {
+        region::end(token, &flow(Value::FlowEnd(flow_to_joiner(thread)))[..if error == 0 { 2 } else { 0 }]);
+    }
+    error
+}
+
+macro_rules! waits {
+    ($($function:ident $name:literal in $group:ident;)+) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C-unwind" fn $function(object: *mut c_void) -> c_int {
+            type Wait = unsafe extern "C-unwind" fn(*mut c_void) -> c_int;
+            static NEXT: Next = Next::new($name);
+            static SITE: Site = Site::new(&$group, stringify!($function));
+            let token = SITE.begin();
+            // SAFETY: this is its type, and the argument is the program's.
+            let result = unsafe { transmute::<usize, Wait>(NEXT.address())(object) };
+            region::end(token, &[]);
+            result
+        }
+    )+};
+}
+
+waits! {
+    pthread_barrier_wait c"pthread_barrier_wait" in BARRIERS;
+    pthread_mutex_lock c"pthread_mutex_lock" in MUTEXES;
+    pthread_rwlock_rdlock c"pthread_rwlock_rdlock" in RW_LOCKS;
+    pthread_rwlock_wrlock c"pthread_rwlock_wrlock" in RW_LOCKS;
+    pthread_spin_lock c"pthread_spin_lock" in SPIN_LOCKS;
+}

@@ -1,0 +1,115 @@
+//! The names of the functions in an ELF file.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
+
+/// A file's build id in hexadecimal; empty if it has none.
+pub fn build_id<'a>(elf: &impl Object<'a>) -> String {
+    elf.build_id().ok().flatten().unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A file's functions by address.
+#[derive(Debug, Default)]
+pub struct SymbolTable {
+    build_id: String,
+    functions: Vec<(u64, u64, Box<str>)>,
+}
+
+impl SymbolTable {
+    /// Reads a file's table, or its debug file's if the system has that.
+    pub fn read(path: &Path) -> Option<Self> {
+        let own = Self::read_one(path)?;
+        Some(debug_file(&own.build_id).and_then(|path| Self::read_one(&path)).unwrap_or(own))
+    }
+
+    fn read_one(path: &Path) -> Option<Self> {
+        // A journal can name anything, and a pipe would never answer.
+        let file = ReadCache::new(path.is_file().then(|| File::open(path).ok())??);
+        let elf = object::File::parse(&file).ok()?;
+        let symbols = elf
+            .symbols()
+            .chain(elf.dynamic_symbols())
+            .filter(|it| it.kind() == SymbolKind::Text && it.size() > 0);
+        let mut functions: Vec<(_, _, Box<str>)> =
+            symbols.filter_map(|it| Some((it.address(), it.size(), it.name().ok()?.into()))).collect();
+        // Of several names for one function, the shortest is usually the one that programs use.
+        functions.sort_unstable_by(|a, b| (a.0, a.2.len(), &a.2).cmp(&(b.0, b.2.len(), &b.2)));
+        functions.dedup_by_key(|function| function.0);
+        Some(Self { build_id: build_id(&elf), functions })
+    }
+
+    /// The name of the function that holds this address.
+    pub fn function(&self, address: u64) -> Option<String> {
+        let (start, size, name) =
+            self.functions[..self.functions.partition_point(|it| it.0 <= address)].last()?;
+        (address - start < *size).then(|| demangled(name))
+    }
+}
+
+fn debug_file(build_id: &str) -> Option<PathBuf> {
+    let (folder, file) = build_id.split_at_checked(2)?;
+    Some(PathBuf::from(format!("/usr/lib/debug/.build-id/{folder}/{file}.debug")))
+        .filter(|path| path.exists())
+}
+
+/// Without a signature, a hash, or the suffix of a compiler's clone.
+fn demangled(name: &str) -> String {
+    if let Ok(rust) = rustc_demangle::try_demangle(name).map(|it| format!("{it:#}"))
+        && (name.starts_with("_R") || name.contains("17h"))
+    {
+        return rust;
+    }
+    let name = name.split(['.', '@']).next().unwrap_or(name);
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let cpp = || cpp_demangle::Symbol::new(name).ok()?.demangle_with_options(&options).ok();
+    let fortran = || {
+        name.strip_prefix("__")?
+            .split_once("_MOD_")
+            .map(|(module, procedure)| format!("{module}::{procedure}"))
+    };
+    name.starts_with("_Z").then(cpp).flatten().or_else(fortran).unwrap_or_else(|| name.into())
+}
+
+/// A file with its debug information, which knows what was inlined.
+pub(crate) struct Module(SymbolTable, Option<addr2line::Loader>);
+
+impl Module {
+    /// `None` if the file is gone, or is another build by now.
+    pub fn open(path: &Path, build_id: &str) -> Option<Self> {
+        let table = SymbolTable::read(path).filter(|table| table.build_id == build_id)?;
+        Some(Self(table, addr2line::Loader::new(path).ok()))
+    }
+
+    /// The function at this address, and then those inlined into it.
+    pub fn functions(&self, address: u64) -> Vec<String> {
+        let mut names = Vec::new();
+        if let Some(mut frames) = self.1.as_ref().and_then(|loader| loader.find_frames(address).ok()) {
+            while let Ok(Some(frame)) = frames.next() {
+                names.extend(frame.function.and_then(|it| it.raw_name().ok().map(|name| demangled(&name))));
+            }
+        }
+        if let Some(outermost) = self.0.function(address) {
+            names.pop();
+            names.push(outermost);
+        }
+        names.reverse();
+        names
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_of_each_language() {
+        for (symbol, name) in [
+            ("_ZN3app6solver4step17h0123456789abcdefE.llvm.123", "app::solver::step"),
+            ("_ZN3app4GridIdE4stepEi.constprop.0", "app::Grid<double>::step"),
+            ("__heat_MOD_sweep", "heat::sweep"),
+            ("f.isra.0", "f"),
+        ] {
+            assert_eq!(super::demangled(symbol), name);
+        }
+    }
+}

@@ -1,0 +1,14 @@
+// A Kokkos program that knows nothing of omnitrace.
+#include <Kokkos_Core.hpp>
+
+int main(int argc, char **argv) {
+  Kokkos::ScopeGuard kokkos(argc, argv);
+  Kokkos::View<double *> cells("cells", 100), copy("copy", 100);
+  Kokkos::Profiling::pushRegion("solve");
+  for (int turn = 0; turn < 3; turn++) Kokkos::parallel_for("fill", 100, [=](int i) { cells(i) = i; });
+  Kokkos::deep_copy(copy, cells);
+  double total = 0;
+  Kokkos::parallel_reduce("sum", 100, [=](int i, double &sum) { sum += copy(i); }, total);
+  Kokkos::Profiling::popRegion();
+  std::printf("%g\n", total);
+}
