@@ -62,7 +62,7 @@ stress: stage $(VENV)/ready
 
 bench: stage
 	$(CARGO) build --locked --release --manifest-path benches/Cargo.toml --workspace
-	target/release/overhead $(ROWS)
+	target/release/overhead $(ROWS); status=$$?; [ -n "$(ROWS)" ] || target/release/analysis && exit $$status
 
 $(VENV)/ready: tests/requirements.txt
 target/zig/ready: packaging/requirements.txt

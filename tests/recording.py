@@ -60,7 +60,9 @@ class Recording:
 
     def slices(self):
         """The slices of each name, for a trace that is too large to take whole."""
-        stats, rows = sql(self.file("*.proto"), QUERIES["stats"], "select name, count(*) n from slice group by 1")
+        stats, rows = sql(
+            self.file("*.proto"), QUERIES["stats"], "select name, count(*) n from slice group by 1"
+        )
         assert {it["name"] for it in stats} <= {"clock_sync_cache_miss"}
         return {row["name"]: row["n"] for row in rows}
 

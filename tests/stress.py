@@ -19,14 +19,20 @@ MODES = [{}, {"profile": "on", "perfetto_buffer_size_kb": 1}, {"perfetto_buffer_
 def kill(home, settings):
     shutil.rmtree(home / "out", ignore_errors=True)
     variables = environment(home, settings)
-    with subprocess.Popen([home / "endless", "0", "ended"], cwd=home, env=variables, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [home / "endless", "0", "ended"], cwd=home, env=variables, stdout=subprocess.PIPE
+    ) as process:
         process.stdout.readline()
         time.sleep(random.uniform(0, 0.03))
         process.kill()
     ended = sum(struct.unpack("2q", (home / "ended").read_bytes()))
     (home / "ended").unlink()
     run = Recording.make(home, [STAGE / "bin/omnitrace", "report", "out"])
-    assert ended <= run.calls()["step"] <= ended + 2 and "fault" not in run.stdout, (settings, ended, run.stdout)
+    assert ended <= run.calls()["step"] <= ended + 2 and "fault" not in run.stdout, (
+        settings,
+        ended,
+        run.stdout,
+    )
     return ended
 
 

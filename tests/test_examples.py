@@ -66,7 +66,9 @@ def test_cpp_with_cmake(cmake, omnitrace, record, tmp_path, static):
     assert ("libomnitrace.so.1" in call(["readelf", "-d", program])) == (static == "OFF")
     below_main = ["app::generate", "half 1", "half 1 > sort", "merge"]
     counts = dict.fromkeys(["main", "half 2", "half 2 > sort", *(f"main > {it}" for it in below_main)], 1)
-    trace = record(omnitrace, "run", "--trace-thread-join=off", "--", program).expect(counts, marks={"main > sorted": 1})
+    trace = record(omnitrace, "run", "--trace-thread-join=off", "--", program).expect(
+        counts, marks={"main > sorted": 1}
+    )
     assert [it.category for it in trace.named("sort")] == ["algorithm"] * 2
     assert trace.one("merge").args["source.file_name"].endswith("sort.cpp")
     assert trace.counters["numbers"] == [400_000]

@@ -75,7 +75,9 @@ def test_the_process_ends_with_the_last_of_its_own_threads(scenario):
 
 def test_forks_under_load(scenario):
     run = scenario("forks", 20)
-    assert run.stdout == "buffered\n" * 20 and len(run.files("metadata-*")) == len(run.files("journal-*")) == 21
+    assert (
+        run.stdout == "buffered\n" * 20 and len(run.files("metadata-*")) == len(run.files("journal-*")) == 21
+    )
     profiles = [run.calls(file.name) for file in run.files("wall_clock-*.json")]
     (parent,) = [calls for calls in profiles if calls != {"child": 1}]
     assert (parent.keys(), parent["parent"]) == ({"parent", "busy"}, 1)
@@ -90,7 +92,9 @@ def test_exec_keeps_both_recordings(scenario, omnitrace):
     }
 
 
-@pytest.mark.parametrize(("words", "count"), [(["threads_in_turn", 100_000], 100_000), (["threads_at_once"], 5000)])
+@pytest.mark.parametrize(
+    ("words", "count"), [(["threads_in_turn", 100_000], 100_000), (["threads_at_once"], 5000)]
+)
 def test_thread_storms(scenario, words, count):
     run = scenario(*words)
     assert run.calls() == run.slices() == {"once": count} and f"{count} threads" in run.stderr
@@ -136,10 +140,14 @@ def test_deep_nesting(scenario, depth, kept):
         ("ulimit -S -f 1500", "true", "File too large", True),
     ],
 )
-def test_trouble_with_the_disk_is_one_message(hostile, omnitrace, record, tmp_path, mounts, after_start, cause, readable):
+def test_trouble_with_the_disk_is_one_message(
+    hostile, omnitrace, record, tmp_path, mounts, after_start, cause, readable
+):
     (tmp_path / "out").mkdir()
     (tmp_path / "copy").mkdir()
-    script = f"{mounts} && {hostile} floods '{after_start}' || echo failed; cp -r out/. copy 2>/dev/null; true"
+    script = (
+        f"{mounts} && {hostile} floods '{after_start}' || echo failed; cp -r out/. copy 2>/dev/null; true"
+    )
     run = record(*in_namespace("true"), "sh", "-c", script, enabled="on")
     (message,) = run.stderr.splitlines()
     assert cause in message and run.stdout == "done\n"
@@ -170,14 +178,19 @@ def test_a_slow_disk_that_is_not_local(hostile, slow_disk, record, tmp_path):
 
 def test_an_untrusted_counter_is_not_used(hostile, record, tmp_path):
     (tmp_path / "source").write_text("hpet\n")
-    mounts = in_namespace("mount --bind source /sys/devices/system/clocksource/clocksource0/current_clocksource")
+    mounts = in_namespace(
+        "mount --bind source /sys/devices/system/clocksource/clocksource0/current_clocksource"
+    )
     run = record(*mounts, hostile, "threads_in_turn", 50, enabled="on")
     run.expect({"once": 50})
     assert run.metadata()["info"]["CLOCK"] == "monotonic"
 
 
 def test_a_daemon_s_descriptors_are_left_alone(scenario):
-    assert scenario("closes_descriptors", profile="on", verbose=-1).calls() == {"first": 1, "flood": 1_000_000}
+    assert scenario("closes_descriptors", profile="on", verbose=-1).calls() == {
+        "first": 1,
+        "flood": 1_000_000,
+    }
 
 
 def test_calls_from_a_signal_handler_are_recorded_or_counted(scenario):

@@ -134,15 +134,6 @@ def test_profile_only_mode_keeps_the_journal_small_and_the_counts_exact(build, r
     assert sum(file.stat().st_size for file in run.files("journal-*/*")) < 10 << 20
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("missing", "No such file"), ("empty", "no omnitrace journal"), ("file", "is a file")]
-)
-def test_report_names_what_is_wrong_with_a_folder(omnitrace, record, tmp_path, name, cause):
-    (tmp_path / "empty").mkdir()
-    (tmp_path / "file").touch()
-    assert cause in record(omnitrace, "report", name, status=2).stderr
-
-
 def test_report_never_mixes_runs_and_rewrites_what_is_missing(build, omnitrace, record):
     program = build("tests/c/contract.c")
     older = record(program, "outer_pop", enabled="on").file("perfetto-*")

@@ -42,11 +42,17 @@ def test_sampling_finds_the_split_in_c_under_its_region(unmarked, prefix, record
 
 
 def test_sampling_finds_the_split_in_rust(rust, run):
-    found = shares(run("-S", "--", rust / "unmarked"), "first_caller > unmarked::heavy", "second_caller > unmarked::light")
+    found = shares(
+        run("-S", "--", rust / "unmarked"),
+        "first_caller > unmarked::heavy",
+        "second_caller > unmarked::light",
+    )
     assert found == pytest.approx([70, 30], abs=5)
 
 
-def test_a_killed_run_has_symbols_and_keeps_them_through_a_rebuild(unmarked, prefix, omnitrace, record, tmp_path):
+def test_a_killed_run_has_symbols_and_keeps_them_through_a_rebuild(
+    unmarked, prefix, omnitrace, record, tmp_path
+):
     program = shutil.copy(unmarked, tmp_path)
     preload = f"{prefix}/lib/libomnitrace-preload.so:{prefix}/lib/libomnitrace.so.1"
     record(program, "split", enabled=1, use_sampling=1, LD_PRELOAD=preload, DIE=1, status=-9)
@@ -88,14 +94,21 @@ def test_compiler_hooks_record_the_chosen_functions(build, record, settings, nam
 def test_a_short_frequent_function_is_throttled_and_named(build, record):
     program = build("tests/c/unmarked.c", "-finstrument-functions")
     run = record(program, "recurses", 27, profile=1, throttle_count=10_000, throttle_value=10**6)
-    assert run.metadata()["notes"][0].endswith("(OMNITRACE_THROTTLE_COUNT): fibonacci, leaf") and len(run.metadata()["notes"]) == 1
+    assert (
+        run.metadata()["notes"][0].endswith("(OMNITRACE_THROTTLE_COUNT): fibonacci, leaf")
+        and len(run.metadata()["notes"]) == 1
+    )
     assert 10_000 <= run.calls()["leaf"] < 12_000 and (run.stdout, run.calls()["recurses"]) == ("196418\n", 1)
     run = record(program, "recurses", 27, profile=1, throttle_count=0, output_prefix="all-")
     assert run.calls("all-wall*.json")["leaf"] == 317_811
 
 
 def test_compiler_hooks_name_cpp_and_fortran(build, record):
-    assert record(build("examples/cpp/sort.cpp", "-finstrument-functions", "-DOMNITRACE_DISABLED"), profile=1, function_include="^app::").calls() == {"app::generate": 1}
+    assert record(
+        build("examples/cpp/sort.cpp", "-finstrument-functions", "-DOMNITRACE_DISABLED"),
+        profile=1,
+        function_include="^app::",
+    ).calls() == {"app::generate": 1, "app::sort_half": 2}
     run = record(build("examples/fortran/rod.f90", "-finstrument-functions"), profile=1, output_prefix="f-")
     assert run.calls("f-wall*.json")["MAIN__"] == 1
 
@@ -104,9 +117,12 @@ def test_compiler_hooks_name_cpp_and_fortran(build, record):
 def test_threads_have_flows_from_their_creator_and_to_their_joiner(unmarked, run, locks):
     counts = {"pthread_create": 2, "pthread_join": 2, "pthread_barrier_wait": 2}
     recording = run(*["-I", "mutex-locks"] * bool(locks), "--", unmarked, "threads")
-    trace = recording.expect(counts | ({"pthread_mutex_lock": 2} if locks else {}), marks={"thread start": 2, "thread end": 2})
+    trace = recording.expect(
+        counts | ({"pthread_mutex_lock": 2} if locks else {}),
+        marks={"thread start": 2, "thread end": 2, "pthread_join > thread joined": 2},
+    )
     flows = Counter((source.name, target.name) for source, target in trace.flows if source.tid != target.tid)
-    assert flows == {("pthread_create", "thread start"): 2, ("thread end", "pthread_join"): 2}
+    assert flows == {("pthread_create", "thread start"): 2, ("thread end", "thread joined"): 2}
 
 
 def mpirun(kind, ranks):
@@ -128,7 +144,13 @@ def test_mpi_from_c_and_fortran(kind, omnitrace, record, tmp_path):
     ends = {("Init", None): 1, ("Finalize", None): 1}
 
     run = record(*mpirun(kind, 4), omnitrace, "run", "--", "./c")
-    calls = {("Irecv", 800): 3, ("Isend", 800): 3, ("Waitall", None): 3, ("Sendrecv", 20): 1, ("Gather", 16): 1}
+    calls = {
+        ("Irecv", 800): 3,
+        ("Isend", 800): 3,
+        ("Waitall", None): 3,
+        ("Sendrecv", 20): 1,
+        ("Gather", 16): 1,
+    }
     for rank in (0, 3):
         assert mpi_calls(run, rank) == ends | calls | {("Alltoallv", 16): 1, ("Allreduce", 8): 1}
     assert run.stdout == "4\n" and len(run.files("journal-*")) == 4
@@ -148,11 +170,16 @@ def test_the_rank_comes_from_mpi_init_without_a_launcher(run, tmp_path):
 def test_lammps_computes_the_same_on_four_named_ranks(omnitrace, record):
     need("lmp", "lammps")
     lammps = ["lmp", "-in", ROOT / "benches/lammps.in", "-var", "steps", 100, "-log", "none"]
-    alone, run = (record(*mpirun("openmpi", 4), *before, *lammps) for before in ([], [omnitrace, "run", "--"]))
+    alone, run = (
+        record(*mpirun("openmpi", 4), *before, *lammps) for before in ([], [omnitrace, "run", "--"])
+    )
     physics = [re.search(r"Step .*?\nLoop time", it.stdout, re.DOTALL)[0] for it in (alone, run)]
     assert physics[0] == physics[1] and physics[0].count("\n") == 4
     for rank in range(4):
-        assert sum(count for (name, size), count in mpi_calls(run, rank).items() if name == "Send" and size) > 400
+        assert (
+            sum(count for (name, size), count in mpi_calls(run, rank).items() if name == "Send" and size)
+            > 400
+        )
 
 
 def test_openmp(run, tmp_path):
@@ -162,7 +189,9 @@ def test_openmp(run, tmp_path):
     call(["clang", "-fopenmp", *STRICT, ROOT / "tests/c/openmp.c", "-o", tmp_path / "openmp"])
     recording = run("--", "./openmp")
     counts = Counter(it.name[5:] for it in recording.trace().slices if it.category == "ompt")
-    each = dict.fromkeys(["implicit_task", "work_loop", "sync_region_barrier_explicit", "sync_region_barrier_implicit"], 6)
+    each = dict.fromkeys(
+        ["implicit_task", "work_loop", "sync_region_barrier_explicit", "sync_region_barrier_implicit"], 6
+    )
     assert counts == each | {"parallel": 2, "work_single_executor": 2} and recording.stdout == "299\n" * 2
     assert recording.profile().counts()["ompt_parallel > ompt_implicit_task > ompt_work_loop"] == 2
 
@@ -173,8 +202,15 @@ def test_kokkos(build, run, record):
     program = build("tests/c/kokkos.cpp", "-isystem/usr/include/trilinos", link=("-ltrilinos_kokkoscore",))
     recording = run("--", program)
     trace = recording.trace()
-    assert {"solve": 1, "solve > fill": 3, "solve > sum": 1, "solve > Kokkos::deep_copy": 1}.items() <= trace.counts().items()
-    assert {"from": "cells", "to": "copy", "bytes": 800}.items() <= trace.one("Kokkos::deep_copy").args.items()
+    assert {
+        "solve": 1,
+        "solve > fill": 3,
+        "solve > sum": 1,
+        "solve > Kokkos::deep_copy": 1,
+    }.items() <= trace.counts().items()
+    assert {"from": "cells", "to": "copy", "bytes": 800}.items() <= trace.one(
+        "Kokkos::deep_copy"
+    ).args.items()
     for name in ("Kokkos::allocate", "Kokkos::deallocate"):
         assert [it.args["bytes"] for it in trace.named(name) if it.args["label"] == "cells"] == [800]
-    assert any(it.args.get("kind") == "fence" for it in trace.slices) and recording.stdout == record(program).stdout
+    assert trace.one("wait").args == {"kind": "fence"} and recording.stdout == record(program).stdout

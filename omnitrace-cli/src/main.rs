@@ -1,6 +1,10 @@
 //! The `omnitrace` command.
 
+mod analysis;
 mod avail;
+mod critical_path;
+mod diff;
+mod formats;
 mod report;
 mod run;
 
@@ -19,6 +23,8 @@ use omnitrace_settings::{Environment, Launch, Loaded};
 #[command(name = "omnitrace", bin_name = "omnitrace", version)]
 enum Command {
     Report(report::Options),
+    Diff(diff::Options),
+    CriticalPath(critical_path::Options),
     Avail(avail::Options),
 }
 
@@ -44,6 +50,8 @@ fn main() -> ExitCode {
         Some(matches) => run::run(matches),
         None => match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
             Command::Report(options) => report::run(&options),
+            Command::Diff(options) => diff::run(&options),
+            Command::CriticalPath(options) => critical_path::run(&options),
             Command::Avail(options) => avail::run(&options),
         },
     };

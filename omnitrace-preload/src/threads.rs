@@ -5,7 +5,7 @@ use std::mem::{transmute, zeroed};
 use std::sync::OnceLock;
 
 use libc::{pthread_attr_t, pthread_t};
-use omnitrace_core::foreign::{self, Attachments, Token, Value};
+use omnitrace_core::foreign::{self, Attachments, Value};
 
 use crate::next::Next;
 use crate::region::{self, BARRIERS, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, THREADS};
@@ -97,12 +97,15 @@ unsafe extern "C-unwind" fn pthread_join(thread: pthread_t, result: *mut *mut c_
     type Join = unsafe extern "C-unwind" fn(pthread_t, *mut *mut c_void) -> c_int;
     static NEXT: Next = Next::new(c"pthread_join");
     static SITE: Site = Site::new(&THREADS, "pthread_join");
+    static JOINED: Site = Site::new(&THREADS, "thread joined");
     let token = SITE.begin();
     // SAFETY: this is its type, and the arguments are the program's.
     let error = unsafe { transmute::<usize, Join>(NEXT.address())(thread, result) };
-    if token != Token::NONE {
-        region::end(token, &flow(Value::FlowEnd(flow_to_joiner(thread)))[..if error == 0 { 2 } else { 0 }]);
+    // Perfetto draws an arrow to the begin of a slice, so this one needs a mark to end on.
+    if let Some(name) = JOINED.name().filter(|_| error == 0) {
+        foreign::mark_flow(name, Value::FlowEnd(flow_to_joiner(thread)));
     }
+    region::end(token, &[]);
     error
 }
 

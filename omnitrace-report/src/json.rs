@@ -2,7 +2,7 @@
 //!
 //! The brackets are written here and the leaves by serde, because the tree can be too deep to recurse over.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 use std::io::{self, Write};
 
@@ -13,7 +13,8 @@ use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use serde_json::{json, to_writer};
 
-use crate::table::{Line, Table};
+use crate::table::{self, Line, Table};
+use crate::{Profile, Report};
 
 /// Deeper labels of the flat layout are not indented further, which keeps the file's size linear.
 const INDENTED_LEVELS: usize = 256;
@@ -103,33 +104,91 @@ pub(crate) fn write(
 ) -> io::Result<()> {
     out.write_all(b"{\"timemory\":{")?;
     for (index, table) in tables.iter().enumerate() {
-        let threads = table.lines.iter().map(|line| line.thread).collect::<BTreeSet<_>>().len().max(1);
-        let members = json!({
-            "properties": { "enum": table.metric.to_uppercase(), "id": table.metric, "ids": [table.metric] },
-            "type": table.metric,
-            "description": table.description,
-            "unit_value": table.scale.size as u64,
-            "unit_repr": table.scale.unit,
-            "thread_scope_only": false,
-            "thread_count": threads,
-            "concurrency": threads,
-            "mpi_size": 1,
-            "upcxx_size": 1,
-            "process_count": 1,
-            "num_ranks": 1,
-        })
-        .to_string();
-        let open_object = members.strip_suffix('}').unwrap_or_default();
-        write!(out, "{}{}:{open_object}", comma(index), json!(table.metric))?;
+        write!(out, "{}{}", comma(index), opening(table, 1))?;
         if settings.json_output {
+            out.write_all(b",\n\"ranks\":[")?;
             flat(out, table, header)?;
+            out.write_all(b"]")?;
         }
         if settings.tree_output {
+            out.write_all(b",\n\"mpi\":[")?;
             tree(out, table, header)?;
+            out.write_all(b"]")?;
         }
         out.write_all(b"}")?;
     }
     out.write_all(b"}}\n")
+}
+
+/// One JSON file for several processes: each metric of the call tree, with a flat layout and a tree for each.
+#[derive(Debug)]
+pub struct Ranks {
+    count: usize,
+    added: usize,
+    /// Each metric's opening, and both layouts by process.
+    metrics: BTreeMap<String, (String, BTreeMap<usize, [Vec<u8>; 2]>)>,
+}
+
+impl Ranks {
+    /// For this many processes.
+    pub fn new(count: usize) -> Self {
+        Self { count, added: 0, metrics: BTreeMap::new() }
+    }
+
+    /// Adds the next process.
+    pub fn add(&mut self, report: &Report, profile: &Profile) -> io::Result<()> {
+        let tables = table::all(report, profile).into_values().flatten();
+        for table in
+            tables.filter(|it| it.metric == "wall_clock" || it.lines.iter().any(|line| line.thread.is_some()))
+        {
+            let mut layouts = [Vec::new(), Vec::new()];
+            flat(&mut layouts[0], &table, &report.header)?;
+            tree(&mut layouts[1], &table, &report.header)?;
+            let entry = self.metrics.entry(table.metric.into());
+            entry
+                .or_insert_with(|| (opening(&table, self.count), BTreeMap::new()))
+                .1
+                .insert(self.added, layouts);
+        }
+        self.added += 1;
+        Ok(())
+    }
+
+    /// Writes the file.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(b"{\"timemory\":{")?;
+        for (index, (opening, ranks)) in self.metrics.values().enumerate() {
+            let flat = Vec::from_iter(ranks.values().map(|it| &it[0][..])).join(&b',');
+            let trees =
+                Vec::from_iter((0..self.count).map(|rank| ranks.get(&rank).map_or(&b"[]"[..], |it| &it[1])))
+                    .join(&b',');
+            write!(out, "{}{opening}", comma(index))?;
+            [b",\n\"ranks\":[", &flat[..], b"],\n\"mpi\":[", &trees, b"]}"]
+                .iter()
+                .try_for_each(|part| out.write_all(part))?;
+        }
+        out.write_all(b"}}\n")
+    }
+}
+
+/// A metric's key and its object, which is left open for the layouts.
+fn opening(table: &Table, ranks: usize) -> String {
+    let threads = table.lines.iter().map(|line| line.thread).collect::<BTreeSet<_>>().len().max(1);
+    let members = json!({
+        "properties": { "enum": table.metric.to_uppercase(), "id": table.metric, "ids": [table.metric] },
+        "type": table.metric,
+        "description": table.description,
+        "unit_value": table.scale.size as u64,
+        "unit_repr": table.scale.unit,
+        "thread_scope_only": false,
+        "thread_count": threads,
+        "concurrency": threads,
+        "mpi_size": ranks,
+        "upcxx_size": 1,
+        "process_count": ranks,
+        "num_ranks": ranks,
+    });
+    format!("{}:{}", json!(table.metric), members.to_string().strip_suffix('}').unwrap_or_default())
 }
 
 fn comma(index: usize) -> &'static str {
@@ -138,7 +197,7 @@ fn comma(index: usize) -> &'static str {
 
 fn flat(out: &mut dyn Write, table: &Table, header: &Header) -> io::Result<()> {
     let (rank, size) = (header.rank.unwrap_or(0), table.lines.len());
-    write!(out, ",\n\"ranks\":[{{\"rank\":{rank},\"graph_size\":{size},\"graph\":[")?;
+    write!(out, "{{\"rank\":{rank},\"graph_size\":{size},\"graph\":[")?;
     let digits = table.thread_digits();
     let mut path: Vec<u64> = Vec::new();
     for (index, line) in table.lines.iter().enumerate() {
@@ -151,7 +210,7 @@ fn flat(out: &mut dyn Write, table: &Table, header: &Header) -> io::Result<()> {
         writeln!(out, "{}", comma(index))?;
         to_writer(&mut *out, &FlatRow { hash, prefix, depth: line.depth, entry, stats, rolling_hash })?;
     }
-    out.write_all(b"]}]")
+    out.write_all(b"]}")
 }
 
 fn tree(out: &mut dyn Write, table: &Table, header: &Header) -> io::Result<()> {
@@ -160,7 +219,7 @@ fn tree(out: &mut dyn Write, table: &Table, header: &Header) -> io::Result<()> {
         to_writer(&mut *out, node)?;
         out.write_all(b",\"children\":[")
     };
-    out.write_all(b",\n\"mpi\":[[")?;
+    out.write_all(b"[")?;
     let pid = [header.pid];
     open(out, &Node { prefix: "unknown-hash=0", pid, is_dummy: true, ..Node::default() })?;
     let mut levels = 0;
@@ -181,5 +240,5 @@ fn tree(out: &mut dyn Write, table: &Table, header: &Header) -> io::Result<()> {
         open(out, &node)?;
         levels = node.depth as usize;
     }
-    write!(out, "{}]]", "]}".repeat(levels + 1))
+    write!(out, "{}]", "]}".repeat(levels + 1))
 }

@@ -31,8 +31,12 @@ pub use content::{Content, content};
 #[cfg(feature = "symbols")]
 pub use elf::{SymbolTable, build_id};
 pub use find::{Found, find};
+pub use json::Ranks;
+pub use perfetto::Perfetto;
 pub use plain::Plain;
 pub use profile::{Profile, Row, View};
 pub use report::Report;
 pub use summary::Summary;
 pub use symbols::Symbols;
+pub use table::merged;
+pub use units::duration;

@@ -3,6 +3,7 @@
 use omnitrace_journal::Status;
 use omnitrace_journal::format::name::THROTTLED;
 use omnitrace_journal::format::tally::Tally;
+use omnitrace_journal::replay::Thread;
 
 use crate::units::duration;
 use crate::{Plain, Report};
@@ -24,6 +25,19 @@ const TALLIES: [(Tally, &str); 10] = [
 const NOTABLE_WAIT_NS: u64 = 100_000_000;
 
 impl Report {
+    /// Where each thread stands or stood, unless the session was finished.
+    pub fn open_regions(&self) -> Vec<String> {
+        const INNERMOST: usize = 24;
+        let line = |(thread, stack): &(Thread, Vec<u32>)| {
+            let inner = &stack[stack.len().saturating_sub(INNERMOST)..];
+            let names =
+                Vec::from_iter(inner.iter().map(|&id| Plain(&self.replay.names.get(id).text).cut(80)));
+            let more = if inner.len() < stack.len() { "... > " } else { "" };
+            format!("open on thread {} ({}): {more}{}", thread.number, Plain(&thread.name), names.join(" > "))
+        };
+        self.replay.open.iter().filter(|_| self.replay.status != Status::Finished).map(line).collect()
+    }
+
     /// One line for each thing that the reports do not show as it happened.
     pub fn notes(&self) -> Vec<String> {
         let Self { replay, header, settings, .. } = self;

@@ -52,7 +52,7 @@ pub struct Profile {
     /// The rows.
     pub rows: Vec<Row>,
     /// Each metric's values by row. The key is the metric's label.
-    pub(crate) metrics: FxHashMap<u32, FxHashMap<usize, Values>>,
+    pub metrics: FxHashMap<u32, FxHashMap<usize, Values>>,
     names: FxHashMap<u32, Box<str>>,
 }
 
@@ -82,6 +82,40 @@ impl Profile {
         order.iter().enumerate().for_each(|(at, &row)| place[row] = at);
         let moved = |&row: &usize| Row { parent: rows[row].parent.map(|up| place[up]), ..rows[row].clone() };
         (Self { rows: order.iter().map(moved).collect(), names, metrics: FxHashMap::default() }, place)
+    }
+
+    /// Only the rows that `keep` wants. The others' own time, and the rows below them, go to the row above.
+    pub fn filtered(&self, keep: impl Fn(&Row) -> bool) -> Self {
+        let (mut rows, mut index) = (Vec::<Row>::new(), FxHashMap::default());
+        // The new row of each old one or of its nearest ancestor, and whether it is its own.
+        let mut places: Vec<(Option<usize>, bool)> = Vec::new();
+        for row in &self.rows {
+            let parent = row.parent.and_then(|parent| places[parent].0);
+            if !keep(row) {
+                parent.inspect(|&parent| rows[parent].exclusive.sum += row.exclusive.sum);
+                places.push((parent, false));
+                continue;
+            }
+            let at = *index.entry((row.thread, parent, row.label)).or_insert_with(|| {
+                let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
+                rows.push(Row { thread: row.thread, depth, parent, label: row.label, ..Row::default() });
+                rows.len() - 1
+            });
+            let kept = &mut rows[at];
+            (kept.calls, kept.incomplete) = (kept.calls + row.calls, kept.incomplete + row.incomplete);
+            kept.inclusive.merge(&row.inclusive);
+            kept.exclusive.merge(&row.exclusive);
+            places.push((Some(at), true));
+        }
+        let (mut profile, place) = Self::arrange(&rows, self.names.clone());
+        for (&metric, values) in &self.metrics {
+            for (&old, values) in values {
+                if let (Some(row), true) = places[old] {
+                    profile.metrics.entry(metric).or_default().entry(place[row]).or_default().merge(values);
+                }
+            }
+        }
+        profile
     }
 
     /// The name of a row.

@@ -49,7 +49,7 @@ impl Report {
         let trace = settings.writes_trace().then(|| {
             let Some(draft) = Draft::new(&path)? else { return Ok(()) };
             let mut perfetto =
-                Perfetto::new(draft.file.try_clone()?, journal.header(), &settings, &mut symbols);
+                Perfetto::new(1, draft.file.try_clone()?, journal.header(), &settings, &mut symbols);
             replay = Some(journal.replay(&mut perfetto));
             perfetto.finish()?;
             draft.publish()

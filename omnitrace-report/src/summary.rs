@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use omnitrace_journal::Status;
 use omnitrace_journal::format::name::ELAPSED;
 
 use crate::profile::{Profile, View, preorder_by};
@@ -34,16 +33,7 @@ impl fmt::Display for Summary<'_> {
         writeln!(f, "omnitrace: {program} ({rank}pid {}), {threads}, {elapsed}", header.pid)?;
         self.tree(f, &Profile::new(replay, View { collapse_threads: true, ..View::default() }))?;
         self.hottest(f)?;
-        if replay.status != Status::Finished {
-            for (thread, stack) in &replay.open {
-                let inner = &stack[stack.len().saturating_sub(INDENTED_LEVELS)..];
-                let names: Vec<_> =
-                    inner.iter().map(|&id| Plain(&replay.names.get(id).text).cut(NAME_WIDTH)).collect();
-                let more = if inner.len() < stack.len() { "... > " } else { "" };
-                let (number, name) = (thread.number, Plain(&thread.name));
-                writeln!(f, "omnitrace: open on thread {number} ({name}): {more}{}", names.join(" > "))?;
-            }
-        }
+        self.report.open_regions().iter().try_for_each(|line| writeln!(f, "omnitrace: {line}"))?;
         self.report.notes().iter().try_for_each(|note| writeln!(f, "omnitrace: {note}"))?;
         match self.report.files.last().and_then(|file| file.parent()) {
             Some(folder) => writeln!(f, "omnitrace: files are in {}", Plain(&folder.to_string_lossy())),

@@ -128,7 +128,7 @@ pub(crate) fn all<'a>(report: &'a Report, profile: &'a Profile) -> BTreeMap<Stri
 }
 
 /// Puts what the merge rule gives in place of the sum.
-fn merged(values: Values, merge: Merge) -> Values {
+pub fn merged(values: Values, merge: Merge) -> Values {
     let sum = match merge {
         _ if values.count == 0 && merge != Merge::Sum => 0.0,
         Merge::Sum => values.sum,

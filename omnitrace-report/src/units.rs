@@ -48,7 +48,7 @@ impl<'a> Units<'a> {
 }
 
 /// A duration for people, in the unit that suits it.
-pub(crate) fn duration(ns: f64) -> String {
+pub fn duration(ns: f64) -> String {
     match [(1e9, "s"), (1e6, "ms"), (1e3, "us")].into_iter().find(|&(size, _)| ns >= size) {
         Some((size, unit)) => format!("{:.2} {unit}", ns / size),
         None => format!("{ns:.0} ns"),

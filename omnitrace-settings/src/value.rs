@@ -132,6 +132,14 @@ impl Ranges {
     }
 }
 
+impl std::str::FromStr for Ranges {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse(text).ok_or_else(|| format!("expected {}", Self::expected()))
+    }
+}
+
 impl Value for Ranges {
     fn parse(text: &str) -> Option<Self> {
         let range = |item: &String| {

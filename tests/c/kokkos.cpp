@@ -9,6 +9,10 @@ int main(int argc, char **argv) {
   Kokkos::deep_copy(copy, cells);
   double total = 0;
   Kokkos::parallel_reduce("sum", 100, [=](int i, double &sum) { sum += copy(i); }, total);
+  // The host back ends of Kokkos 3.4 report no fences by themselves.
+  uint64_t fence = 0;
+  Kokkos::Tools::beginFence("wait", 0, &fence);
+  Kokkos::Tools::endFence(fence);
   Kokkos::Profiling::popRegion();
   std::printf("%g\n", total);
 }

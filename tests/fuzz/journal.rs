@@ -17,7 +17,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match bytes.get(15).unwrap_or(&0) % 4 {
         0 => segment(0, bytes),
         1 => {
-            let (snapshot, later) = bytes.split_at(bytes.windows(7).rposition(|it| it == b"OMNITRJ").unwrap_or(0));
+            let (snapshot, later) =
+                bytes.split_at(bytes.windows(7).rposition(|it| it == b"OMNITRJ").unwrap_or(0));
             fs::write(path.join(layout::SNAPSHOT), snapshot).unwrap();
             segment(2, later);
         }

@@ -24,7 +24,9 @@ failures = []
 def call(*command, **variables):
     words = [str(word) for word in command]
     print(time.strftime("%T"), *words[-3:], file=sys.stderr, flush=True)
-    return subprocess.check_output(words, cwd=FOLDER, env=os.environ | variables, text=True, timeout=150).split()
+    return subprocess.check_output(
+        words, cwd=FOLDER, env=os.environ | variables, text=True, timeout=150
+    ).split()
 
 
 def traced(name, *command):
@@ -121,9 +123,7 @@ def example():
 
 def gauges():
     query = "--query-gpu=utilization.gpu,temperature.gpu,power.draw,memory.used"
-    command = (
-        f"./launch.bin 150 8000000 >/dev/null & sleep 4; nvidia-smi -i 0 {query} --format=csv,noheader,nounits; wait"
-    )
+    command = f"./launch.bin 150 8000000 >/dev/null & sleep 4; nvidia-smi -i 0 {query} --format=csv,noheader,nounits; wait"
     theirs = [float(word.strip(",")) for word in traced("gauges", "sh", "-c", command)[:4]]
     for gauge, value, slack in zip(
         ("busy", "temp", "power", "memory_usage"), theirs, (5, 3, 15, 32), strict=True

@@ -44,7 +44,7 @@ impl Active {
         let start_unix_ns = os::clock_ns(libc::CLOCK_REALTIME);
         let journal = plan.claim()?;
         let rings = rings_path(&journal, &plan, first.ns);
-        let header = Header {
+        let mut header = Header {
             session,
             clock: clock.name().into(),
             start_ns: first.ns,
@@ -52,6 +52,7 @@ impl Active {
             rings: elsewhere(&rings, &journal),
             ..plan.header()
         };
+        header.facts.push(("CLOCK_READ_NS".into(), clock.cost_ns().to_string()));
         let windows = Windows::new(&plan.settings);
         let outside_window = !windows.open;
         let start = || {

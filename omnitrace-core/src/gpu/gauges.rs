@@ -1,6 +1,7 @@
 //! The gauges of the GPUs.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use omnitrace_settings::{GpuMetric, Settings};
 
@@ -20,8 +21,10 @@ pub const METRICS: [(GpuMetric, &str, [&str; 4]); 4] = [
 ];
 
 fn amd() -> Result<Vec<Gpu>, String> {
-    smi::rocm_smi()
-        .or_else(|first| smi::amd_smi().map_err(|second| format!("rocm-smi: {first}; amd-smi: {second}")))
+    match omnitrace_sys::rocm_smi::api() {
+        Ok(_) => smi::rocm_smi(),
+        Err(first) => smi::amd_smi().map_err(|second| format!("{first}; {second}")),
+    }
 }
 
 /// Whether AMD's and NVIDIA's libraries have been looked for.
@@ -40,6 +43,20 @@ pub fn load(runtimes: Runtimes, settings: &Settings) {
         omnitrace_sys::nvml::api().ok();
         LOADED[1].store(true, Relaxed);
     }
+    if LOADED.iter().any(|loaded| loaded.load(Relaxed)) && OWNER.swap(std::process::id(), Relaxed) == 0 {
+        os::at_exit(stop);
+    }
+}
+
+/// The process that has loaded them, and whether they may still be called. The lock is held during a call.
+static OWNER: AtomicU32 = AtomicU32::new(0);
+static USABLE: Mutex<bool> = Mutex::new(true);
+
+/// The libraries destroy themselves at exit, before the recording ends. A hook that is newer than theirs runs first.
+extern "C" fn stop() {
+    if OWNER.load(Relaxed) == std::process::id() {
+        *os::lock(&USABLE) = false;
+    }
 }
 
 pub fn reader(settings: &Settings) -> Reader {
@@ -54,9 +71,16 @@ pub fn reader(settings: &Settings) -> Reader {
         metrics.map(|(metric, track, about)| (metric, track, Tracks::new(about))).collect();
     let mut gpus = Vec::new();
     Box::new(move || {
+        let Some(_usable) =
+            (OWNER.load(Relaxed) == std::process::id()).then(|| os::lock(&USABLE)).filter(|it| **it)
+        else {
+            return;
+        };
         let mut reasons = Vec::new();
         for (asked, _, find) in waiting.extract_if(.., |(asked, ready, _)| *asked != Some(false) && ready()) {
-            match find() {
+            let found = find();
+            os::at_exit(stop);
+            match found {
                 Ok(found) => gpus.extend(found.into_iter().map(|gpu| (gpu, Pace::new(250)))),
                 Err(reason) => reasons.extend(asked.map(|_| reason)),
             }

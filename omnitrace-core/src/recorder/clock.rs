@@ -99,6 +99,17 @@ impl Clock {
         }
     }
 
+    /// What one reading costs, in nanoseconds. Reports estimate the overhead from it.
+    pub fn cost_ns(self) -> f64 {
+        const READS: u64 = 100;
+        let attempt = |_| {
+            let start = os::clock_ns(libc::CLOCK_MONOTONIC);
+            (0..READS).for_each(|_| _ = std::hint::black_box(self.ticks()));
+            os::clock_ns(libc::CLOCK_MONOTONIC) - start
+        };
+        (0..3).map(attempt).min().unwrap_or_default() as f64 / READS as f64
+    }
+
     /// Ticks and nanoseconds at one moment: the tightest of a few tries, since one may be interrupted.
     pub fn pair(self) -> Pair {
         let attempt = |_| {

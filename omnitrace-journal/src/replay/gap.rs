@@ -9,6 +9,12 @@ impl Replay {
     /// A slice that is open on both sides of the gap stays open. The others end before it, or begin in it.
     pub(crate) fn jump(&mut self, later: Replay, timeline: &mut impl Timeline) {
         let earlier = std::mem::replace(self, later);
+        // A snapshot has no times to hold against a window, so a profile of one goes on without what it adds.
+        if timeline.clip(0, u64::MAX) != Some(u64::MAX) {
+            self.tree.rewind(&earlier.tree);
+            (self.counters, self.samples) = (earlier.counters, earlier.samples);
+            self.rings.values_mut().flat_map(|ring| &mut ring.stack).for_each(|open| open.inner_ns = 0);
+        }
         self.gap = Some((earlier.end_ns, self.end_ns));
         timeline.gap(earlier.end_ns, self.end_ns);
         let unused = Ring::default();

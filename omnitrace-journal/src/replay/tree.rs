@@ -72,6 +72,18 @@ impl Tree {
         self.metrics.iter().map(|(&(node, metric), values)| (node, metric, values))
     }
 
+    /// Keeps the nodes, with the figures that they had earlier.
+    pub(super) fn rewind(&mut self, earlier: &Self) {
+        for (index, node) in self.nodes.iter_mut().enumerate() {
+            *node = Node {
+                parent: node.parent,
+                label: node.label,
+                ..earlier.nodes.get(index).cloned().unwrap_or_default()
+            };
+        }
+        self.metrics = earlier.metrics.clone();
+    }
+
     /// Adds a slice to a node.
     #[inline(always)]
     pub(super) fn count(&mut self, node: u32, ns: u64, own_ns: u64, ending: Ending) {

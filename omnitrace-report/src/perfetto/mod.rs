@@ -37,10 +37,11 @@ enum Track {
     Counter(u32),
     Lane(u32, u32),
     Samples(u64),
-    Notes,
+    Added(String),
 }
 
-pub(crate) struct Perfetto<'a> {
+/// Writes the trace of one process. Several may follow one another in a file.
+pub struct Perfetto<'a> {
     out: Spool,
     header: &'a Header,
     settings: &'a Settings,
@@ -48,6 +49,7 @@ pub(crate) struct Perfetto<'a> {
     salt: u64,
     /// For what belongs to no thread.
     process: Sequence,
+    first_sequence: u32,
     ring: u32,
     selected: Sequence,
     /// The size of the trace when the ring was selected.
@@ -63,13 +65,21 @@ pub(crate) struct Perfetto<'a> {
 }
 
 impl<'a> Perfetto<'a> {
-    pub fn new(file: File, header: &'a Header, settings: &'a Settings, symbols: &'a mut Symbols) -> Self {
+    /// Appends to `file`. Its sequences are numbered from `first_sequence`, which is at least 1.
+    pub fn new(
+        first_sequence: u32,
+        file: File,
+        header: &'a Header,
+        settings: &'a Settings,
+        symbols: &'a mut Symbols,
+    ) -> Self {
         let mut trace = Self {
             out: Spool::new(file),
             header,
             settings,
             salt: FxBuildHasher.hash_one((&header.host, header.pid, header.start_ns)),
             process: Sequence::default(),
+            first_sequence,
             ring: 0,
             selected: Sequence::default(),
             selected_at: 0,
@@ -84,7 +94,7 @@ impl<'a> Perfetto<'a> {
         };
         let uuid = trace.uuid(Track::Process);
         // Ring 0 holds only names, so its sequence id is free.
-        trace.process = Sequence::start(&mut trace.out, 1, uuid);
+        trace.process = Sequence::start(&mut trace.out, first_sequence, uuid);
         let rank = header.rank.map(|rank| format!(" (rank {rank})")).unwrap_or_default();
         let process = ProcessDescriptor {
             pid: header.pid,
@@ -95,9 +105,20 @@ impl<'a> Perfetto<'a> {
         trace
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    /// Adds a track with these slices, each a name, a begin and an end.
+    pub fn add_slices<'n>(&mut self, title: &str, slices: impl IntoIterator<Item = (&'n str, u64, u64)>) {
+        let track = self.add_track(Track::Added(title.into()), title, None);
+        for (name, begin_ns, end_ns) in slices {
+            self.plain(direct::SLICE_BEGIN, track, begin_ns, name, "");
+            self.plain(direct::SLICE_END, track, end_ns, "", "");
+        }
+    }
+
+    /// Returns the first sequence number that it has not used.
+    pub fn finish(mut self) -> io::Result<u32> {
         self.end_charts();
-        self.out.finish()
+        let rings = self.others.keys().fold(self.ring, |last, &ring| last.max(ring));
+        self.out.finish().map(|()| self.first_sequence.saturating_add(rings).saturating_add(1))
     }
 
     fn uuid(&self, track: Track) -> u64 {
@@ -181,7 +202,8 @@ impl Timeline for Perfetto<'_> {
             ThreadDescriptor { pid: self.header.pid, tid: thread.tid, thread_name: thread.name.clone() };
         self.describe(TrackDescriptor { uuid, thread: Some(thread), ..Default::default() });
         if self.selected.track != uuid {
-            self.selected = Sequence::start(&mut self.out, self.ring.saturating_add(1), uuid);
+            self.selected =
+                Sequence::start(&mut self.out, self.ring.saturating_add(self.first_sequence), uuid);
         }
     }
 
@@ -248,10 +270,8 @@ impl Timeline for Perfetto<'_> {
     }
 
     fn gap(&mut self, from_ns: u64, to_ns: u64) {
-        let track_uuid = self.add_track(Track::Notes, "omnitrace", None);
         let name = "timeline not kept: the journal reached its size limit";
-        for (kind, ns, name) in [(direct::SLICE_BEGIN, from_ns, name), (direct::SLICE_END, to_ns, "")] {
-            self.plain(kind, track_uuid, ns.max(self.header.start_ns), name, "");
-        }
+        let [from_ns, to_ns] = [from_ns, to_ns].map(|ns| ns.max(self.header.start_ns));
+        self.add_slices("omnitrace", [(name, from_ns, to_ns)]);
     }
 }

@@ -93,12 +93,15 @@ impl Case {
             fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()),
         );
         if self.mode == "uftrace" {
-            let data = fs::read_dir(folder.join("data")).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len());
+            let data = fs::read_dir(folder.join("data"))
+                .unwrap()
+                .map(|entry| entry.unwrap().metadata().unwrap().len());
             assert!(data.sum::<u64>() >= 32 * self.regions, "{self:?} lacks records");
         } else if self.settings.contains(&"USE_SAMPLING=on") {
             assert!(folder.join("sampling_percent.txt").exists(), "{self:?} took no samples");
         } else if self.program == "lmp" && self.mode == "run" {
-            let calls = ["wall_clock.json", "wall_clock-2.json"].map(|file| profile_calls(&folder.join(file)));
+            let calls =
+                ["wall_clock.json", "wall_clock-2.json"].map(|file| profile_calls(&folder.join(file)));
             assert!(calls.iter().all(|&calls| calls > 6000), "{self:?} lacks calls");
         } else if ["floor", "recursive", "lmp"].contains(&self.program) || self.mode == "dormant" {
             assert!(files.is_empty(), "{self:?} wrote files");

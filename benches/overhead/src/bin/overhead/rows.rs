@@ -75,11 +75,27 @@ pub fn all() -> Vec<Row> {
         },
         Row {
             unit: Unit::Plain("times"),
-            ..per_region("A bundle of two, against its raw readings and a plain region", case("ours", "bundle", 1, 400_000), 1.1)
+            ..per_region(
+                "A bundle of two, against its raw readings and a plain region",
+                case("ours", "bundle", 1, 400_000),
+                1.1,
+            )
         },
-        per_region("The `tracing` layer, with tracing's registry", case("ours", "tracing", 1, 2 * MILLION), None),
-        ratio("The same against tracing-chrome", case("ours", "tracing", 1, 2 * MILLION), case("peer-chrome", "static", 1, MILLION / 2), 0.2),
-        Row { unit: Unit::Plain("%"), ..per_region("Share of a core for the gauges and the keeper", case("ours", "idle", 1, 1), 0.5) },
+        per_region(
+            "The `tracing` layer, with tracing's registry",
+            case("ours", "tracing", 1, 2 * MILLION),
+            None,
+        ),
+        ratio(
+            "The same against tracing-chrome",
+            case("ours", "tracing", 1, 2 * MILLION),
+            case("peer-chrome", "static", 1, MILLION / 2),
+            0.2,
+        ),
+        Row {
+            unit: Unit::Plain("%"),
+            ..per_region("Share of a core for the gauges and the keeper", case("ours", "idle", 1, 1), 0.5)
+        },
         Row {
             cases: vec![hooked, one_thread("recursive", "bare")],
             figure: |it| it[0].1.ns - it[1].1.ns,

@@ -1,0 +1,254 @@
+//! One tree for all the processes of a run. They are added one at a time, so its size is that of the distinct paths.
+
+use std::collections::BTreeMap;
+
+use omnitrace_journal::format::name::Quantity;
+use omnitrace_journal::replay::Values;
+use omnitrace_report::{Plain, Profile, Report, duration};
+use rustc_hash::FxHashMap;
+
+/// What a region costs, in readings of the clock.
+const READS_A_REGION: f64 = 2.5;
+/// A region is measured well if it lasts this many times its cost.
+const WELL_MEASURED: f64 = 10.0;
+
+/// One call path.
+#[derive(Default)]
+pub struct Node {
+    pub parent: Option<usize>,
+    pub depth: usize,
+    pub name: Box<str>,
+    pub calls: u64,
+    pub incomplete: u64,
+    /// Summed over threads and processes.
+    pub total_ns: f64,
+    pub self_ns: f64,
+    /// A value for each process that has the path: the time of its longest thread there.
+    pub elapsed: Values,
+    /// The process with the largest of those.
+    pub slowest: usize,
+    /// By the metric's name.
+    pub metrics: BTreeMap<Box<str>, Values>,
+}
+
+pub struct ProcessRow {
+    pub label: String,
+    pub host: String,
+    pub threads: u64,
+    pub elapsed_ns: u64,
+    /// The time in regions on its longest thread.
+    pub busy_ns: f64,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Order {
+    #[default]
+    Total,
+    #[value(name = "self")]
+    Own,
+    Calls,
+    /// The slowest rank's time
+    Max,
+    Name,
+}
+
+#[derive(Default)]
+pub struct Merged {
+    /// Every region stands at depth 0, and a recursive one counts its time once.
+    flat: bool,
+    /// Parents come first.
+    pub nodes: Vec<Node>,
+    index: FxHashMap<(Option<usize>, Box<str>), usize>,
+    pub program: String,
+    pub processes: Vec<ProcessRow>,
+    pub metrics: BTreeMap<Box<str>, Quantity>,
+    /// The durations of each kind of device work.
+    pub kernels: BTreeMap<Box<str>, Values>,
+    /// Each with the processes that it is about.
+    notes: Vec<(String, Vec<usize>)>,
+    overhead_ns: f64,
+    region_ns: f64,
+}
+
+impl Merged {
+    pub fn new(flat: bool) -> Self {
+        Self { flat, ..Self::default() }
+    }
+
+    pub fn add(&mut self, label: String, report: &Report, profile: &Profile) {
+        let process = self.processes.len();
+        let (mut places, mut path) = (Vec::<usize>::new(), Vec::<usize>::new());
+        // By node and thread; a root is `None`.
+        let mut times = FxHashMap::<(Option<usize>, Option<u32>), f64>::default();
+        for row in &profile.rows {
+            let parent = row.parent.filter(|_| !self.flat).map(|parent| places[parent]);
+            let at = *self.index.entry((parent, profile.name(row).into())).or_insert_with(|| {
+                let depth = parent.map_or(0, |parent| self.nodes[parent].depth + 1);
+                self.nodes.push(Node { parent, depth, name: profile.name(row).into(), ..Node::default() });
+                self.nodes.len() - 1
+            });
+            path.truncate(row.depth as usize);
+            let ns = if self.flat && path.contains(&at) { 0.0 } else { row.inclusive.sum };
+            let node = &mut self.nodes[at];
+            (node.calls, node.incomplete) = (node.calls + row.calls, node.incomplete + row.incomplete);
+            (node.total_ns, node.self_ns) = (node.total_ns + ns, node.self_ns + row.exclusive.sum);
+            *times.entry((Some(at), row.thread)).or_default() += ns;
+            *times.entry((None, row.thread)).or_default() += row.exclusive.sum;
+            places.push(at);
+            path.push(at);
+        }
+        let mut longest = FxHashMap::<Option<usize>, f64>::default();
+        times
+            .into_iter()
+            .for_each(|((at, _), ns)| _ = longest.entry(at).and_modify(|it| *it = it.max(ns)).or_insert(ns));
+        for (at, &ns) in longest.iter().filter_map(|(at, ns)| Some(((*at)?, ns))) {
+            let node = &mut self.nodes[at];
+            node.slowest =
+                if node.elapsed.count == 0 || ns > node.elapsed.max { process } else { node.slowest };
+            node.elapsed.add(ns, 1.0);
+        }
+        self.add_quantities(report, profile, &places);
+
+        let Report { header, replay, .. } = report;
+        let read_ns =
+            header.facts.iter().find(|fact| fact.0 == "CLOCK_READ_NS").and_then(|fact| fact.1.parse().ok());
+        self.region_ns = READS_A_REGION * read_ns.unwrap_or(0.0);
+        self.overhead_ns +=
+            self.region_ns * replay.tree.nodes().iter().map(|node| node.slices as f64).sum::<f64>();
+        report
+            .open_regions()
+            .into_iter()
+            .chain(report.notes())
+            .for_each(|note| self.note(note, Some(process)));
+        if process == 0 {
+            self.program = header.program().into();
+        }
+        let (threads, elapsed_ns, busy_ns) =
+            (replay.thread_count, report.elapsed_ns(), longest.get(&None).copied().unwrap_or(0.0));
+        self.processes.push(ProcessRow { label, host: header.host.clone(), threads, elapsed_ns, busy_ns });
+    }
+
+    fn add_quantities(&mut self, report: &Report, profile: &Profile, places: &[usize]) {
+        let described = |label: u32| {
+            let name = report.replay.names.get(label);
+            name.quantity.as_deref().map(|quantity| (&name.text, quantity))
+        };
+        for ((name, quantity), rows) in
+            profile.metrics.iter().filter_map(|(&label, rows)| Some((described(label)?, rows)))
+        {
+            self.metrics.entry(name.clone()).or_insert_with(|| quantity.clone());
+            for (&row, values) in rows {
+                self.nodes[places[row]].metrics.entry(name.clone()).or_default().merge(values);
+            }
+        }
+        for (&label, values) in &report.replay.counters {
+            if let Some((name, _)) = described(label).filter(|it| it.1.source == "gpu_kernels") {
+                self.kernels.entry(name.clone()).or_default().merge(values);
+            }
+        }
+    }
+
+    pub fn note(&mut self, text: String, process: Option<usize>) {
+        match self.notes.iter_mut().rev().take(64).find(|note| note.0 == text) {
+            Some(note) => note.1.extend(process),
+            None => self.notes.push((text, Vec::from_iter(process))),
+        }
+    }
+
+    /// Whatever is missing or incomplete, ready to print.
+    pub fn warnings(&self) -> Vec<String> {
+        let warning = |(text, processes): &(String, Vec<usize>)| match processes[..] {
+            [only] if self.processes.len() > 1 => format!("{}: {text}", self.processes[only].label),
+            [first, _, ..] => {
+                format!("{} and {} more: {text}", self.processes[first].label, processes.len() - 1)
+            }
+            _ => text.clone(),
+        };
+        self.notes.iter().map(warning).collect()
+    }
+
+    /// What the recording itself has cost, and which regions that distorts.
+    pub fn overhead(&self) -> Vec<String> {
+        let (mut lines, total) = (Vec::new(), self.total_ns());
+        if total > 0.0 && self.overhead_ns > 0.0 {
+            let (cost, each, share) =
+                (duration(self.overhead_ns), duration(self.region_ns), 100.0 * self.overhead_ns / total);
+            lines.push(format!(
+                "recording cost about {cost}, at {each} a plain region: {share:.2}% of the time shown"
+            ));
+        }
+        let is_short = |node: &&Node| {
+            node.calls >= 100 && node.total_ns < node.calls as f64 * self.region_ns * WELL_MEASURED
+        };
+        let mut short = Vec::from_iter(self.nodes.iter().filter(is_short));
+        short.sort_by_key(|node| std::cmp::Reverse(node.calls));
+        let names = Vec::from_iter(short.iter().take(8).map(|node| Plain(&node.name).cut(60)));
+        lines.extend((!names.is_empty()).then(|| format!("too short to measure well: {}", names.join(", "))));
+        lines
+    }
+
+    pub fn total_ns(&self) -> f64 {
+        self.nodes.iter().map(|node| node.self_ns).sum()
+    }
+
+    /// The least, the mean and the most elapsed time over the processes. One that lacks the path has 0.
+    pub fn spread(&self, node: &Node) -> [f64; 3] {
+        let everywhere = node.elapsed.count as usize == self.processes.len();
+        [
+            if everywhere { node.elapsed.min } else { 0.0 },
+            node.elapsed.sum / self.processes.len() as f64,
+            node.elapsed.max,
+        ]
+    }
+
+    /// A metric's figure, if the node has one.
+    pub fn metric(&self, node: &Node, name: &str) -> Option<f64> {
+        Some(omnitrace_report::merged(*node.metrics.get(name)?, self.metrics.get(name)?.merge).sum)
+    }
+
+    /// The indices from the outermost node down to this one.
+    pub fn path(&self, at: usize) -> Vec<usize> {
+        let mut path = Vec::from_iter(std::iter::successors(Some(at), |&at| self.nodes[at].parent));
+        path.reverse();
+        path
+    }
+
+    pub fn names(&self, at: usize) -> Vec<&str> {
+        self.path(at).into_iter().map(|at| &*self.nodes[at].name).collect()
+    }
+
+    /// The first `top` nodes in this order with those above them, each followed by those below it.
+    pub fn shown(&self, order: Order, top: usize) -> Vec<usize> {
+        let key = |node: &Node| match order {
+            Order::Total => node.total_ns,
+            Order::Own => node.self_ns,
+            Order::Calls => node.calls as f64,
+            Order::Max => node.elapsed.max,
+            Order::Name => 0.0,
+        };
+        let mut sorted = Vec::from_iter(0..self.nodes.len());
+        sorted.sort_by(|&a, &b| {
+            key(&self.nodes[b])
+                .total_cmp(&key(&self.nodes[a]))
+                .then_with(|| self.nodes[a].name.cmp(&self.nodes[b].name))
+        });
+        let mut chosen = vec![false; sorted.len()];
+        for &at in sorted.iter().take(top) {
+            let mut next = Some(at);
+            while let Some(at) = next.filter(|&at| !chosen[at]) {
+                (chosen[at], next) = (true, self.nodes[at].parent);
+            }
+        }
+        let mut children = FxHashMap::<Option<usize>, Vec<usize>>::default();
+        sorted
+            .into_iter()
+            .rev()
+            .filter(|&at| chosen[at])
+            .for_each(|at| children.entry(self.nodes[at].parent).or_default().push(at));
+        let mut pending = children.remove(&None).unwrap_or_default();
+        std::iter::from_fn(|| {
+            pending.pop().inspect(|&at| pending.extend(children.remove(&Some(at)).unwrap_or_default()))
+        })
+        .collect()
+    }
+}

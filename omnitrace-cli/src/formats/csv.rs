@@ -1,0 +1,49 @@
+//! The merged tree as a table, with times in nanoseconds and each metric in its stored unit.
+
+use std::io::Write;
+
+use anyhow::Result;
+use omnitrace_report::Plain;
+
+use crate::analysis::merged::Merged;
+
+/// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe goes first.
+fn text(text: &str) -> String {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{guard}{}", Plain(text))
+}
+
+pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    let titles = [
+        "path",
+        "name",
+        "depth",
+        "calls",
+        "incomplete",
+        "total_ns",
+        "self_ns",
+        "min_ns",
+        "mean_ns",
+        "max_ns",
+        "slowest",
+    ];
+    table.write_record(titles.into_iter().chain(merged.metrics.keys().map(|name| &**name)).map(text))?;
+    for &at in shown {
+        let node = &merged.nodes[at];
+        let mut cells = vec![text(&merged.names(at).join(" > ")), text(&node.name)];
+        cells.extend([node.depth as u64, node.calls, node.incomplete].map(|count| count.to_string()));
+        cells.extend(
+            [node.total_ns, node.self_ns].into_iter().chain(merged.spread(node)).map(|ns| format!("{ns:.0}")),
+        );
+        cells.push(merged.processes[node.slowest].label.clone());
+        cells.extend(
+            merged
+                .metrics
+                .keys()
+                .map(|name| merged.metric(node, name).map(|it| it.to_string()).unwrap_or_default()),
+        );
+        table.write_record(cells)?;
+    }
+    Ok(table.flush()?)
+}

@@ -1,0 +1,30 @@
+//! Folded stacks: a line for each path, with its own nanoseconds.
+
+use std::io::{Result, Write};
+
+use omnitrace_report::Plain;
+
+use crate::analysis::merged::Merged;
+
+/// The format has no escapes. A semicolon would split the name, a last word of digits would be read as a count, and
+/// a first `#` as a comment, so each becomes a look-alike.
+fn frame(name: &str) -> String {
+    let mut name = Plain(name).to_string().replace(';', "\u{ff1b}");
+    if let Some((start, _)) =
+        name.rsplit_once(' ').filter(|(_, last)| last.chars().all(|c| c.is_ascii_digit() || c == '.'))
+    {
+        name.replace_range(start.len()..=start.len(), "\u{a0}");
+    }
+    name.strip_prefix('#').map(|rest| format!("\u{ff03}{rest}")).unwrap_or(name)
+}
+
+pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {
+    shown.iter().try_for_each(|&at| {
+        writeln!(
+            out,
+            "{} {:.0}",
+            Vec::from_iter(merged.names(at).into_iter().map(frame)).join(";"),
+            merged.nodes[at].self_ns
+        )
+    })
+}

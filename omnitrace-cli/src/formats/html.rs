@@ -1,0 +1,54 @@
+//! One page that works offline. The figures go in as JSON, and the script makes only text nodes of them.
+
+use std::io::{Result, Write};
+
+use omnitrace_report::Plain;
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use crate::analysis::merged::Merged;
+
+/// A browser stays quick with this many paths. The longest are kept.
+pub const MOST_PATHS: usize = 20_000;
+const MOST_KERNELS: usize = 30;
+
+/// Each plot is an object with a name, a unit and points.
+pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Value]) -> Result<()> {
+    let places: FxHashMap<_, _> = shown.iter().enumerate().map(|(place, &at)| (at, place)).collect();
+    let nodes = shown.iter().map(|&at| {
+        let node = &merged.nodes[at];
+        let metrics = Vec::from_iter(merged.metrics.keys().map(|name| merged.metric(node, name)));
+        json!({
+            "name": Plain(&node.name).cut(400), "parent": node.parent.map(|parent| places[&parent]), "calls": node.calls,
+            "total": node.total_ns, "self": node.self_ns, "spread": merged.spread(node), "slowest": node.slowest,
+            "incomplete": node.incomplete, "metrics": metrics,
+        })
+    });
+    let mut kernels = Vec::from_iter(&merged.kernels);
+    kernels.sort_by(|a, b| b.1.sum.total_cmp(&a.1.sum));
+    let kernels = kernels
+        .iter()
+        .take(MOST_KERNELS)
+        .map(|(name, it)| json!([Plain(name).cut(400), it.count, it.sum, it.mean(), it.max]));
+    let processes = merged.processes.iter().map(
+        |it| json!({ "label": it.label, "host": it.host, "elapsed": it.elapsed_ns, "busy": it.busy_ns }),
+    );
+    let left_out = (shown.len() < merged.nodes.len())
+        .then(|| format!("{} paths are not shown", merged.nodes.len() - shown.len()));
+    let data = json!({
+        "heading": super::text::heading(merged),
+        "warnings": Vec::from_iter(merged.warnings().into_iter().chain(left_out)),
+        "overhead": merged.overhead(),
+        "metrics": Vec::from_iter(merged.metrics.iter().map(|(name, quantity)| json!({ "name": name, "unit": quantity.unit }))),
+        "nodes": Vec::from_iter(nodes),
+        "kernels": Vec::from_iter(kernels),
+        "processes": Vec::from_iter(processes),
+        "plots": plots,
+    });
+    let (page, script) = (include_str!("report.html"), include_str!("report.js"));
+    let data = data.to_string().replace('<', "\\u003c");
+    write!(
+        out,
+        "{page}<script id=\"data\" type=\"application/json\">{data}</script>\n<script>\n{script}</script>\n"
+    )
+}

@@ -1,0 +1,62 @@
+//! One trace for all the processes of a run.
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use flate2::{Compression, write::GzEncoder};
+use omnitrace_journal::format::header::Header;
+use omnitrace_report::{Perfetto, Symbols};
+use omnitrace_settings::Settings;
+
+use crate::analysis::filter::{Cut, Filter, distinct_id};
+use crate::analysis::run::Run;
+
+/// `add` may put more into each process's trace.
+pub fn write(path: Option<&Path>, run: &Run, filter: &Filter, add: impl Fn(&mut Perfetto<'_>)) -> Result<()> {
+    let beside = path
+        .filter(|path| !path.starts_with("/dev"))
+        .map_or_else(std::env::temp_dir, |path| super::folder_of(path).into());
+    let mut plain: File =
+        tempfile::tempfile_in(&beside).with_context(|| format!("cannot write into {}", beside.display()))?;
+    let mut sequence = 1;
+    run.each(|process| {
+        let own = process.header();
+        let header = Header {
+            pid: distinct_id(own.pid, process),
+            start_ns: own.start_ns.wrapping_add(process.shift_ns),
+            ..own.clone()
+        };
+        let (settings, mut symbols) =
+            (Settings::from_pairs(&header.settings), Symbols::open(process.journal.path()));
+        let mut cut = Cut::new(
+            Perfetto::new(sequence, plain.try_clone()?, &header, &settings, &mut symbols),
+            filter,
+            run,
+            process,
+        );
+        let replay = process.journal.replay(&mut cut);
+        replay.damage.iter().for_each(|damage| {
+            crate::say(format_args!("{} is read only up to a fault: {damage}", process.label()))
+        });
+        if !settings.writes_trace() {
+            crate::say(format_args!(
+                "{} kept only a profile, so its timeline has its last moments at most",
+                process.label()
+            ));
+        }
+        add(&mut cut.inner);
+        sequence = cut.inner.finish()?;
+        Ok(())
+    })?;
+    plain.rewind()?;
+    super::deliver(path, |out| {
+        if path.is_some_and(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"))) {
+            let mut packed = GzEncoder::new(out, Compression::fast());
+            io::copy(&mut plain, &mut packed)?;
+            return Ok(packed.try_finish()?);
+        }
+        Ok(io::copy(&mut plain, out).map(drop)?)
+    })
+}

@@ -1,0 +1,48 @@
+//! The merged tree for a terminal.
+
+use std::io::{Result, Write};
+
+use omnitrace_report::{Plain, duration};
+
+use crate::analysis::merged::Merged;
+
+/// A line that says what was recorded.
+pub fn heading(merged: &Merged) -> String {
+    let count =
+        |count: u64, one: &str, many: &str| format!("{count} {}", if count == 1 { one } else { many });
+    let who = match &merged.processes[..] {
+        [only] => only.label.clone(),
+        all => count(all.len() as u64, "process", "processes"),
+    };
+    let threads = count(merged.processes.iter().map(|it| it.threads).sum(), "thread", "threads");
+    let longest = merged.processes.iter().map(|it| it.elapsed_ns).max().unwrap_or(0);
+    format!("{} ({who}), {threads}, {}", Plain(&merged.program), duration(longest as f64))
+}
+
+pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {
+    let many = merged.processes.len() > 1;
+    writeln!(out, "omnitrace: {}", heading(merged))?;
+    if merged.nodes.is_empty() {
+        writeln!(out, "  no regions were recorded, or none passes the filters")?;
+    } else {
+        let elapsed: &[_] = if many { &["min", "mean", "max", "slowest"] } else { &["elapsed"] };
+        ["total", "self", "calls"].iter().chain(elapsed).try_for_each(|title| write!(out, "{title:>11} "))?;
+        writeln!(out, " region")?;
+    }
+    for node in shown.iter().map(|&at| &merged.nodes[at]) {
+        let mut cells = vec![duration(node.total_ns), duration(node.self_ns), node.calls.to_string()];
+        cells.extend(merged.spread(node)[if many { 0 } else { 2 }..].iter().map(|&ns| duration(ns)));
+        cells.extend(many.then(|| merged.processes[node.slowest].label.clone()));
+        cells.iter().try_for_each(|cell| write!(out, "{cell:>11} "))?;
+        let flag = if node.incomplete > 0 { " (incomplete)" } else { "" };
+        writeln!(out, " {}{}{flag}", "  ".repeat(node.depth.min(24)), Plain(&node.name).cut(80))?;
+    }
+    if shown.len() < merged.nodes.len() {
+        writeln!(out, "  and {} more", merged.nodes.len() - shown.len())?;
+    }
+    if !merged.nodes.is_empty() {
+        let rest = if many { "min, mean and max compare each process's" } else { "elapsed is the" };
+        writeln!(out, "omnitrace: total and self are summed over threads; {rest} longest thread")?;
+    }
+    merged.overhead().iter().chain(&merged.warnings()).try_for_each(|line| writeln!(out, "omnitrace: {line}"))
+}

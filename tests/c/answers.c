@@ -1,0 +1,81 @@
+/* Programs whose reports have known answers. */
+#include <omnitrace/omnitrace.h>
+#include <pthread.h>
+
+#include "check.h"
+
+static long number;
+
+static void work(const char *name, long ms) {
+  OK(omnitrace_push_region(name));
+  sleep_ms(ms);
+  OK(omnitrace_pop_region(name));
+}
+
+static void *worker(void *name) {
+  work(name, strcmp(name, "long") == 0 ? 300 : 100);
+  return NULL;
+}
+
+static void joins(void) {
+  pthread_t threads[2];
+  OK(pthread_create(threads, NULL, worker, "long"));
+  OK(pthread_create(threads + 1, NULL, worker, "short"));
+  work("meanwhile", 50);
+  for (int i = 0; i < 2; i++) OK(pthread_join(threads[i], NULL));
+  work("tail", 100);
+}
+
+static void *producer(void *pipe) {
+  work("produce", 200);
+  const uint64_t flow = omnitrace_begin_flow("sent");
+  EXPECT(sizeof flow, write(((int *)pipe)[1], &flow, sizeof flow));
+  return NULL;
+}
+
+static void hands_over(void) {
+  int ends[2];
+  uint64_t flow;
+  pthread_t thread;
+  OK(pipe(ends));
+  OK(pthread_create(&thread, NULL, producer, ends));
+  OK(omnitrace_push_region("receive"));
+  EXPECT(sizeof flow, read(ends[0], &flow, sizeof flow));
+  OK(omnitrace_pop_region("receive"));
+  omnitrace_end_flow("received", flow);
+  work("consume", 50);
+}
+
+/* The number is the milliseconds of `solve`. */
+static void phases(void) {
+  OK(omnitrace_push_region("step"));
+  work("solve", number);
+  OK(omnitrace_push_category_region(OMNITRACE_CATEGORY_MPI, "exchange", NULL, 0));
+  for (int i = 0; i < 1000; i++) REGION("tiny");
+  OK(omnitrace_pop_region("exchange"));
+  OK(omnitrace_pop_region("step"));
+  if (getenv("ALSO")) work(getenv("ALSO"), 0);
+}
+
+static void two_threads(void) {
+  pthread_t thread;
+  OK(pthread_create(&thread, NULL, worker, "both"));
+  worker("both");
+  OK(pthread_join(thread, NULL));
+}
+
+static void names(void) {
+  const char *names[] = {"</script><script>window.pwned=1</script>", "=SUM(A1)", "a;b 7", "\x1b[31mred", "say \"a,b\""};
+  for (int i = 0; i < 5; i++) work(names[i], 2);
+  omnitrace_pop_region("<b>never pushed</b>");
+}
+
+int main(int argc, char **argv) {
+  number = argc > 2 ? atol(argv[2]) : 0;
+  SCENARIO(joins);
+  SCENARIO(hands_over);
+  SCENARIO(phases);
+  SCENARIO(two_threads);
+  SCENARIO(names);
+  return 98;
+}
