@@ -46,11 +46,13 @@ test: lint stage
 	$(CARGO) test --locked --workspace
 	$(VENV)/bin/pytest
 
+# Checking the benchmarks links nothing, so Perfetto's C++ is not built for it.
 lint: $(VENV)/ready
 	$(CARGO) fmt --all --check
 	rustfmt --check --edition 2024 $$(find examples/mixed/build.rs examples/mixed/src tests/outside/src tests/fuzz/*.rs -name '*.rs')
 	$(CARGO) fmt --manifest-path benches/Cargo.toml --all --check
-	$(CARGO) clippy --locked --manifest-path benches/Cargo.toml --workspace -- -D warnings
+	PERFETTO_SYS_LIB_DIR=unused $(CARGO) clippy --locked --manifest-path benches/Cargo.toml --workspace \
+		--no-default-features -- -D warnings
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
 	$(CARGO) clippy --locked --features disabled,capi -- -D warnings

@@ -19,7 +19,9 @@ QUERIES = {
         left join process p on p.upid = t.upid
         left join process_track pt on pt.id = s.track_id left join process q on q.upid = pt.upid
         order by s.ts, s.depth""",
-    "args": "select arg_set_id, key, int_value, string_value, real_value from args where key not glob 'legacy_*'",
+    "args": """
+        select arg_set_id, key, int_value, string_value, real_value from args where key not glob 'legacy_*'
+        """,
     "counters": """
         select t.name, t.unit, c.value from counter c join counter_track t on t.id = c.track_id
         order by c.ts""",

@@ -1,4 +1,4 @@
-"""Usage: make stress. Kills a recording program 1,000 times at random moments, and forks 1,000 times under load."""
+"""Usage: make stress. Kills a recording program at random moments, and forks it under load."""
 
 import random
 import shutil

@@ -270,7 +270,7 @@ def test_the_critical_path_follows_a_user_s_flow(answers, record, tool):
 def test_kernels_are_on_the_path_only_when_the_gpu_is_the_limit(tool):
     kernel = "spin(float*, int)"
     busy, waiting = (path_of(tool, CAPTURED / name) for name in ("gpu-bound", "launch-bound"))
-    assert busy[kernel] > 20 * busy["cudaDeviceSynchronize"] and busy[kernel] > 10 * busy["cudaLaunchKernel"]
+    assert busy[kernel] > 20 * (busy["cudaDeviceSynchronize"] + busy.get("cudaLaunchKernel", 0))
     assert waiting["cudaLaunchKernel"] > 10 * waiting.get(kernel, 0)
 
 
@@ -288,7 +288,8 @@ def test_records_from_a_real_nvidia_gpu(tool, tmp_path):
         "Fill": 4,
     }
     assert {name: sum(it.name.split("(")[0] == name for it in work) for name in counts} == counts
-    assert len({it.track for it in work}) == 6 and len(trace.flows) == len(work) == 71
+    launched = [target for _, target in trace.flows if target.category == "device_cuda"]
+    assert len({it.track for it in work}) == 6 and len(launched) == len(work) == 71
     assert all(source.ts <= target.ts for source, target in trace.flows)
     long_ns = sum(it.dur for it in work if it.name.startswith("iterate"))
     assert run.profile("cupti").total("sum (inc)")["main > long kernels"] == pytest.approx(long_ns / 1e9)

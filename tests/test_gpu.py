@@ -4,7 +4,7 @@ import platform
 from collections import Counter
 
 import pytest
-from tools import ROOT, STRICT, TARGET, call, in_namespace, need, skip
+from tools import ROOT, TARGET, call, in_namespace, need, skip
 
 VENDORS = TARGET / "vendors"
 AMD = ["-D__HIP_PLATFORM_AMD__"] + [
@@ -265,7 +265,8 @@ def test_the_real_rocm_smi_gives_four_gauges(vendors, omnitrace, record, tmp_pat
 
 def test_helper_processes_leave_no_files_and_load_no_vendor_library(vendors, build, omnitrace, record):
     threads = "import threading as t; x = t.Thread(); x.start(); x.join()"
-    script = f"python3 -c '{threads}'; python3 -c '{threads}; import os; os._exit(0)'; {build('tests/c/contract.c')} outer_pop"
+    program = build("tests/c/contract.c")
+    script = f"python3 -c '{threads}'; python3 -c '{threads}; import os; os._exit(0)'; {program} outer_pop"
     run = record(omnitrace, "run", "--", "sh", "-c", script, LD_DEBUG="files", **libraries())
     assert len(run.files("journal-*")) == len(run.files("*.proto")) == 1
     assert not any(name in run.stderr for name in ("libroctracer", "librocm_smi", "libcupti", "libnvidia"))

@@ -10,7 +10,8 @@ import pytest
 from tools import ROOT, STRICT, call, need, skip
 
 MPIRUN = {
-    "openmpi": "--allow-run-as-root --oversubscribe --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo",
+    "openmpi": "--allow-run-as-root --oversubscribe --mca btl self,vader --mca pml ob1 "
+    "--mca oob_tcp_if_include lo",
     "mpich": "-hosts 127.0.0.1 -launcher fork",
 }
 

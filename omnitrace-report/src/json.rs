@@ -120,13 +120,16 @@ pub(crate) fn write(
     out.write_all(b"}}\n")
 }
 
+/// The flat layout and the tree of one metric, by process.
+type Layouts = BTreeMap<usize, [Vec<u8>; 2]>;
+
 /// One JSON file for several processes: each metric of the call tree, with a flat layout and a tree for each.
 #[derive(Debug)]
 pub struct Ranks {
     count: usize,
     added: usize,
-    /// Each metric's opening, and both layouts by process.
-    metrics: BTreeMap<String, (String, BTreeMap<usize, [Vec<u8>; 2]>)>,
+    /// Each metric's opening and layouts.
+    metrics: BTreeMap<String, (String, Layouts)>,
 }
 
 impl Ranks {

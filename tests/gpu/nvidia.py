@@ -122,8 +122,8 @@ def example():
 
 
 def gauges():
-    query = "--query-gpu=utilization.gpu,temperature.gpu,power.draw,memory.used"
-    command = f"./launch.bin 150 8000000 >/dev/null & sleep 4; nvidia-smi -i 0 {query} --format=csv,noheader,nounits; wait"
+    query = "--query-gpu=utilization.gpu,temperature.gpu,power.draw,memory.used --format=csv,noheader,nounits"
+    command = f"./launch.bin 150 8000000 >/dev/null & sleep 4; nvidia-smi -i 0 {query}; wait"
     theirs = [float(word.strip(",")) for word in traced("gauges", "sh", "-c", command)[:4]]
     for gauge, value, slack in zip(
         ("busy", "temp", "power", "memory_usage"), theirs, (5, 3, 15, 32), strict=True

@@ -3,6 +3,8 @@
 //! A contender is a program that takes `MODE THREADS REGIONS FOLDER`, runs that many regions on each thread,
 //! nested two deep with 20-byte names, and prints the nanoseconds for each region and its peak memory in KiB.
 
+pub mod crowd;
+
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::sync::Barrier;

@@ -180,8 +180,8 @@ extern "C" fn start<C: Component>(context: usize, state: &mut State, name: Slice
 
 unsafe extern "C" fn stop<C: Component>(state: &mut State) -> f64 {
     let place = std::ptr::from_mut(state);
-    // SAFETY: the caller passes, once, a state that `start` filled.
     let stop = || {
+        // SAFETY: the caller passes, once, a state that `start` filled.
         unsafe { if fits::<C>() { place.cast::<C>().read() } else { *place.cast::<Box<C>>().read() } }.stop()
     };
     link::contained(stop).flatten().unwrap_or(f64::NAN)

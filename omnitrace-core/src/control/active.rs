@@ -115,7 +115,9 @@ impl Active {
         });
         self.keeper.follow_windows();
         if plan.settings != self.plan.settings {
-            self.background.take().map(Background::finish);
+            if let Some(background) = self.background.take() {
+                background.finish();
+            }
             self.background = Background::start(&plan.settings);
         }
         (self.plan, self.journal) = (plan, journal);
@@ -123,7 +125,9 @@ impl Active {
     }
 
     pub fn finish(self) -> Ended {
-        self.background.map(Background::finish);
+        if let Some(background) = self.background {
+            background.finish();
+        }
         current::published().set(None);
         let whole = self.keeper.finish();
         drop(names::registry().detach());

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use omnitrace::component::{NumMinorPageFaults, ThreadCpuClock};
-use overhead::{INNER, Job, OUTER, body, report};
+use overhead::{INNER, Job, OUTER, body, crowd, report};
 use tracing_subscriber::prelude::*;
 
 fn main() {
@@ -24,6 +24,15 @@ fn main() {
             let _inner = omnitrace::region!(INNER);
             body(cells);
         }),
+        "crowd" => {
+            let [alone, ours] = crowd::measure(&job, |cells| {
+                let _region = omnitrace::region!(OUTER);
+                crowd::work(cells);
+            });
+            drop(session);
+            report(ours.mean - alone.mean);
+            return println!("{} {} {} {} {}", alone.mean, alone.tail, ours.tail, alone.worst, ours.worst);
+        }
         "bundle" => job.ratio(
             || drop(omnitrace::region!(OUTER, components(ThreadCpuClock, NumMinorPageFaults))),
             || {

@@ -26,6 +26,8 @@ pub struct Sample {
     pub peak_mib: f64,
     /// The size of the trace, or of what a peer writes.
     pub bytes: f64,
+    /// What the mode `crowd` prints after the usual two figures.
+    pub more: [f64; 5],
 }
 
 /// Where cargo put the contenders.
@@ -60,7 +62,8 @@ impl Case {
         };
         let bytes = self.check(&folder) as f64;
         fs::remove_dir_all(&folder).unwrap();
-        Sample { ns: figures[0], process_ms, peak_mib: figures[1] / 1024.0, bytes }
+        let more = figures[2..].try_into().unwrap_or_default();
+        Sample { ns: figures[0], process_ms, peak_mib: figures[1] / 1024.0, bytes, more }
     }
 
     /// The modes `run` and `uftrace` put the program under those.
@@ -109,6 +112,9 @@ impl Case {
             let lines = BufReader::new(File::open(folder.join("trace.json")).unwrap()).lines();
             let ends = lines.filter(|line| line.as_ref().unwrap().contains(r#""ph":"E""#)).count();
             assert_eq!(ends as u64, self.threads * self.regions, "{self:?}");
+        } else if self.program == "peer-perfetto" {
+            let slices = begins_and_ends(&folder.join("perfetto-trace.proto"));
+            assert_eq!(slices, [self.threads * self.regions; 2], "{self:?}");
         } else if !self.program.starts_with("peer-") {
             let (trace, regions) = (folder.join("perfetto-trace.proto"), self.threads * self.regions);
             assert_eq!(profile_calls(&folder.join("wall_clock.json")), regions, "{self:?}: the profile");

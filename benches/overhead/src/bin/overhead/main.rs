@@ -48,10 +48,13 @@ fn main() -> ExitCode {
         (name, [1, cores()].map(|threads| case(program, "static", threads, regions / threads / 2 * 2)))
     };
     let peers: Vec<_> = PEERS.iter().filter(|_| chosen("peers")).map(peer_cases).collect();
+    let counts = [1, 2, 4, 8, 16].into_iter().filter(|&threads| threads <= cores() && chosen("threads"));
+    let crowds: Vec<_> = counts.map(|threads| case("ours", "crowd", threads, 1_600_000)).collect();
     let cases = rows
         .iter()
         .flat_map(|row| row.cases.clone())
         .chain(peers.iter().flat_map(|peer| peer.1))
+        .chain(crowds.iter().copied())
         .chain([floor()]);
     compile_native();
     let samples = Samples::take(cases);
@@ -65,7 +68,14 @@ fn main() -> ExitCode {
         .trim_start_matches([':', '\t', ' ']);
     println!("{cpu}, {} cores. F = {f:.1} ns.\n", cores());
     println!("| Per region | Median | Lowest to highest | Target |\n|---|---|---|---|");
-    let missed = rows.iter().filter(|row| !print_row(row, &samples, f)).count();
+    let mut missed = rows.iter().filter(|row| !print_row(row, &samples, f)).count();
+    if !crowds.is_empty() {
+        println!(
+            "\n| Threads | Body, ns | Added | Target | 99.99%, µs: alone, recorded | Worst, µs: alone, recorded |"
+        );
+        println!("|---|---|---|---|---|---|");
+    }
+    missed += crowds.iter().filter(|&&case| !print_crowd(case, &samples, f)).count();
     if !peers.is_empty() {
         println!(
             "\n| Tool | One thread, ns | Every core, ns | Whole process, ns | Peak MiB | Bytes |\n|---|---|---|---|---|---|"
@@ -97,6 +107,21 @@ fn print_row(row: &Row, samples: &Samples, f: f64) -> bool {
         target.unwrap_or_default()
     );
     met
+}
+
+/// Returns whether the mean meets its target.
+fn print_crowd(case: Case, samples: &Samples, f: f64) -> bool {
+    const TARGET: f64 = 1.5;
+    let added = samples.median(case, |sample| sample.ns) / f;
+    let body = samples.median(case, |sample| sample.more[0]);
+    let [tail_alone, tail, worst_alone, worst] =
+        [1, 2, 3, 4].map(|at| samples.median(case, |it| it.more[at]) / 1e3);
+    println!(
+        "| {} | {body:.0} | {added:.2} F | {TARGET} F{} | {tail_alone:.1}, {tail:.1} | {worst_alone:.0}, {worst:.0} |",
+        case.threads,
+        if added > TARGET { ", **missed**" } else { "" }
+    );
+    added <= TARGET
 }
 
 /// Builds the C++ and Fortran contenders against the staged installation. Where the sources are

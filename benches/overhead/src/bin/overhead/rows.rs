@@ -132,10 +132,11 @@ pub fn all() -> Vec<Row> {
 }
 
 /// Each contender's name, its program, and how many regions keep its run short.
-pub const PEERS: [(&str, &str, u64); 5] = [
+pub const PEERS: [(&str, &str, u64); 6] = [
     ("omnitrace", "ours", 2 * MILLION),
     ("tracy-client, no consumer", "peer-tracy", 2 * MILLION),
     ("measureme, raw file", "peer-measureme", 2 * MILLION),
     ("fastrace, no file", "peer-fastrace", 2 * MILLION),
+    ("Perfetto SDK, Rust binding", "peer-perfetto", 2 * MILLION),
     ("tracing-chrome", "peer-chrome", MILLION / 2),
 ];
