@@ -19,18 +19,7 @@
 //! A program records only while it has a [`Session`], or when its environment asks with
 //! `OMNITRACE_ENABLED=1`. Otherwise each region costs one load and one branch.
 //!
-//! # Features
-//!
-//! | Feature | What it does |
-//! |---|---|
-//! | `reports` (default) | Writes the trace and the profile when a session ends, and reads config files. A library that only marks regions turns it off |
-//! | `gpu` (default) | Traces HIP and CUDA, and reads the GPUs' gauges. The vendors' libraries are loaded at run time |
-//! | `sampling` | Samples call stacks without `omnitrace run`, which brings that along itself |
-//! | `capi` | Links the C API into the program, for C, C++ or Fortran code that is linked statically. A build script finds the headers in `DEP_OMNITRACE_INCLUDE` |
-//! | `criterion` | A profiler and measurements for criterion 0.8 |
-//! | `tracing` | A layer for `tracing_subscriber` |
-//! | `disabled` | Compiles every region and session away. For applications only |
-
+#![doc = include_str!("../docs/cargo-features.md")]
 #![forbid(unsafe_code)]
 
 #[cfg(feature = "criterion")]

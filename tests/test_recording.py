@@ -95,6 +95,11 @@ def test_the_quickstart(rust, record, tmp_path):
     assert not any(b"hunter2" in file.read_bytes() for file in folder.rglob("*") if file.is_file())
 
 
+def test_a_rust_program_under_the_command_keeps_its_name_and_arguments(rust, omnitrace, record):
+    command = [str(rust / "scenario"), "spans", "", "two words"]
+    assert record(omnitrace, "run", "--", *command).metadata()["info"]["COMMAND"] == command
+
+
 def test_the_text_and_both_json_layouts_have_the_statistics_of_the_trace(build, record):
     run = record(build("tests/c/contract.c"), "reused_buffer", enabled="on", timing_units="ns")
     times = [it.dur for it in run.trace().slices if it.path == "name 1"]

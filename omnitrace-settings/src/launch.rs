@@ -27,7 +27,7 @@ impl Launch {
         let now = || SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64);
         let rank = number(&["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"]);
         Self {
-            command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+            command: Self::command(),
             pid: std::process::id(),
             rank,
             size: number(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"]),
@@ -37,6 +37,12 @@ impl Launch {
                 .or_else(|| rank.and_then(|_| Self::launcher_start()))
                 .unwrap_or_else(now),
         }
+    }
+
+    /// Not `std::env::args`: a preloaded library can start the recording before Rust has learned those.
+    fn command() -> Vec<String> {
+        let words = std::fs::read("/proc/self/cmdline").unwrap_or_default();
+        String::from_utf8_lossy(&words).split_terminator('\0').map(Into::into).collect()
     }
 
     /// When the parent started. A host's ranks agree on that, so a turning minute does not part their folders.

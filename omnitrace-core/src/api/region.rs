@@ -42,6 +42,13 @@ impl Drop for Region {
 }
 
 /// Begins a region whose name is made at run time. The name is copied the first time that it is seen.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// for phase in 1..=3 {
+///     let _region = omnitrace::region(&format!("phase {phase}"));
+/// }
+/// ```
 #[inline(always)]
 pub fn region(name: &str) -> Region {
     #[inline(never)]

@@ -11,6 +11,19 @@ use crate::message::{Finished, Reply, Request};
 ///
 /// One runs at a time, and another may follow it. If the environment has already started a recording, a
 /// session takes it over with all its events. With `OMNITRACE_ENABLED=0` a session records nothing.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// # let folder = std::env::temp_dir().join(format!("omnitrace-example-{}", std::process::id()));
+/// let session = omnitrace::Session::builder().output_path(&folder).start()?;
+/// for _ in 0..3 {
+///     let _region = omnitrace::region("work");
+/// }
+/// let run = session.finish()?;
+/// assert_eq!(run.call_tree().find(&["work"]).map(|node| node.count()), Some(3));
+/// # std::fs::remove_dir_all(folder).unwrap();
+/// # Ok::<(), omnitrace::Error>(())
+/// ```
 #[must_use = "the recording ends when the session is dropped"]
 #[derive(Debug)]
 pub struct Session {
@@ -25,7 +38,7 @@ impl Session {
 
     /// Prepares a session with settings of its own.
     pub fn builder() -> Builder {
-        Builder { overrides: Vec::new() }
+        Builder { overrides: Vec::new(), refusal: None }
     }
 
     /// Ends the recording and writes its files. Regions that are still open are marked incomplete.
@@ -56,12 +69,15 @@ pub fn main_session() -> Option<Session> {
 #[derive(Clone, Debug)]
 pub struct Builder {
     overrides: Vec<(String, String)>,
+    refusal: Option<String>,
 }
 
 impl Builder {
-    /// The output folder. It may hold placeholders such as `%pid%`.
-    pub fn output_path(self, path: impl AsRef<Path>) -> Self {
-        self.set("OUTPUT_PATH", path.as_ref().display())
+    /// The output folder. It may hold placeholders such as `%pid%`, and must be UTF-8.
+    pub fn output_path(mut self, path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
+        self.refusal = path.to_str().is_none().then(|| format!("the output path {path:?} is not UTF-8"));
+        self.set("OUTPUT_PATH", path.display())
     }
 
     /// Whether the files go into a subfolder named after the time. They do by default.
@@ -87,6 +103,9 @@ impl Builder {
 
     /// Starts the session.
     pub fn start(self) -> Result<Session, Error> {
+        if let Some(message) = self.refusal {
+            return Err(Error::Setting(message));
+        }
         match link::request(&Request::Start(self.overrides)) {
             Reply::Started(number) => Ok(Session { number: Some(number) }),
             Reply::Busy => Err(Error::SessionRunning),

@@ -10,6 +10,12 @@ use crate::link::{self, Handle};
 ///
 /// Spans may overlap. Each name has a track of its own in the trace. In the profile a span is an outermost region
 /// of the thread that began it, and no region is inside it.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// let span = omnitrace::Span::begin("request");
+/// std::thread::spawn(move || span.end()).join().unwrap();
+/// ```
 #[must_use = "the span ends when it is dropped"]
 #[derive(Debug)]
 pub struct Span(u64);
@@ -35,6 +41,14 @@ impl Drop for Span {
 /// An arrow from one thread to another: what follows its end had to wait for its begin.
 ///
 /// Both ends are marks in the trace, and `omnitrace critical-path` follows the arrow.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// let (sender, receiver) = std::sync::mpsc::channel();
+/// std::thread::spawn(move || sender.send((42, omnitrace::Flow::begin("sent"))));
+/// let (answer, flow) = receiver.recv().unwrap();
+/// flow.end("received");
+/// ```
 #[must_use = "end the flow where the wait ends"]
 #[derive(Debug)]
 pub struct Flow(u64);

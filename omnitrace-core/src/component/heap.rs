@@ -10,6 +10,18 @@ use crate::link;
 
 /// An allocator that counts for [`HeapAllocations`](super::HeapAllocations), [`HeapBytes`](super::HeapBytes)
 /// and [`HeapFreedBytes`](super::HeapFreedBytes). A reallocation is a release and an allocation.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// use omnitrace::component::{CountingAllocator, HeapBytes, Stopwatch};
+///
+/// #[global_allocator]
+/// static ALLOCATOR: CountingAllocator = CountingAllocator::new(std::alloc::System);
+///
+/// let stopwatch = Stopwatch::<(HeapBytes,)>::start();
+/// std::hint::black_box(vec![0u8; 100]);
+/// assert_eq!(stopwatch.stop().get::<HeapBytes>(), Some(100.0));
+/// ```
 #[derive(Debug, Default)]
 pub struct CountingAllocator<A = System>(A);
 

@@ -33,6 +33,32 @@ pub use tracker::DataTracker;
 ///
 /// Its value goes into the trace as an argument of the slice, and into the profile `<LABEL>-<id>.txt` and
 /// `.json`. A panic in any of these functions costs the value, and does not reach the program.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// use omnitrace::component::{Component, Stopwatch};
+/// use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+///
+/// static QUERIES: AtomicU64 = AtomicU64::new(0);
+///
+/// struct Queries(u64);
+///
+/// impl Component for Queries {
+///     const LABEL: &'static str = "queries";
+///
+///     fn start() -> Self {
+///         Self(QUERIES.load(Relaxed))
+///     }
+///
+///     fn stop(self) -> Option<f64> {
+///         Some((QUERIES.load(Relaxed) - self.0) as f64)
+///     }
+/// }
+///
+/// let stopwatch = Stopwatch::<(Queries,)>::start();
+/// QUERIES.fetch_add(2, Relaxed);
+/// assert_eq!(stopwatch.stop().get::<Queries>(), Some(2.0));
+/// ```
 pub trait Component: Sized + 'static {
     /// Its name in the settings, the trace and the files' names.
     const LABEL: &'static str;

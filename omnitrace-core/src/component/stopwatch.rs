@@ -9,6 +9,15 @@ use super::{Component, selection};
 /// Runs a [`Bundle`] on its own. It needs no session, and records nothing.
 ///
 /// It stays on its thread, as most components measure one.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// use omnitrace::component::{Stopwatch, ThreadCpuClock, WallClock};
+///
+/// let stopwatch = Stopwatch::<(WallClock, ThreadCpuClock)>::start();
+/// std::thread::sleep(std::time::Duration::from_millis(2));
+/// assert!(stopwatch.stop().get::<WallClock>() >= Some(2e6));
+/// ```
 pub struct Stopwatch<B: Bundle> {
     members: Vec<Member>,
     running: Option<B::Running>,

@@ -6,6 +6,16 @@ use crate::link::{self, Slot};
 /// Adds the program's own values to the open region, as if a component had measured them.
 ///
 /// A region's value is the sum of those stored in it and in the regions inside it.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// use omnitrace::component::DataTracker;
+///
+/// static ITERATIONS: DataTracker = DataTracker::new("iterations", "Solver iterations", "");
+///
+/// let _region = omnitrace::region("solve");
+/// ITERATIONS.store(12.0);
+/// ```
 #[derive(Debug)]
 pub struct DataTracker {
     label: &'static str,

@@ -20,6 +20,24 @@ use crate::message::Request;
 /// Something to read from time to time.
 ///
 /// Each of its tracks is a counter in the trace, and a row of the profile `<LABEL>-<id>.txt` and `.json`.
+///
+/// ```
+/// # use omnitrace_core as omnitrace;
+/// use omnitrace::gauge::{Gauge, Tracks};
+/// use std::sync::Arc;
+///
+/// struct Holders(Arc<str>);
+///
+/// impl Gauge for Holders {
+///     const LABEL: &'static str = "holders";
+///
+///     fn read(&mut self, tracks: &mut Tracks) {
+///         tracks.set("Holders of the text", Arc::strong_count(&self.0) as f64);
+///     }
+/// }
+///
+/// omnitrace::gauge::register(Holders("shared".into()));
+/// ```
 pub trait Gauge: Send + 'static {
     /// Its name in the files' names.
     const LABEL: &'static str;

@@ -53,7 +53,9 @@ impl Replay {
             Kind::SPAN_BEGIN => Some((name, self.outermost(ring, name), false)),
             _ => None,
         };
-        let half = Half { ns: ring.last_ns, begin, attachments: attachments.into() };
+        let first_poll = ring.stack.last().filter(|_| kind == Kind::FUTURE_BEGIN);
+        let ns = first_poll.map_or(ring.last_ns, |poll| poll.begin_ns);
+        let half = Half { ns, begin, attachments: attachments.into() };
         match self.apart.spans.remove(&id) {
             Some(end) if begin.is_some() => self.whole_span(half, end, Ending::Complete, to),
             Some(begin) => self.whole_span(begin, half, Ending::Complete, to),

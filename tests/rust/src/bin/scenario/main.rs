@@ -2,6 +2,7 @@
 
 mod futures;
 mod macros;
+mod release;
 mod sessions;
 
 macro_rules! scenarios {
@@ -18,5 +19,6 @@ macro_rules! scenarios {
 scenarios! {
     futures: on_tokio spans with_tracing;
     macros: shapes fields;
+    release: finished killed;
     sessions: unasked in_turn takeover at_exit plugin panics;
 }

@@ -1,6 +1,7 @@
 //! When a program records, and who ends the recording.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
 
 use omnitrace::{Error, Session, region};
 
@@ -24,6 +25,8 @@ pub fn in_turn() {
     assert!(refusal.to_string().contains("a whole number from 1 to 65535"), "{refusal}");
     let refusal = Session::builder().output_path("/dev/null/out").start().unwrap_err();
     assert!(matches!(refusal, Error::Output(_)), "{refusal}");
+    let refusal = Session::builder().output_path(OsStr::from_bytes(b"\xff")).start().unwrap_err();
+    assert!(refusal.to_string().contains("is not UTF-8"), "{refusal}");
 
     let _second = Session::start().unwrap();
     let _outer = region!("second");

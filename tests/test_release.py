@@ -1,0 +1,88 @@
+"""What a release ships, and what earlier releases have stored."""
+
+import shutil
+
+import pytest
+from recording import Recording
+from tools import ROOT, TARGET, call, cargo
+
+
+def test_the_packaged_crates_build_the_quickstart(record, tmp_path):
+    # Building below checks more than cargo's own check does, and compiles each crate only once.
+    call(["cargo", "package", "--locked", "--workspace", "--allow-dirty", "--no-verify"], cwd=ROOT)
+    version = call([ROOT / "packaging/version"], cwd=ROOT).strip()
+    for package in (TARGET / "package").glob(f"*-{version}.crate"):
+        call(["tar", "--touch", "-xf", package], cwd=tmp_path)
+    crates = {it.name.removesuffix(f"-{version}"): it for it in tmp_path.iterdir()}
+    assert all((folder / "LICENSE").read_text().startswith("MIT") for folder in crates.values())
+    patches = [f"--config=patch.crates-io.{name}.path='{folder}'" for name, folder in crates.items()]
+    cargo(crates["omnitrace"], "build", "--example=quickstart", "--features=capi", *patches)
+    cargo(crates["omnitrace-cli"], "check", *patches)
+    run = record(TARGET / "outside/debug/examples/quickstart")
+    assert run.trace().counts()["work > step > Plate::relax"] == 48
+
+
+def test_cargo_install_gives_a_command_that_says_how_to_get_the_library(
+    git_url, prefix, rust, record, tmp_path
+):
+    cargo(tmp_path, "install", "--debug", "--locked", "--git", git_url, "--root", tmp_path, "omnitrace-cli")
+    command = tmp_path / "bin/omnitrace"
+    run = record(command, "run", "--", rust / "examples/quickstart")
+    assert "make install PREFIX=DIR" in run.stderr and "pthread_create" not in run.calls()
+    assert "Plate::relax" in record(command, "report", "out").stdout
+    run = record(command, "run", "--", rust / "examples/quickstart", OMNITRACE_ROOT=prefix)
+    assert "make install" not in run.stderr and "pthread_create" in run.calls()
+
+
+EVERYTHING = ["c", "device", "future", "pthread_create", "pthread_join"]
+CALLS = ["hipEventRecord", "hipLaunchKernel", "hipMemcpyAsync"]
+COUNTS = dict.fromkeys(
+    ["open", "open span", "span", "spin", "release::everything"]
+    + [f"release::everything > {name}" for name in EVERYTHING + [f"device > {it}" for it in CALLS]],
+    1,
+)
+
+
+@pytest.fixture
+def released(omnitrace, record, tmp_path):
+    """Writes the reports of a committed journal, and checks what each one of them holds."""
+
+    def released(folder, more):
+        run = Recording(shutil.copytree(ROOT / "tests/journals" / folder, tmp_path / "out"))
+        run.stdout = record(omnitrace, "report", "out").stdout
+        assert run.profile(suffix="").counts() == COUNTS | more
+        assert run.profile("trip_count", suffix="").total("sum (inc)") == {"spin": 1}
+        assert sum(run.profile("gpu_kernels", suffix="").counts().values()) == 3
+        charged = run.profile("roctracer", suffix="").total("sum (inc)")
+        assert charged["release::everything > device"] == pytest.approx(3e-6)
+        assert "release::spin" in run.file("sampling_cpu_clock.txt").read_text()
+        assert '"ROCTRACER_VERSION": "4.1"' in run.file("metadata.json").read_text()
+        assert '("stray"): 1' in run.stdout
+        return run
+
+    return released
+
+
+def test_a_finished_journal_of_format_1(released):
+    trace = released("1/finished", {}).trace("*.proto")
+    fields = {"int": -1, "uint": 2, "float": 0.5, "yes": 1, "text": "é"}
+    assert fields.items() <= trace.one("release::everything").args.items()
+    assert (trace.one("c").args, trace.one("mark").args["step"]) == ({"pointer": 0x1000}, 7)
+    assert (trace.counters["counter"], trace.one("spin").thread) == ([2.5], "worker")
+    assert {(first.name, last.name) for first, last in trace.flows} == {
+        ("sent", "received"),
+        ("pthread_create", "thread start"),
+        ("thread end", "thread joined"),
+        ("hipLaunchKernel", "saxpy(int, float, float*, float*)"),
+        ("hipMemcpyAsync", "CopyHostToDevice"),
+        ("hipEventRecord", "Barrier"),
+    }
+    first_poll, second_poll = (it for it in trace.named("future") if it.tid)
+    (life,) = (it for it in trace.named("future") if not it.tid)
+    assert life.ts == first_poll.ts and life.end >= second_poll.end
+    assert {it.name for it in trace.slices if "incomplete" in it.args} == {"open", "open span"}
+
+
+def test_a_killed_journal_of_format_1_with_a_snapshot_and_rings(released):
+    run = released("1/killed", {"open > flood": 20_000, "open > last": 1})
+    assert "open on thread 0 (scenario): open" in run.stdout
