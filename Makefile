@@ -7,23 +7,24 @@
 
 PREFIX ?= /usr/local
 CARGO ?= cargo
+PROFILE := dist
 VERSION := $(shell packaging/version)
 ARCH := $(shell uname -m)
 VENV := target/venv
 export CARGO_TARGET_DIR := $(CURDIR)/target
 
-LIBRARY := --locked --profile dist -p omnitrace-capi --lib --crate-type cdylib,staticlib
+LIBRARY := --locked --profile $(PROFILE) -p omnitrace-capi --lib --crate-type cdylib,staticlib
 LIBRARY_FLAGS := -C link-arg=-Wl,-soname,libomnitrace.so.$(firstword $(subst ., ,$(VERSION)))
-PRELOAD := --locked --profile dist -p omnitrace-preload
-COMMAND := --locked --profile dist -p omnitrace-cli --bin omnitrace
+PRELOAD := --locked --profile $(PROFILE) -p omnitrace-preload
+COMMAND := --locked --profile $(PROFILE) -p omnitrace-cli --bin omnitrace
 
-.PHONY: stage install dist test lint bench stress
+.PHONY: stage install dist test test-rust lint bench stress
 
 stage:
 	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS)
 	$(CARGO) rustc $(PRELOAD)
 	$(CARGO) rustc $(COMMAND)
-	packaging/stage target/dist target/stage
+	packaging/stage target/$(PROFILE) target/stage
 
 install: stage
 	mkdir -p "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)"
@@ -38,13 +39,17 @@ dist: target/zig/ready
 	$(ZIG) $(LIBRARY) -- $(LIBRARY_FLAGS)
 	$(ZIG) $(PRELOAD)
 	$(ZIG) $(COMMAND)
-	packaging/stage target/$(ARCH)-unknown-linux-gnu/dist target/$(DIST)
+	packaging/stage target/$(ARCH)-unknown-linux-gnu/$(PROFILE) target/$(DIST)
 	tar -C target --owner=0 --group=0 -czf target/$(DIST).tar.gz $(DIST)
 	@echo "wrote target/$(DIST).tar.gz"
 
-test: lint stage
-	$(CARGO) test --locked --workspace
+# The optimized build leaves cores idle as it links, so it runs beside the rest.
+test:
+	$(MAKE) --jobs=2 --output-sync stage test-rust
 	$(VENV)/bin/pytest
+
+test-rust: lint
+	$(CARGO) test --locked --workspace
 
 # Checking the benchmarks links nothing, so Perfetto's C++ is not built for it.
 lint: $(VENV)/ready

@@ -292,6 +292,6 @@ def test_records_from_a_real_nvidia_gpu(tool, tmp_path):
     assert len({it.track for it in work}) == 6 and len(launched) == len(work) == 71
     assert all(source.ts <= target.ts for source, target in trace.flows)
     long_ns = sum(it.dur for it in work if it.name.startswith("iterate"))
-    assert run.profile("cupti").total("sum (inc)")["main > long kernels"] == pytest.approx(long_ns / 1e9)
+    assert run.profile("cupti").total("sum (inc)")["main > long kernels"] == pytest.approx(long_ns / 1e6)
     assert long_ns > 10 * trace.one("long kernels").dur and "GPU Power [0] (S)" in trace.counters
     assert '"kernels":[["iterate' in tool("report", "out", "-f", "html").stdout

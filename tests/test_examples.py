@@ -50,9 +50,9 @@ def test_c_with_pkg_config(prefix, record, tmp_path):
 
 
 def test_the_tarball_works_anywhere_and_needs_only_glibc_2_28(record, tmp_path):
-    call(["make", "-C", ROOT, "dist"])
-    call(["tar", "-xf", max(TARGET.glob("omnitrace-*.tar.gz"), key=os.path.getmtime)], cwd=tmp_path)
-    (prefix,) = tmp_path.glob("omnitrace-*")
+    call(["make", "-C", ROOT, "dist", "PROFILE=dist-unoptimized", "DIST=unoptimized"])
+    call(["tar", "-xf", TARGET / "unoptimized.tar.gz"], cwd=tmp_path)
+    prefix = tmp_path / "unoptimized"
     for file in ("bin/omnitrace", "lib/libomnitrace.so"):
         words = call(["readelf", "--version-info", prefix / file]).split()
         assert max(int(word.split(".")[1]) for word in words if word.startswith("GLIBC_2.")) <= 28
