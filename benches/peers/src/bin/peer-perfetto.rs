@@ -11,6 +11,7 @@ use perfetto_sdk::protos::config::data_source_config::DataSourceConfig;
 use perfetto_sdk::protos::config::trace_config::{
     TraceConfig, TraceConfigBufferConfig, TraceConfigDataSource,
 };
+use perfetto_sdk::protos::config::track_event::track_event_config::TrackEventConfig;
 use perfetto_sdk::scoped_track_event;
 use perfetto_sdk::tracing_session::TracingSession;
 use perfetto_sdk::track_event::TrackEvent;
@@ -33,7 +34,11 @@ fn config(buffer_kib: u32) -> Vec<u8> {
     TraceConfig { msg: &mut message }
         .set_buffers(|buffer: &mut TraceConfigBufferConfig| _ = buffer.set_size_kb(buffer_kib))
         .set_data_sources(|source: &mut TraceConfigDataSource| {
-            source.set_config(|config: &mut DataSourceConfig| _ = config.set_name("track_event"));
+            source.set_config(|config: &mut DataSourceConfig| {
+                config.set_name("track_event").set_track_event_config(|events: &mut TrackEventConfig| {
+                    _ = events.set_enabled_categories("user")
+                });
+            });
         });
     message.finalize();
     let mut bytes = vec![0; writer.stream_writer().get_written_size()];

@@ -54,7 +54,9 @@ impl Case {
         let start = Instant::now();
         let output = command.output().unwrap();
         let process_ms = start.elapsed().as_secs_f64() * 1e3;
-        assert!(output.status.success() && output.stderr.is_empty(), "{self:?}: {output:?}");
+        // The Perfetto SDK logs each session.
+        let quiet = output.stderr.is_empty() || self.program == "peer-perfetto";
+        assert!(output.status.success() && quiet, "{self:?}: {output:?}");
         let stdout = String::from_utf8_lossy(&output.stdout);
         let figures: Vec<f64> = match stdout.split_once("Loop time of ") {
             Some((_, rest)) => vec![rest.split(' ').next().unwrap().parse().unwrap(), 0.0],
@@ -166,6 +168,7 @@ fn field(mut message: &[u8], number: u64) -> Option<&[u8]> {
         let length = match tag & 7 {
             0 => message.iter().position(|&byte| byte < 0x80)? + 1,
             1 => 8,
+            5 => 4,
             _ => varint(&mut message)? as usize,
         };
         let value;
