@@ -8,7 +8,8 @@
 
 use std::cell::RefCell;
 use std::fmt::{self, Debug};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use omnitrace_core::foreign::{self, Attachments, Handle, Kind, Local, Origin, Token, USER, Value};
 use tracing_core::field::{Field, Visit};
@@ -21,7 +22,7 @@ use tracing_subscriber::registry::LookupSpan;
 ///
 /// The target becomes the category. A span that is entered again, as a future's is, counts as one call.
 pub struct Layer {
-    /// The ids of spans without fields that were never entered. Others have a [`Fresh`], which costs more.
+    /// Spans without fields that were never entered. Others have a [`Fresh`], and cost a look-up in the registry.
     fresh: Box<[Slot; SLOTS]>,
 }
 
@@ -29,7 +30,10 @@ const SLOTS: usize = 512;
 
 #[derive(Default)]
 #[repr(align(64))]
-struct Slot(AtomicU64);
+struct Slot {
+    id: AtomicU64,
+    name: foreign::Slot,
+}
 
 /// The fields of a span that was never entered.
 struct Fresh(Vec<u64>);
@@ -86,26 +90,28 @@ impl Debug for Layer {
 }
 
 impl Layer {
-    fn slot(&self, id: &Id) -> &AtomicU64 {
-        &self.fresh[spread(id.into_u64(), SLOTS)].0
+    fn slot(&self, id: &Id) -> &Slot {
+        &self.fresh[spread(id.into_u64(), SLOTS)]
     }
 
-    /// Whether the span was in its slot.
-    fn take(&self, id: &Id) -> bool {
-        let found = self.slot(id).load(Relaxed) == id.into_u64();
-        if found {
-            self.slot(id).store(0, Relaxed);
-        }
-        found
+    /// Puts a span into its slot, if that is free.
+    fn put(&self, id: &Id, site: &'static Metadata<'static>) -> Option<()> {
+        let (slot, name) = (self.slot(id), on_thread(|thread| thread.name(site))?);
+        slot.id.compare_exchange(0, id.into_u64(), Acquire, Relaxed).ok().map(|_| slot.name.set(name))
+    }
+
+    /// The span's name, if it was in its slot.
+    fn take(&self, id: &Id) -> Option<Handle> {
+        let slot = self.slot(id);
+        let name = (slot.id.load(Relaxed) == id.into_u64()).then(|| slot.name.get())?;
+        slot.id.store(0, Release);
+        name
     }
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for Layer {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
-        let plain = || {
-            attributes.is_empty()
-                && self.slot(id).compare_exchange(0, id.into_u64(), Relaxed, Relaxed).is_ok()
-        };
+        let plain = || attributes.is_empty() && self.put(id, attributes.metadata()).is_some();
         if foreign::is_awake()
             && !plain()
             && let Some(span) = context.span(id)
@@ -118,7 +124,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
     fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
         let Some(span) = context.span(id).filter(|_| foreign::is_awake()) else { return };
         let fields = Fields::of(|fields| values.record(fields));
-        if self.take(id) {
+        if self.take(id).is_some() {
             span.extensions_mut().replace(Fresh(Vec::new()));
         }
         if let Some(Fresh(words)) = span.extensions_mut().get_mut() {
@@ -134,8 +140,16 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
     }
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
+        if let Some(name) = self.take(id) {
+            let enter = |token| Entered { id: id.into_u64(), token, attachments: Vec::new() };
+            on_thread(|thread| {
+                thread.entered.push(enter(foreign::begin(Local::here(), name)));
+                Some(())
+            });
+            return;
+        }
         let Some(span) = foreign::is_awake().then(|| context.span(id)).flatten() else { return };
-        let fresh = if self.take(id) { Some(Fresh(Vec::new())) } else { span.extensions_mut().remove() };
+        let fresh = span.extensions_mut().remove();
         on_thread(|thread| {
             let name = thread.name(span.metadata())?;
             let token = match &fresh {

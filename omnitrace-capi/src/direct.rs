@@ -258,10 +258,14 @@ pub unsafe extern "C" fn omnitrace_begin_named_region(name: *const c_char, lengt
 /// nothing for 0, or if the region has already ended.
 #[unsafe(no_mangle)]
 pub extern "C" fn omnitrace_end_region(token: u64) {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn general(token: u64) {
+        foreign::end(here::get(), Token(token));
+    }
     match here::quickly() {
-        _ if token == Token::NONE.0 => {}
         Some(here) => foreign::end(here, Token(token)),
-        None => foreign::end_with(Token(token), &[]),
+        None => general(token),
     }
 }
 

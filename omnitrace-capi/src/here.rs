@@ -1,75 +1,89 @@
 //! The calling thread's state, without a call into the dynamic loader.
 //!
-//! On x86-64, Rust reaches a shared library's thread-locals through `__tls_get_addr`, which takes nearly as many
-//! instructions as recording does. A TLS descriptor takes four, and unlike the initial-exec model it cannot make
-//! `dlopen` fail. So the state's address is kept in a thread-local word of that kind. Arm uses descriptors anyway.
+//! On x86-64, Rust reaches a shared library's thread-locals through `__tls_get_addr`, which costs more than recording
+//! does. The initial-exec model would spare that, but can make `dlopen` fail. So we look at where the loader has put
+//! them: in a library that came in at the start, they are at one distance from every thread's pointer.
 
 use omnitrace_core::foreign::Local;
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux", target_pointer_width = "64"))]
-mod word {
+mod distance {
     use std::arch::{asm, global_asm};
+    use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
     use super::Local;
 
-    /// Lends the word a name that no other copy of this crate has.
-    static NAME: u8 = 0;
+    /// From a thread's pointer to its state; 0 until that is known to be the same for all.
+    static DISTANCE: AtomicUsize = AtomicUsize::new(0);
+    static ASKED: AtomicBool = AtomicBool::new(false);
 
+    // A thread-local byte to ask about, with a name that no other copy of this crate has.
     global_asm!(
         ".pushsection .tbss.omnitrace, \"awT\", @nobits",
-        ".globl {0}.word",
-        ".hidden {0}.word",
-        ".type {0}.word, @tls_object",
-        ".balign 8",
-        "{0}.word: .zero 8",
+        ".globl {0}.probe",
+        ".hidden {0}.probe",
+        ".type {0}.probe, @tls_object",
+        "{0}.probe: .zero 1",
         ".popsection",
-        sym NAME,
+        sym ASKED,
     );
 
-    /// Runs an instruction on the word, which is at `%fs:(%rax)`.
-    macro_rules! on_word {
-        ($instruction:literal, $($operands:tt)+) => {
-            // SAFETY: the word is this thread's own. The descriptor's function keeps the integer registers.
-            unsafe {
-                asm!(
-                    "leaq {name}.word@tlsdesc(%rip), %rax",
-                    "call *{name}.word@tlscall(%rax)",
-                    $instruction,
-                    name = sym NAME,
-                    $($operands)+,
-                    // Before version 2.40, glibc may change these on a thread's first call.
-                    out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _, out("xmm4") _, out("xmm5") _,
-                    out("xmm6") _, out("xmm7") _, out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
-                    out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _,
-                    options(att_syntax),
-                )
-            }
-        };
+    /// A TLS descriptor is a function and its argument. For static storage that argument is the result, which is
+    /// negative. In an executable, the linker puts the result in place of the descriptor's address.
+    fn is_static() -> bool {
+        let (descriptor, distance): (*const [isize; 2], isize);
+        // SAFETY: this is the ABI's sequence, and the descriptor is read only if there is one.
+        unsafe {
+            asm!(
+                "leaq {name}.probe@tlsdesc(%rip), %rax",
+                "movq %rax, %r12",
+                "call *{name}.probe@tlscall(%rax)",
+                name = sym ASKED,
+                out("rax") distance,
+                out("r12") descriptor,
+                clobber_abi("C"),
+                options(att_syntax),
+            );
+            distance < 0 && (descriptor.addr() as isize == distance || (*descriptor)[1] == distance)
+        }
     }
 
-    /// The state, if [`get`] has been called on this thread.
+    #[inline(always)]
+    fn from_thread_pointer(mut address: usize) -> usize {
+        // SAFETY: the word at a thread's pointer holds that pointer.
+        unsafe { asm!("add {}, fs:0", inout(reg) address, options(pure, readonly, nostack)) };
+        address
+    }
+
+    /// The state, if it can be had without a call. [`get`] finds that out.
     #[inline(always)]
     pub fn quickly() -> Option<&'static Local> {
-        let address: *const Local;
-        on_word!("movq %fs:(%rax), %rax", out("rax") address);
-        // SAFETY: the word is null, or what `get` stored.
-        unsafe { address.as_ref() }
+        let distance = DISTANCE.load(Relaxed);
+        // SAFETY: every thread has its state at this distance.
+        (distance != 0).then(|| unsafe { &*std::ptr::with_exposed_provenance(from_thread_pointer(distance)) })
     }
 
+    #[inline]
     pub fn get() -> &'static Local {
         let local = Local::here();
-        on_word!("movq %rcx, %fs:(%rax)", in("rcx") local, out("rax") _);
+        if !ASKED.load(Relaxed) && !ASKED.swap(true, Relaxed) && is_static() {
+            DISTANCE.store(
+                std::ptr::from_ref(local).expose_provenance().wrapping_sub(from_thread_pointer(0)),
+                Relaxed,
+            );
+        }
         local
     }
 }
 
+/// Arm's calling sequence is short as it is.
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_pointer_width = "64")))]
-mod word {
+mod distance {
     use super::Local;
 
     #[inline(always)]
     pub fn quickly() -> Option<&'static Local> {
-        Some(get())
+        omnitrace_core::foreign::is_awake().then(get)
     }
 
     pub fn get() -> &'static Local {
@@ -77,4 +91,4 @@ mod word {
     }
 }
 
-pub use word::{get, quickly};
+pub use distance::{get, quickly};

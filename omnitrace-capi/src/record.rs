@@ -17,7 +17,7 @@ pub unsafe fn push_plain(name: *const c_char) -> c_int {
     #[inline(never)]
     unsafe extern "C" fn general(name: *const c_char) -> c_int {
         // SAFETY: the caller passes NULL or a C string.
-        entry(|| push_text(unsafe { bytes(name) }))
+        unless_dormant(|| push_text(unsafe { bytes(name) }))
     }
     // SAFETY: as above.
     unsafe {
@@ -35,7 +35,7 @@ pub unsafe fn pop_plain(name: *const c_char) -> c_int {
     #[inline(never)]
     unsafe extern "C" fn general(name: *const c_char) -> c_int {
         // SAFETY: the caller passes NULL or a C string.
-        entry(|| pop_text(unsafe { bytes(name) }))
+        unless_dormant(|| pop_text(unsafe { bytes(name) }))
     }
     // SAFETY: as above.
     unsafe {
@@ -72,7 +72,12 @@ pub unsafe fn padded<T>(
 /// The result of a call, unless it needs the general form.
 #[inline(always)]
 fn quickly<T>(call: impl FnOnce(&Local) -> Option<T>) -> Option<c_int> {
-    if foreign::is_awake() { call(here::quickly()?).map(|_| Status::DONE.0) } else { Some(Status::DORMANT.0) }
+    call(here::quickly()?).map(|_| Status::DONE.0)
+}
+
+#[inline(always)]
+fn unless_dormant(call: impl FnOnce() -> Status) -> c_int {
+    if foreign::is_awake() { entry(call) } else { Status::DORMANT.0 }
 }
 
 /// Runs `call` unless the program is dormant or the name is empty.

@@ -11,10 +11,11 @@ macro_rules! hooks {
             #[cold]
             #[inline(never)]
             extern "C" fn general(function: usize) {
-                here::get();
-                functions::$general(function);
+                if foreign::is_awake() && functions::$quick(here::get(), function).is_none() {
+                    functions::$general(function);
+                }
             }
-            if foreign::is_awake() && here::quickly().and_then(|here| functions::$quick(here, function)).is_none() {
+            if here::quickly().and_then(|here| functions::$quick(here, function)).is_none() {
                 general(function);
             }
         }

@@ -77,9 +77,15 @@ impl Slot {
     pub fn get_or(&self, make: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
         self.get().or_else(|| {
             let handle = make()?;
-            self.0.store(handle.0.as_ptr(), Release);
+            self.set(handle);
             Some(handle)
         })
+    }
+
+    /// Gives it this handle.
+    #[inline(always)]
+    pub fn set(&self, handle: Handle) {
+        self.0.store(handle.0.as_ptr(), Release);
     }
 }
 
@@ -171,7 +177,9 @@ pub fn end(here: &Local, token: Token) {
     #[cold]
     #[inline(never)]
     extern "C" fn general(token: Token) {
-        end_with(token, &[]);
+        if token != Token::NONE {
+            end_with(token, &[]);
+        }
     }
     here.quickly(|thread| thread.end_quickly(|top| top.token == token)).unwrap_or_else(|| general(token))
 }

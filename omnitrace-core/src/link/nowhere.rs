@@ -40,6 +40,8 @@ impl Slot {
     pub fn get_or(&self, _: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
         None
     }
+
+    pub fn set(&self, _: Handle) {}
 }
 
 pub struct Local;

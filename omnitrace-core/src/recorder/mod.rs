@@ -6,6 +6,7 @@ pub mod local;
 pub mod mapping;
 pub mod measuring;
 pub mod names;
+mod probe;
 pub mod ring;
 pub mod shadow;
 mod stack;

@@ -10,10 +10,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use omnitrace_journal::format::cold;
 use omnitrace_journal::format::name::{self as stored, OTHER, TEXT_LIMIT, USER};
-use omnitrace_journal::format::record::{Kind, Long, NAME_LIMIT};
+use omnitrace_journal::format::record::{self, Kind, Long, NAME_LIMIT};
 use omnitrace_journal::format::tally::Tally;
 use rustc_hash::FxHasher;
 
+use super::probe::Probe;
 use super::ring::{Pool, Producer};
 use super::tallies;
 use crate::component::{Merge, catalog};
@@ -25,29 +26,25 @@ use crate::os;
 pub struct Name {
     pub id: u32,
     pub category: u32,
+    /// Its short begin record, without the ticks.
+    pub begin: u64,
+    pub text: &'static [u8],
+    pub probe: Probe,
     hash: u64,
-    /// A copy of the text, and a NUL.
-    terminated: &'static [u8],
     /// The encoded definition; empty if the text and the category say it all.
     definition: &'static [u8],
 }
 
-impl Name {
-    #[inline(always)]
-    pub fn text(&self) -> &[u8] {
-        &self.terminated[..self.terminated.len().saturating_sub(1)]
-    }
-
-    /// The text and a NUL.
-    #[inline(always)]
-    pub fn terminated(&self) -> &[u8] {
-        self.terminated
-    }
-}
-
 /// Stands in for names past the limit.
-static PAST_LIMIT: Name =
-    Name { id: OTHER, category: USER, hash: 0, terminated: b"(other)\0", definition: &[] };
+pub static PAST_LIMIT: Name = Name {
+    id: OTHER,
+    category: USER,
+    begin: record::short(record::BEGIN, OTHER, 0),
+    hash: 0,
+    text: b"(other)",
+    probe: Probe::NONE,
+    definition: &[],
+};
 
 /// Open-addressed tables, each twice the size of the one before. Old ones stay, since a reader may be in them.
 static TABLES: [OnceLock<Table>; 15] = [const { OnceLock::new() }; 15];
@@ -103,7 +100,7 @@ impl<'a> Key<'a> {
             if name.hash == self.hash
                 && name.category == self.category
                 && name.definition.is_empty() != self.defined
-                && self.bytes == if self.defined { name.definition } else { name.text() }
+                && self.bytes == if self.defined { name.definition } else { name.text }
             {
                 return Some(name);
             }
@@ -150,11 +147,14 @@ impl Registry {
             tallies::count(Tally::NAMES_PAST_LIMIT);
             return &PAST_LIMIT;
         }
+        let id = self.all.len() as u32;
         let name = Box::leak(Box::new(Name {
-            id: self.all.len() as u32,
+            id,
             category: key.category,
+            begin: record::short(record::BEGIN, id, 0),
             hash: key.hash,
-            terminated: [text, b"\0"].concat().leak(),
+            text: text.to_vec().leak(),
+            probe: Probe::new(text),
             definition: if key.defined { key.bytes.to_vec().leak() } else { &[] },
         }));
         announce(&mut self.ring, name);
@@ -175,7 +175,7 @@ impl Registry {
 
     /// The text of an id.
     pub fn text(&self, id: u32) -> &'static [u8] {
-        self.all.get(id as usize).map_or(&[], |name| name.text())
+        self.all.get(id as usize).map_or(&[], |name| name.text)
     }
 
     /// Writes every definition so far, and those to come, to a new recording.
@@ -202,7 +202,7 @@ fn announce(ring: &mut Producer, name: &Name) {
         return;
     }
     let payload = if name.definition.is_empty() {
-        let text = String::from_utf8_lossy(name.text()).into();
+        let text = String::from_utf8_lossy(name.text).into();
         cold::to_words(&stored::Name { text, category: name.category, ..Default::default() })
     } else {
         cold::pad(name.definition)

@@ -85,30 +85,17 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn append_quickly(&mut self, tag: u64, name: u32) -> bool {
-        self.ring.append_word(|| {
-            let (high, low) = clock::counter();
-            (high == self.high).then(|| record::short(tag, name, low))
-        })
-    }
-
-    #[inline(always)]
     pub fn begin_quickly(&mut self, name: &'static Name) -> Option<Token> {
-        // The stack comes first: after the ring's stores, the compiler would check its room again.
-        let token = self.stack.has_room().then(|| self.stack.push(name, flag::RECORDED))?;
-        if self.append_quickly(record::BEGIN, name.id) {
-            return Some(token);
-        }
-        self.stack.pop();
-        None
+        self.stack.push(name, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
     }
 
     /// Ends the innermost region if it `matches`.
     #[inline(always)]
     pub fn end_quickly(&mut self, matches: impl FnOnce(&Open) -> bool) -> Option<()> {
-        let top = self.stack.top()?;
-        (top.token.0 & flag::MASK == flag::RECORDED && matches(top) && self.append_quickly(record::END, 0))
-            .then(|| _ = self.stack.pop())
+        self.stack.pop_plain(
+            #[inline(always)]
+            |top| matches(top) && append_quickly(&mut self.ring, &self.high, &record::END),
+        )
     }
 
     /// Catches up with the gate. Returns whether a recording runs.
@@ -215,12 +202,12 @@ impl Thread {
         let recorded = self.wants(name) && self.append(Kind::BEGIN, name.id, attachments);
         self.shadow.as_ref().filter(|_| recorded).inspect(|shadow| shadow.push(name.id));
         let (depth, token) =
-            (self.stack.depth(), self.stack.push(name, if recorded { flag::RECORDED } else { 0 }));
+            (self.stack.depth(), self.stack.push(name, || Some(recorded)).unwrap_or(Token::NONE));
         if let Some(current) =
             self.current.as_ref().filter(|it| recorded && with_bundle && !it.policy.bundle.is_empty())
         {
             self.stack.flag(depth, flag::MEASURED);
-            os::contained(|| self.measuring.start(depth, &current.policy.bundle, name.text()));
+            os::contained(|| self.measuring.start(depth, &current.policy.bundle, name.text));
         }
         token
     }
@@ -393,6 +380,15 @@ impl Thread {
         (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
         (self.quick, self.seen) = (NEVER, NEVER);
     }
+}
+
+/// Appends a short record that lacks only its ticks, unless their high half has changed.
+#[inline(always)]
+fn append_quickly(ring: &mut Producer, known_high: &u32, record: &u64) -> bool {
+    ring.append_word(|| {
+        let (high, low) = clock::counter();
+        (high == *known_high).then(|| record + record::short(0, 0, low))
+    })
 }
 
 extern "C" fn thread_ends(_: *mut c_void) {

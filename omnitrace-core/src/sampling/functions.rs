@@ -172,7 +172,7 @@ pub fn exit(address: usize) {
                 timings * u64::from(TIMED_EVERY) >= count && function.timed_ns / timings < short_ns;
             function.countdown = if function.off { 0 } else { TIMED_EVERY };
             if function.off {
-                let fact = (format!("{THROTTLED}{}", String::from_utf8_lossy(name.text())), "");
+                let fact = (format!("{THROTTLED}{}", String::from_utf8_lossy(name.text)), "");
                 thread.append(Kind::FACT, 0, &cold::to_words(&fact));
             }
         }

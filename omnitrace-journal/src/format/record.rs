@@ -149,8 +149,8 @@ impl Frame {
 
 /// Builds a short record.
 #[inline(always)]
-pub fn short(tag: u64, name: u32, low_ticks: u32) -> u64 {
-    (u64::from(low_ticks) << 32) + u64::from(name) * 4 + tag
+pub const fn short(tag: u64, name: u32, low_ticks: u32) -> u64 {
+    ((low_ticks as u64) << 32) + name as u64 * 4 + tag
 }
 
 /// A record's tag.
