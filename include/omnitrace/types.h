@@ -6,6 +6,16 @@
 
 #include "categories.h"
 
+/* Spares each call a jump, where the compiler can. */
+#ifdef __has_attribute
+#if __has_attribute(noplt)
+#define OMNITRACE_CALL_ __attribute__((noplt))
+#endif
+#endif
+#ifndef OMNITRACE_CALL_
+#define OMNITRACE_CALL_
+#endif
+
 /* An empty callback table. */
 #define OMNITRACE_USER_CALLBACKS_INIT { NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL }
 

@@ -9,6 +9,18 @@ use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
 
 const NOTICE: &str = "Generated from the crate omnitrace-capi by its test `headers`.";
 
+const DIRECT_CALL: &str = "\
+/* Spares each call a jump, where the compiler can. */
+#ifdef __has_attribute
+#if __has_attribute(noplt)
+#define OMNITRACE_CALL_ __attribute__((noplt))
+#endif
+#endif
+#ifndef OMNITRACE_CALL_
+#define OMNITRACE_CALL_
+#endif
+";
+
 struct Header {
     name: &'static str,
     module: &'static str,
@@ -49,7 +61,7 @@ fn headers() -> [Header; 4] {
                 "omnitrace_user_callbacks_t",
             ],
             macros: format!(
-                "/* An empty callback table. */\n#define OMNITRACE_USER_CALLBACKS_INIT {{ {} }}\n",
+                "{DIRECT_CALL}\n/* An empty callback table. */\n#define OMNITRACE_USER_CALLBACKS_INIT {{ {} }}\n",
                 ["NULL"; 10].join(", ")
             ),
         },
@@ -98,6 +110,7 @@ fn generate(header: &Header) -> String {
     config.include_guard = Some(guard("OMNITRACE", header.name));
     config.after_includes =
         Some(format!("\n{}", header.macros.trim_end())).filter(|_| !header.macros.is_empty());
+    config.function.prefix = Some("OMNITRACE_CALL_".into());
     config.export.include = header.types.iter().map(|&name| name.into()).collect();
     let renamed = [
         ("Category", "omnitrace_category_t"),
@@ -131,7 +144,7 @@ fn respell(name: &str, text: &str, includes: &[&str], known: &mut BTreeSet<Strin
     let code = text.lines().filter(|line| !line.trim_start().starts_with(['/', '*']));
     for word in code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')) {
         let alias = word.replace("omnitrace_", "rocprofsys_").replace("OMNITRACE_", "ROCPROFSYS_");
-        if alias != word && !word.ends_with("_H_") && known.insert(word.into()) {
+        if alias != word && !word.ends_with('_') && known.insert(word.into()) {
             writeln!(out, "#define {alias} {word}").unwrap();
         }
     }

@@ -15,6 +15,8 @@ mod sync {
     pub const WORDS: usize = 2;
     pub const SPARE_CHUNKS: usize = 0;
     pub const WAKE_CHUNKS: usize = 1;
+
+    pub fn prefetch(_: &[AtomicU64], _: usize) {}
 }
 
 use std::collections::BTreeMap;

@@ -10,11 +10,8 @@ use crate::recorder::local::Local;
 use crate::recorder::names::{self, Name};
 use crate::recorder::thread::{RECENT, Thread};
 
-/// No page is smaller.
-const PAGE: usize = 4096;
-
 #[inline(always)]
-fn recent(thread: &mut Thread, text: *const u8) -> &mut Option<&'static Name> {
+fn recent(thread: &mut Thread, text: *const u8) -> &mut &'static Name {
     let hash = (text.addr() as u32).wrapping_mul(0x9e37_79b9);
     &mut thread.recent[(hash >> (u32::BITS - RECENT.ilog2())) as usize]
 }
@@ -25,7 +22,7 @@ pub fn begin(here: &Local, text: &[u8]) -> Option<Token> {
     here.quickly(
         #[inline(always)]
         |thread| {
-            let name = (*recent(thread, text.as_ptr()))?;
+            let name = *recent(thread, text.as_ptr());
             if is(name, text) { thread.begin_quickly(name) } else { None }
         },
     )
@@ -34,7 +31,8 @@ pub fn begin(here: &Local, text: &[u8]) -> Option<Token> {
 /// [`begin`] for a name that is known, but not at this address.
 pub(super) fn begin_by_content(text: &[u8]) -> Option<Token> {
     Local::here().quickly(|thread| {
-        let name = *recent(thread, text.as_ptr()).insert(names::find(USER, text)?);
+        let name = names::find(USER, text)?;
+        *recent(thread, text.as_ptr()) = name;
         thread.begin_quickly(name)
     })
 }
@@ -63,7 +61,7 @@ pub unsafe fn begin_c(here: &Local, text: *const u8) -> Option<Token> {
     here.quickly(
         #[inline(always)]
         |thread| {
-            let name = (*recent(thread, text))?;
+            let name = *recent(thread, text);
             // SAFETY: the caller vouches for `text`.
             if unsafe { is_c(name, text) } { thread.begin_quickly(name) } else { None }
         },
@@ -93,21 +91,11 @@ pub unsafe fn end_c(here: &Local, text: *const u8) -> Option<()> {
 
 #[inline(always)]
 fn is(name: &Name, text: &[u8]) -> bool {
-    // SAFETY: both have this many bytes.
-    text.len() == name.text.len() && unsafe { name.probe.matches(name.text, text.as_ptr()) }
+    name.probe.is(name.text, text)
 }
 
-/// The string may be shorter than the name. Then bytes after its end are read, though never from another page.
 #[inline(always)]
 unsafe fn is_c(name: &Name, text: *const u8) -> bool {
-    let length = name.text.len();
-    // AddressSanitizer would report those bytes, so under it the string is measured first.
-    // SAFETY: it is a C string.
-    if cfg!(sanitized) && !text.is_null() && unsafe { libc::strlen(text.cast()) } != length {
-        return false;
-    }
-    // SAFETY: the string's first byte can be read, and so can its page.
-    !text.is_null()
-        && text.addr() % PAGE + length < PAGE
-        && unsafe { name.probe.matches(name.text, text) && text.wrapping_add(length).read_volatile() == 0 }
+    // SAFETY: the caller passes NULL or a C string.
+    unsafe { name.probe.is_c(name.text, text) }
 }

@@ -20,6 +20,17 @@ mod sync {
 
     pub use omnitrace_journal::format::chunk::{NAME_RING, WORDS};
 
+    /// Asks for the cache line that will be written 64 words after this index. The keeper's core may have it.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn prefetch(_words: &[AtomicU64], _at: usize) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: it is a hint, which never faults.
+        unsafe {
+            std::arch::asm!("prefetchw [{} + 8 * {} + 512]", in(reg) _words.as_ptr(), in(reg) _at, options(nostack, preserves_flags, readonly))
+        };
+    }
+
     /// Chunks beyond one for each ring: 8 MiB, or about 10 ms of the fastest recording.
     pub const SPARE_CHUNKS: usize = 256;
     /// This many full chunks wake the keeper.

@@ -22,21 +22,22 @@ use crate::os;
 
 /// One name. Other copies of this crate read its first field.
 #[derive(Debug)]
-#[repr(C)]
+#[repr(C, align(32))]
 pub struct Name {
     pub id: u32,
     pub category: u32,
     /// Its short begin record, without the ticks.
     pub begin: u64,
-    pub text: &'static [u8],
-    pub probe: Probe,
     hash: u64,
+    /// In this place its text lies within one cache line.
+    pub probe: Probe,
+    pub text: &'static [u8],
     /// The encoded definition; empty if the text and the category say it all.
     definition: &'static [u8],
 }
 
 /// Stands in for names past the limit.
-pub static PAST_LIMIT: Name = Name {
+static PAST_LIMIT: Name = Name {
     id: OTHER,
     category: USER,
     begin: record::short(record::BEGIN, OTHER, 0),
@@ -45,6 +46,9 @@ pub static PAST_LIMIT: Name = Name {
     probe: Probe::NONE,
     definition: &[],
 };
+
+/// Fills places that hold no name yet. No text matches it.
+pub static NONE: Name = Name { text: &[], ..PAST_LIMIT };
 
 /// Open-addressed tables, each twice the size of the one before. Old ones stay, since a reader may be in them.
 static TABLES: [OnceLock<Table>; 15] = [const { OnceLock::new() }; 15];

@@ -1,91 +1,134 @@
-//! Compares a text with a name that is expected, a word at a time.
+//! Compares a text with the name that is expected, a word at a time.
+//!
+//! Reading the clock waits for earlier loads, so what counts here is how many loads depend on one another.
 
 #![allow(unsafe_code)]
 
-/// Longer texts are compared in a loop.
-const SHORT: usize = 32;
+/// A probe holds a text that is shorter than this.
+const ROOM: usize = 32;
+/// No page is smaller.
+const PAGE: usize = 4096;
 
-/// Overlapping words from both ends of a short text, which cover all of it. They are kept apart from the text,
-/// where reading one might cross a cache line.
-#[derive(Debug)]
-pub struct Probe([u64; 4]);
+/// What the comparisons need of a name, so that they follow no pointer.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Probe {
+    /// The bits of a C string's last word that belong to it.
+    last_word: u64,
+    /// The start of the text, and zeros after its end.
+    start: [u8; ROOM],
+}
 
 impl Probe {
-    pub const NONE: Self = Self([0; 4]);
+    pub const NONE: Self = Self { last_word: u64::MAX, start: [0; ROOM] };
 
     pub fn new(text: &[u8]) -> Self {
-        let mut probe = Self::NONE;
-        let keep = |index: usize, word| {
-            probe.0[index] = word;
-            true
-        };
-        // SAFETY: the text has this many bytes.
-        unsafe { all_words(text.as_ptr(), text.len(), keep, || true) };
-        probe
+        let start = std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
+        Self { last_word: u64::MAX >> (56 - text.len() % 8 * 8), start }
     }
 
-    /// Whether `text` starts with `known`, which this was made from. Says no if that is empty.
-    ///
-    /// # Safety
-    ///
-    /// As many bytes as `known` has can be read at `text`.
+    /// Whether `text` is `known`, which this was made from. Says no if that is empty.
     #[inline(always)]
-    pub unsafe fn matches(&self, known: &[u8], text: *const u8) -> bool {
-        // SAFETY: the caller vouches for `text`, and a long one has more than 8 bytes.
+    pub fn is(&self, known: &[u8], text: &[u8]) -> bool {
+        let (probe, length) = (self.start.as_ptr(), text.len());
+        macro_rules! same {
+            ($word:ty: $($at:expr),+) => { $(read::<$word>(probe, $at) == read::<$word>(text.as_ptr(), $at))&&+ };
+        }
+        // SAFETY: the words lie within `length`, which all three have room for.
+        length == known.len()
+            && unsafe {
+                match length {
+                    17..=ROOM => same!(u64: 0, 8, length - 16, length - 8),
+                    8..=16 => same!(u64: 0, length - 8),
+                    4..8 => same!(u32: 0, length - 4),
+                    1..4 => same!(u8: 0, length / 2, length - 1),
+                    0 => false,
+                    _ => starts_with_long(known, text.as_ptr()),
+                }
+            }
+    }
+
+    /// The same for NULL or a C string. It may say no to one near the edge of a page.
+    ///
+    /// Like the C library's own functions, it reads all of the word in which the string ends.
+    #[inline(always)]
+    pub unsafe fn is_c(&self, known: &[u8], text: *const u8) -> bool {
+        // SAFETY: the string's first byte can be read, and so can its page.
         unsafe {
-            let same = |at| read::<u64>(known.as_ptr(), at) == read::<u64>(text, at);
-            let long = || (0..known.len() - 8).step_by(8).all(same) && same(known.len() - 8);
-            all_words(text, known.len(), |index, word| self.0[index] == word, long)
+            // One test rules out NULL, and leaves room for a short text.
+            if text.addr().wrapping_add(ROOM) % PAGE < 2 * ROOM {
+                return false;
+            }
+            // AddressSanitizer would report the bytes after the end.
+            if cfg!(sanitized) {
+                return self.is(known, std::ffi::CStr::from_ptr(text.cast()).to_bytes());
+            }
+            let length = known.len();
+            let change = |at| read::<u64>(self.start.as_ptr(), at) ^ read::<u64>(text, at);
+            let ends = |at| change(at) & self.last_word == 0;
+            if length < 8 {
+                return length > 0 && ends(0);
+            }
+            macro_rules! word {
+                ($at:literal) => {
+                    if change($at - 8) != 0 {
+                        return false;
+                    } else if length < $at + 8 {
+                        return ends($at);
+                    }
+                };
+            }
+            word!(8);
+            word!(16);
+            word!(24);
+            text.addr() % PAGE + length < PAGE
+                && starts_with_long(known, text)
+                && read::<u8>(text, length) == 0
         }
     }
+}
+
+/// `known` has at least 8 bytes, and as many as it has can be read at `text`.
+#[inline(always)]
+unsafe fn starts_with_long(known: &[u8], text: *const u8) -> bool {
+    // SAFETY: the caller vouches for both.
+    let same = |at| unsafe { read::<u64>(known.as_ptr(), at) == read::<u64>(text, at) };
+    let mut at = known.len();
+    while at > 8 {
+        at -= 8;
+        if !same(at) {
+            return false;
+        }
+    }
+    same(0)
 }
 
 /// The read is volatile because a C string may end before it does.
 #[inline(always)]
-unsafe fn read<T: Copy + Into<u64>>(text: *const u8, at: usize) -> u64 {
+unsafe fn read<T: Copy>(text: *const u8, at: usize) -> T {
     #[repr(C, packed)]
     struct Unaligned<T>(T);
     // SAFETY: the caller vouches that the bytes can be read.
-    unsafe { text.wrapping_add(at).cast::<Unaligned<T>>().read_volatile().0.into() }
-}
-
-/// Whether `test` holds for each word of a short text. For a long text, `long` decides.
-#[inline(always)]
-unsafe fn all_words(
-    text: *const u8,
-    length: usize,
-    mut test: impl FnMut(usize, u64) -> bool,
-    long: impl FnOnce() -> bool,
-) -> bool {
-    macro_rules! words {
-        ($word:ty: $($index:literal at $at:expr),+) => { $(test($index, read::<$word>(text, $at)))&&+ };
-    }
-    // SAFETY: the caller vouches that `length` bytes can be read.
-    unsafe {
-        match length {
-            17..=SHORT => words!(u64: 0 at 0, 1 at 8, 2 at length - 16, 3 at length - 8),
-            8..=16 => words!(u64: 0 at 0, 1 at length - 8),
-            4..8 => words!(u32: 0 at 0, 1 at length - 4),
-            1..4 => words!(u8: 0 at 0, 1 at length / 2, 2 at length - 1),
-            0 => false,
-            _ => long(),
-        }
-    }
+    unsafe { text.wrapping_add(at).cast::<Unaligned<T>>().read_volatile().0 }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn a_difference_in_any_byte_is_found() {
-        let all: Vec<u8> = (0..80).collect();
-        for known in (1..all.len()).map(|length| &all[..length]) {
-            for changed in 0..=known.len() {
-                let mut text = all.clone();
-                text[changed] ^= 0x80;
-                // SAFETY: the text is the longer one.
-                let same = unsafe { super::Probe::new(known).matches(known, text.as_ptr()) };
-                assert_eq!(same, changed == known.len());
-            }
+    fn a_difference_in_any_byte_is_found_and_none_after_the_end() {
+        #[repr(align(4096))]
+        struct Page([u8; PAGE]);
+        let all: Vec<u8> = (1..80).collect();
+        for (length, changed) in (1..70).flat_map(|length| (0..length + 9).map(move |at| (length, at))) {
+            let (known, mut page) = (&all[..length], Page([0xff; PAGE]));
+            let (probe, text) = (Probe::new(known), &mut page.0[100..]);
+            text[..=length].copy_from_slice(&[known, &[0]].concat());
+            text[changed] ^= 0x80;
+            assert_eq!(probe.is(known, &text[..length]), changed >= length);
+            // SAFETY: the page can be read.
+            assert_eq!(unsafe { probe.is_c(known, text.as_ptr()) }, changed > length);
         }
     }
 }

@@ -14,7 +14,9 @@ use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use super::sync::{Arc, AtomicU64, Condvar, Mutex, MutexGuard, NAME_RING, SPARE_CHUNKS, WAKE_CHUNKS, WORDS};
+use super::sync::{
+    Arc, AtomicU64, Condvar, Mutex, MutexGuard, NAME_RING, SPARE_CHUNKS, WAKE_CHUNKS, WORDS, prefetch,
+};
 
 /// Laid out as `omnitrace_journal::format::chunk` says. All zeros are a free chunk.
 #[repr(C)]
@@ -299,6 +301,7 @@ impl Producer {
         {
             let chunk = self.chunk.get();
             chunk.words[used].store(word, Relaxed);
+            prefetch(&chunk.words, used);
             chunk.committed.store(used as u64 + 1, Release);
             self.used = used + 1;
             return true;

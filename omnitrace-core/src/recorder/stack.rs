@@ -33,7 +33,7 @@ pub struct Open {
 }
 
 /// Lies below the outermost region, so that there is always a top. No call's token or flags match it.
-static FLOOR: Open = Open { token: Token::NONE, name: &names::PAST_LIMIT };
+static FLOOR: Open = Open { token: Token::NONE, name: &names::NONE };
 
 pub struct Stack {
     /// The innermost region, and the last place for one. Pointers spare the quick forms a load each.

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 use super::clock::{self, Clock};
 use super::current::{self, Current, NEVER, gate};
 use super::measuring::{Measuring, Member};
-use super::names::Name;
+use super::names::{self, Name};
 use super::ring::Producer;
 use super::shadow::Shadow;
 use super::stack::{self, Open, Stack, flag};
@@ -54,7 +54,7 @@ pub struct Thread {
     /// What the policy said of each category so far.
     verdicts: SmallVec<[(u32, bool); 2]>,
     /// The names that C strings at various addresses last had.
-    pub recent: [Option<&'static Name>; RECENT],
+    pub recent: [&'static Name; RECENT],
 }
 
 impl Thread {
@@ -75,7 +75,7 @@ impl Thread {
             forked: false,
             number: None,
             verdicts: SmallVec::new_const(),
-            recent: [None; RECENT],
+            recent: [&names::NONE; RECENT],
         }
     }
 

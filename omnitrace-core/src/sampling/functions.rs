@@ -57,8 +57,7 @@ impl Functions {
     /// The function's slot, or the empty one that would be.
     #[inline(always)]
     fn slot(&mut self, address: usize) -> Option<&mut Function> {
-        let (mut at, mask) =
-            (address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32, self.0.len().wrapping_sub(1));
+        let (mut at, mask) = (address.wrapping_mul(0x4f1b_bcdd) >> 24, self.0.len().wrapping_sub(1));
         while ![address, 0].contains(&self.0.get(at & mask)?.address) {
             at += 1;
         }
