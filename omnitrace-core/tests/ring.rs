@@ -16,7 +16,7 @@ mod sync {
     pub const SPARE_CHUNKS: usize = 0;
     pub const WAKE_CHUNKS: usize = 1;
 
-    pub fn prefetch(_: &[AtomicU64], _: usize) {}
+    pub fn prefetch<T>(_: &T, _: usize) {}
 }
 
 use std::collections::BTreeMap;

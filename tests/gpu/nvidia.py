@@ -17,7 +17,6 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PREFIX, FOLDER = (Path(word).resolve() for word in sys.argv[1:])
 CUDA = Path(shutil.which("nvcc")).resolve().parent.parent
-ROUNDS = 3
 failures = []
 
 
@@ -29,18 +28,14 @@ def call(*command, **variables):
     ).split()
 
 
-def traced(name, *command):
+def under_run(name, *command):
     shutil.rmtree(FOLDER / name, ignore_errors=True)
-    flags = [
-        "-o",
-        name,
-        "--time-output=off",
-        "--use-pid=off",
-        "--timing-units=ms",
-        "--memory-units=MiB",
-        "-v-1",
-    ]
-    return call(PREFIX / "bin/omnitrace", "run", *flags, "--", *command)
+    flags = f"-o {name} --time-output=off --use-pid=off --timing-units=ms --memory-units=MiB -v-1"
+    return [PREFIX / "bin/omnitrace", "run", *flags.split(), "--", *command]
+
+
+def traced(name, *command):
+    return call(*under_run(name, *command))
 
 
 def check(what, holds):
@@ -137,7 +132,7 @@ def gauges():
 
 def launch_cost():
     command, times = ["./launch.bin", 200_000, 0], defaultdict(list)
-    for _ in range(2 * ROUNDS + 1):
+    for _ in range(5):
         times["alone"].append(float(call(*command)[0]))
         us, count = call(*command, CUDA_INJECTION64_PATH=str(FOLDER / "counter.so"))
         times["counter"].append(float(us))
@@ -147,24 +142,47 @@ def launch_cost():
     check(f"a launch, us: {us}: {us['ours'] / us['counter']:.2f} times", us["ours"] <= 1.1 * us["counter"])
 
 
+def background_share(pid):
+    """The share of a core, in percent, that the thread which reads the gauges takes."""
+    (task,) = [
+        it for it in Path(f"/proc/{pid}/task").iterdir() if "omnitrace-gauge" in (it / "comm").read_text()
+    ]
+    before = int((task / "schedstat").read_text().split()[0])
+    time.sleep(4)
+    return (int((task / "schedstat").read_text().split()[0]) - before) / 4e7
+
+
 def pytorch():
-    command, times = [sys.executable, HERE / "train.py"], defaultdict(list)
-    for _ in range(ROUNDS):
-        times["alone"].append(float(call(*command)[0]))
-        seconds, theirs = call(*command, "torch.json")
-        times["torch.profiler"].append(float(seconds))
-        times["ours"].append(float(traced("torch", *command)[0]))
-    seconds = {key: round(statistics.median(values), 3) for key, values in times.items()}
+    """The machine's speed drifts, so the contenders stay loaded and take turns."""
+    command = [sys.executable, HERE / "train.py"]
+    commands = {
+        "alone": command,
+        "counter": ["env", f"CUDA_INJECTION64_PATH={FOLDER}/counter.so", *command],
+        "ours": under_run("torch", *command),
+        "torch.profiler": [*command, "torch.json"],
+    }
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    workers = {key: subprocess.Popen(words, cwd=FOLDER, **pipes) for key, words in commands.items()}
+    pids = {key: int(worker.stdout.readline()) for key, worker in workers.items()}
+    seconds = Counter()
+    for key, worker in list(workers.items()) * 20:
+        worker.stdin.write("\n")
+        seconds[key] += float(worker.stdout.readline())
+    ratios = {key: round(value / seconds["alone"], 3) for key, value in seconds.items()}
     check(
-        f"training, s: {seconds}", seconds["ours"] <= min(1.15 * seconds["alone"], seconds["torch.profiler"])
+        f"400 training steps, {seconds['alone']:.2f} s alone: {ratios}",
+        ratios["ours"] <= min(1.15, ratios["torch.profiler"]),
     )
+    share = background_share(pids["ours"])
+    check(f"the gauges of the GPU and of the process: {share:.2f}% of a core", share <= 0.5 + 0.5)
+    theirs = {key: worker.communicate()[0] for key, worker in workers.items()}["torch.profiler"]
     sizes = [(FOLDER / file).stat().st_size / 1e6 for file in ("torch/perfetto-trace.proto", "torch.json")]
     check(f"traces, MB: {sizes}", 5 * sizes[0] <= sizes[1])
     every = list(slices("torch"))
     (steps,) = [it for it in every if it[2] == "steps"]
     ours = Counter(it[2] for it in every if it[3] == 1 and steps[0] <= it[0] <= steps[1])
     kernels = sum(count for name, count in ours.items() if not name.startswith(("Copy", "Fill")))
-    check(f"kernels in the steps: {kernels}, and {theirs} by torch.profiler", kernels == int(theirs))
+    check(f"kernels in the steps: {kernels}, and {int(theirs)} by torch.profiler", kernels == int(theirs))
 
 
 FOLDER.mkdir(parents=True, exist_ok=True)

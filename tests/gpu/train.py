@@ -1,10 +1,12 @@
 """Usage: train.py [TRACE.json]. Trains a small transformer, under torch.profiler if a file is named.
 
-Prints the seconds for the steps, and then the kernels that torch.profiler saw.
+Prints its pid when it is ready, and then for each line of input the seconds for 20 steps. At the end it prints the
+kernels that torch.profiler saw.
 """
 
 import contextlib
 import json
+import os
 import sys
 import time
 
@@ -27,9 +29,11 @@ def train(steps):
 train(20)
 profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) if sys.argv[1:] else None
 with profiler or contextlib.nullcontext(), torch.cuda.nvtx.range("steps"):
-    start = time.perf_counter()
-    train(200)
-    print(time.perf_counter() - start)
+    print(os.getpid(), flush=True)
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        train(20)
+        print(time.perf_counter() - start, flush=True)
 if profiler:
     profiler.export_chrome_trace(sys.argv[1])
     with open(sys.argv[1]) as file:

@@ -32,11 +32,11 @@ impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
         #[inline(never)]
-        extern "C" fn end(token: Token) {
-            link::end(Local::here(), token);
+        extern "C" fn end(token: Token, here: &Local) {
+            link::end(here, token);
         }
         if self.token != Token::NONE {
-            end(self.token);
+            end(self.token, Local::here());
         }
     }
 }
@@ -52,10 +52,10 @@ impl Drop for Region {
 #[inline(always)]
 pub fn region(name: &str) -> Region {
     #[inline(never)]
-    fn begin(name: &str) -> Token {
-        link::begin_text(Local::here(), name.as_bytes())
+    fn begin(name: &str, here: &Local) -> Token {
+        link::begin_text(here, name.as_bytes())
     }
-    Region::new(if link::is_awake() { begin(name) } else { Token::NONE })
+    Region::new(if link::is_awake() { begin(name, Local::here()) } else { Token::NONE })
 }
 
 /// Marks an instant whose name is made at run time.

@@ -59,12 +59,13 @@ impl Site {
     /// Begins a region without fields.
     #[inline(always)]
     pub fn enter(&self) -> Region {
-        Region::new(if link::is_awake() { self.begin() } else { Token::NONE })
+        Region::new(if link::is_awake() { self.begin(Local::here()) } else { Token::NONE })
     }
 
+    /// The caller finds `here`: in an executable that takes no call, which this crate cannot know.
     #[inline(never)]
-    fn begin(&self) -> Token {
-        self.handle.get().map_or_else(|| self.begin_first(), |name| link::begin(Local::here(), name))
+    fn begin(&self, here: &Local) -> Token {
+        self.handle.get().map_or_else(|| self.begin_first(), |name| link::begin(here, name))
     }
 
     #[cold]

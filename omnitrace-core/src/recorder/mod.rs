@@ -20,14 +20,14 @@ mod sync {
 
     pub use omnitrace_journal::format::chunk::{NAME_RING, WORDS};
 
-    /// Asks for the cache line that will be written 64 words after this index. The keeper's core may have it.
+    /// Asks for the cache line that will be written some 60 words after this one. The keeper's core may have it.
     #[inline(always)]
     #[allow(unsafe_code)]
-    pub fn prefetch(_words: &[AtomicU64], _at: usize) {
+    pub fn prefetch<T>(_chunk: &T, _at: usize) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: it is a hint, which never faults.
         unsafe {
-            std::arch::asm!("prefetchw [{} + 8 * {} + 512]", in(reg) _words.as_ptr(), in(reg) _at, options(nostack, preserves_flags, readonly))
+            std::arch::asm!("prefetchw [{} + 8 * {} + 512]", in(reg) _chunk, in(reg) _at, options(nostack, preserves_flags, readonly))
         };
     }
 

@@ -301,7 +301,7 @@ impl Producer {
         {
             let chunk = self.chunk.get();
             chunk.words[used].store(word, Relaxed);
-            prefetch(&chunk.words, used);
+            prefetch(chunk, used);
             chunk.committed.store(used as u64 + 1, Release);
             self.used = used + 1;
             return true;

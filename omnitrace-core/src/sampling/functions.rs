@@ -26,6 +26,7 @@ use crate::recorder::{local, tallies};
 const TIMED_EVERY: u32 = 1021;
 
 #[derive(Clone, Copy, Default)]
+#[repr(align(64))]
 struct Function {
     /// 0 in an empty slot.
     address: usize,
@@ -58,7 +59,11 @@ impl Functions {
     #[inline(always)]
     fn slot(&mut self, address: usize) -> Option<&mut Function> {
         let (mut at, mask) = (address.wrapping_mul(0x4f1b_bcdd) >> 24, self.0.len().wrapping_sub(1));
-        while ![address, 0].contains(&self.0.get(at & mask)?.address) {
+        while self.0.get(at & mask)?.address != address {
+            rarely();
+            if self.0[at & mask].address == 0 {
+                break;
+            }
             at += 1;
         }
         self.0.get_mut(at & mask)
@@ -79,6 +84,10 @@ impl Functions {
     }
 }
 
+/// Moves its branch out of the straight path.
+#[cold]
+fn rarely() {}
+
 /// The quick form of [`enter`].
 #[inline(always)]
 pub fn enter_quickly(here: &Local, address: usize) -> Option<()> {
@@ -90,7 +99,10 @@ pub fn enter_quickly(here: &Local, address: usize) -> Option<()> {
                 let name = *name;
                 thread.begin_quickly(name).map(drop)
             }
-            function => function.off.then(|| function.skipped += 1),
+            function => {
+                rarely();
+                function.off.then(|| function.skipped += 1)
+            }
         },
     )
 }
@@ -105,7 +117,10 @@ pub fn exit_quickly(here: &Local, address: usize) -> Option<()> {
                 let name = *name;
                 thread.end_quickly(|top| std::ptr::eq(top.name, name))
             }
-            function => (function.skipped > 0).then(|| function.skipped -= 1),
+            function => {
+                rarely();
+                (function.skipped > 0).then(|| function.skipped -= 1)
+            }
         },
     )
 }

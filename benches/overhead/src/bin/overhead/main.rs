@@ -12,15 +12,17 @@ use std::process::{Command, ExitCode};
 use case::{Case, Sample, programs};
 use rows::{PEERS, Row, Unit, case, cores, floor};
 
-const ROUNDS: usize = 7;
+fn rounds() -> usize {
+    std::env::var("ROUNDS").map_or(11, |rounds| rounds.parse().expect("ROUNDS is a number"))
+}
 
 struct Samples(BTreeMap<Case, Vec<Sample>>);
 
 impl Samples {
     fn take(cases: impl Iterator<Item = Case>) -> Self {
         let mut samples: BTreeMap<_, _> = cases.map(|case| (case, Vec::new())).collect();
-        for round in 1..=ROUNDS {
-            eprintln!("round {round} of {ROUNDS}");
+        for round in 1..=rounds() {
+            eprintln!("round {round} of {}", rounds());
             samples.iter_mut().for_each(|(case, samples)| samples.push(case.run()));
         }
         Self(samples)
@@ -30,9 +32,9 @@ impl Samples {
     fn spread(&self, cases: &[Case], figure: impl Fn(&[(Case, Sample)]) -> f64) -> [f64; 3] {
         let round =
             |round: usize| figure(&Vec::from_iter(cases.iter().map(|case| (*case, self.0[case][round]))));
-        let mut figures: Vec<_> = (0..ROUNDS).map(round).collect();
+        let mut figures: Vec<_> = (0..rounds()).map(round).collect();
         figures.sort_by(f64::total_cmp);
-        [0, ROUNDS / 2, ROUNDS - 1].map(|at| figures[at])
+        [0, rounds() / 2, rounds() - 1].map(|at| figures[at])
     }
 
     fn median(&self, case: Case, figure: impl Fn(Sample) -> f64) -> f64 {
