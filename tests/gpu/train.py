@@ -1,7 +1,7 @@
 """Usage: train.py [TRACE.json]. Trains a small transformer, under torch.profiler if a file is named.
 
-Prints its pid when it is ready, and then for each line of input the seconds for 20 steps. At the end it prints the
-kernels that torch.profiler saw.
+Prints its pid when it is ready, and then for each line of input the seconds for 20 steps. At the end it
+prints the kernels that torch.profiler saw.
 """
 
 import contextlib

@@ -3,6 +3,7 @@
 //! All threads go through the same phases together, with and without the regions, so the keeper gets its full
 //! load. The last two phases time each call, for the tail.
 
+use std::hint::black_box;
 use std::sync::Barrier;
 use std::thread;
 use std::time::Instant;
@@ -27,15 +28,17 @@ pub struct Calls {
     pub worst: f64,
 }
 
-/// The calls of [`work`] alone, and those of `region`, which runs it in a region.
-pub fn measure(job: &Job, region: impl Fn(&mut Cells) + Sync) -> [Calls; 2] {
+/// The calls of [`work`] alone, and those of `region`, which runs it in a region. Then the mean with two bare reads
+/// of the counter in place of the region: threads that share a core make those dearer than F.
+pub fn measure(job: &Job, region: impl Fn(&mut Cells) + Sync) -> ([Calls; 2], f64) {
     let (barrier, calls) = (Barrier::new(job.threads as usize), job.regions / (TURNS + 1));
     let run = || {
-        let (cells, mut means) = (&mut [1.0; _], [0.0; 2]);
+        let (cells, mut means) = (&mut [1.0; _], [0.0; 3]);
         let mut ticks = [0, 1].map(|_| vec![u32::MAX; calls as usize]);
         for _ in 0..TURNS {
             means[0] += phase(&barrier, || (0..calls).for_each(|_| work(cells)));
             means[1] += phase(&barrier, || (0..calls).for_each(|_| region(cells)));
+            means[2] += phase(&barrier, || (0..calls).for_each(|_| between_reads(cells)));
         }
         phase(&barrier, || time_each(&mut ticks[0], || work(cells)));
         phase(&barrier, || time_each(&mut ticks[1], || region(cells)));
@@ -47,17 +50,26 @@ pub fn measure(job: &Job, region: impl Fn(&mut Cells) + Sync) -> [Calls; 2] {
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
     let ns_per_tick = start.elapsed().as_nanos() as f64 / (counter() - first) as f64;
-    [0, 1].map(|side| {
+    let mean = |side: usize| {
+        threads.iter().map(|thread| thread.0[side]).sum::<f64>() / (TURNS * calls * job.threads) as f64
+    };
+    let both = [0, 1].map(|side| {
         let mut ticks: Vec<u32> = threads.iter().flat_map(|thread| &thread.1[side]).copied().collect();
         let at = ticks.len() - 1 - ticks.len() / 10_000;
         let (_, &mut tail, above) = ticks.select_nth_unstable(at);
         Calls {
-            mean: threads.iter().map(|thread| thread.0[side]).sum::<f64>()
-                / (TURNS * calls * job.threads) as f64,
+            mean: mean(side),
             tail: f64::from(tail) * ns_per_tick,
             worst: f64::from(above.iter().copied().fold(tail, u32::max)) * ns_per_tick,
         }
-    })
+    });
+    (both, mean(2))
+}
+
+fn between_reads(cells: &mut Cells) {
+    black_box(counter());
+    work(cells);
+    black_box(counter());
 }
 
 /// Returns its nanoseconds.

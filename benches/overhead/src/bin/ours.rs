@@ -25,13 +25,21 @@ fn main() {
             body(cells);
         }),
         "crowd" => {
-            let [alone, ours] = crowd::measure(&job, |cells| {
+            let ([alone, ours], bare) = crowd::measure(&job, |cells| {
                 let _region = omnitrace::region!(OUTER);
                 crowd::work(cells);
             });
             drop(session);
             report(ours.mean - alone.mean);
-            return println!("{} {} {} {} {}", alone.mean, alone.tail, ours.tail, alone.worst, ours.worst);
+            return println!(
+                "{} {} {} {} {} {}",
+                alone.mean,
+                alone.tail,
+                ours.tail,
+                alone.worst,
+                ours.worst,
+                bare - alone.mean
+            );
         }
         "bundle" => job.ratio(
             || drop(omnitrace::region!(OUTER, components(ThreadCpuClock, NumMinorPageFaults))),

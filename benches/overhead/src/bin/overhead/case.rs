@@ -27,7 +27,7 @@ pub struct Sample {
     /// The size of the trace, or of what a peer writes.
     pub bytes: f64,
     /// What the mode `crowd` prints after the usual two figures.
-    pub more: [f64; 5],
+    pub more: [f64; 6],
 }
 
 /// Where cargo put the contenders.

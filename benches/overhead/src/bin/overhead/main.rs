@@ -50,7 +50,7 @@ fn main() -> ExitCode {
         (name, [1, cores()].map(|threads| case(program, "static", threads, regions / threads / 2 * 2)))
     };
     let peers: Vec<_> = PEERS.iter().filter(|_| chosen("peers")).map(peer_cases).collect();
-    let counts = [1, 2, 4, 8, 16].into_iter().filter(|&threads| threads <= cores() && chosen("threads"));
+    let counts = [1, 2, 4, 8, 16].into_iter().filter(|&threads| threads <= cores() && chosen("scaling"));
     let crowds: Vec<_> = counts.map(|threads| case("ours", "crowd", threads, 1_600_000)).collect();
     let cases = rows
         .iter()
@@ -73,9 +73,9 @@ fn main() -> ExitCode {
     let mut missed = rows.iter().filter(|row| !print_row(row, &samples, f)).count();
     if !crowds.is_empty() {
         println!(
-            "\n| Threads | Body, ns | Added | Target | 99.99%, µs: alone, recorded | Worst, µs: alone, recorded |"
+            "\n| Threads | Body, ns | Added | Target | Two bare reads add | 99.99%, µs: alone, recorded | Worst, µs: alone, recorded |"
         );
-        println!("|---|---|---|---|---|---|");
+        println!("|---|---|---|---|---|---|---|");
     }
     missed += crowds.iter().filter(|&&case| !print_crowd(case, &samples, f)).count();
     if !peers.is_empty() {
@@ -116,10 +116,11 @@ fn print_crowd(case: Case, samples: &Samples, f: f64) -> bool {
     const TARGET: f64 = 1.5;
     let added = samples.median(case, |sample| sample.ns) / f;
     let body = samples.median(case, |sample| sample.more[0]);
+    let bare = samples.median(case, |sample| sample.more[5]) / f;
     let [tail_alone, tail, worst_alone, worst] =
         [1, 2, 3, 4].map(|at| samples.median(case, |it| it.more[at]) / 1e3);
     println!(
-        "| {} | {body:.0} | {added:.2} F | {TARGET} F{} | {tail_alone:.1}, {tail:.1} | {worst_alone:.0}, {worst:.0} |",
+        "| {} | {body:.0} | {added:.2} F | {TARGET} F{} | {bare:.2} F | {tail_alone:.1}, {tail:.1} | {worst_alone:.0}, {worst:.0} |",
         case.threads,
         if added > TARGET { ", **missed**" } else { "" }
     );
