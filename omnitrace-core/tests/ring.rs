@@ -90,7 +90,7 @@ impl Written {
 
 fn explore(scenario: fn()) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(3);
+    model.preemption_bound.get_or_insert(3);
     model.check(scenario);
 }
 

@@ -16,12 +16,14 @@ const MOST_FUNCTIONS: usize = 1024;
 const LAUNCHES: [&str; 4] = ["Launch", "Memcpy", "Memset", "Prefetch"];
 /// The driver's other functions are left to the runtime's calls around them.
 const DRIVER_CALLS: [&str; 4] = ["Synchronize", "MemAlloc", "MemFree", "WaitEvent"];
-/// Frameworks call these several times for each launch, and they only read or set the thread's state.
+/// Frameworks call these several times for each launch, and they only read or set state on the host.
 #[rustfmt::skip]
-const TRIVIAL: [&str; 10] = [
+const TRIVIAL: [&str; 19] = [
     "cudaGetDevice", "cudaSetDevice", "cudaGetLastError", "cudaPeekAtLastError", "cudaDeviceGetAttribute",
     "cudaStreamIsCapturing", "cudaStreamGetCaptureInfo", "cudaStreamGetPriority", "__cudaPushCallConfiguration",
-    "__cudaPopCallConfiguration",
+    "__cudaPopCallConfiguration", "__cudaGetKernel", "cudaGetKernel", "cudaFuncGetAttributes", "cudaFuncSetAttribute",
+    "cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+    "cudaPointerGetAttributes", "cudaGetDriverEntryPointByVersion", "cudaThreadExchangeStreamCaptureMode",
 ];
 
 static TRACER: Tracer = Tracer::new();
