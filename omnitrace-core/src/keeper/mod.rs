@@ -22,13 +22,14 @@ use omnitrace_settings::Settings;
 use self::segments::Segments;
 use crate::os::{self, Worker};
 use crate::recorder::current::{self, Recording};
-use crate::recorder::{local, tallies};
+use crate::recorder::{WAKE_CHUNKS, local, tallies};
 
 /// The longest time that an event stays in the rings only.
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
 
-/// While chunks keep filling, the keeper comes back by itself. Waking it would cost a host thread a system call.
-const BUSY_PAUSE: Duration = Duration::from_millis(1);
+/// While chunks keep filling, the keeper comes back by itself when about this many words are due. Being woken would
+/// cost a host thread a system call, and each turn costs tens of microseconds however little it finds.
+const TURN_WORDS: usize = WAKE_CHUNKS * 3 / 4 * chunk::WORDS;
 
 /// When recording turns on and off.
 pub struct Windows {
@@ -66,6 +67,7 @@ struct Desk {
     windows: Windows,
     tallies: Tallies,
     flushed: Instant,
+    turned: Instant,
 }
 
 pub struct Keeper {
@@ -93,6 +95,7 @@ impl Keeper {
             windows,
             tallies: Tallies::default(),
             flushed: Instant::now(),
+            turned: Instant::now(),
         };
         let desk = Arc::new(Mutex::new(desk));
         let shared = desk.clone();
@@ -100,8 +103,9 @@ impl Keeper {
             let mut pause = Duration::ZERO;
             while pool.sleep(pause) {
                 // Holding the thread's state keeps an instrumented allocator from recording here.
-                pause = local::with(|_| os::lock(&shared).turn()).unwrap_or(FLUSH_EVERY);
-                if pause > BUSY_PAUSE && local::with(|_| os::only_workers_are_left()) == Some(true) {
+                let busy;
+                (pause, busy) = local::with(|_| os::lock(&shared).turn()).unwrap_or((FLUSH_EVERY, false));
+                if !busy && local::with(|_| os::only_workers_are_left()) == Some(true) {
                     // This is what the last of the host's threads would have done.
                     std::process::exit(0);
                 }
@@ -159,11 +163,20 @@ pub fn shape(settings: &Settings) -> Shape {
 }
 
 impl Desk {
-    /// Does what is due, and returns how long nothing else will be.
-    fn turn(&mut self) -> Duration {
+    /// Does what is due. Returns how long nothing else will be, and whether chunks are filling.
+    fn turn(&mut self) -> (Duration, bool) {
         let until_switch = self.follow_windows();
-        let busy = self.drain(self.flushed.elapsed() >= FLUSH_EVERY) > chunk::WORDS;
-        until_switch.min(if busy { BUSY_PAUSE } else { FLUSH_EVERY.saturating_sub(self.flushed.elapsed()) })
+        let (start, gathering) = (Instant::now(), self.turned.elapsed());
+        let words = self.drain(self.flushed.elapsed() >= FLUSH_EVERY);
+        self.turned = start;
+        let until_flush = FLUSH_EVERY.saturating_sub(self.flushed.elapsed());
+        let busy = words > chunk::WORDS;
+        let until_due = if busy {
+            gathering.mul_f64(TURN_WORDS as f64 / words as f64).saturating_sub(start.elapsed())
+        } else {
+            until_flush
+        };
+        (until_switch.min(until_flush).min(until_due), busy)
     }
 
     fn follow_windows(&mut self) -> Duration {

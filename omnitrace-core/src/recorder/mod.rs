@@ -13,6 +13,8 @@ mod stack;
 pub mod tallies;
 pub mod thread;
 
+pub use sync::WAKE_CHUNKS;
+
 /// What `ring` is built from. The loom test puts its own types here.
 mod sync {
     pub use std::sync::atomic::AtomicU64;
