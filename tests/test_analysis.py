@@ -74,6 +74,7 @@ def test_summed_time_is_kept_apart_from_elapsed_time(answers, record, table):
 
 def test_views_and_filters(ranks, table, tool):
     assert list(table("--flat", "--sort", "calls", "--top", 1)) == ["tiny"]
+    assert list(table("--flat", "--top", 1)) == ["solve"]
     assert list(table("--sort", "self", "--top", 1)) == ["step", "step > solve"]
     assert (
         list(table("--category", "MPI")) == ["exchange"] and table("--rank", "0,2-3")["step"]["calls"] == "3"

@@ -43,8 +43,10 @@ def test_sampling_finds_the_split_in_c_under_its_region(unmarked, prefix, record
 
 
 def test_sampling_finds_the_split_in_rust(rust, run):
+    recording = run("-S", "--", rust / "unmarked")
+    assert " 0 threads" not in recording.stderr and " thread" in recording.stderr
     found = shares(
-        run("-S", "--", rust / "unmarked"),
+        recording,
         "first_caller > unmarked::heavy",
         "second_caller > unmarked::light",
     )

@@ -40,8 +40,8 @@ pub struct Options {
     /// Only the first N rows by the order, and those above them
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    /// The order of the rows
-    #[arg(long, default_value = "total", ignore_case = true)]
+    /// The order of the rows; with --flat it is `self` by default
+    #[arg(long, default_value = "total", default_value_if("flat", "true", "self"), ignore_case = true)]
     sort: Order,
     #[command(flatten)]
     filter: Filter,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use omnitrace_journal::Journal;
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::layout::Naming;
-use omnitrace_journal::replay::{NoTimeline, Replay, Sampled};
+use omnitrace_journal::replay::{NoTimeline, Replay, Sampled, Step};
 use omnitrace_settings::Settings;
 
 use crate::draft::Draft;
@@ -82,6 +82,14 @@ impl Report {
     /// From the start of the session to the last time known.
     pub fn elapsed_ns(&self) -> u64 {
         self.replay.end_ns.saturating_sub(self.header.start_ns)
+    }
+
+    /// How many threads recorded or were sampled.
+    pub fn thread_count(&self) -> u64 {
+        let only_sampled = |it: &&Sampled| matches!(it.step, Step::Thread(number) if !self.replay.threads.contains_key(&number));
+        self.replay
+            .thread_count
+            .saturating_add(self.replay.samples.nodes().iter().filter(only_sampled).count() as u64)
     }
 
     /// The report of a replay of this journal.

@@ -25,7 +25,7 @@ impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Report { header, replay, .. } = self.report;
         let rank = header.rank.map(|rank| format!("rank {rank}, ")).unwrap_or_default();
-        let threads = match replay.thread_count {
+        let threads = match self.report.thread_count() {
             1 => "1 thread".into(),
             count => format!("{count} threads"),
         };

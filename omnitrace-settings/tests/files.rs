@@ -109,6 +109,12 @@ fn each_fault_names_its_line_and_its_cure() {
 }
 
 #[test]
+fn a_json_file_that_starts_with_a_comment_is_refused_as_json() {
+    let loaded = read(&[("a.JSON", b"// ours\n{}")], &[]);
+    assert_eq!(loaded.problems[0].message, "not JSON: expected value at line 1 column 1");
+}
+
+#[test]
 fn a_value_that_doubles_with_every_line_is_refused() {
     let loaded = read(&[("a.cfg", format!("$a = x\n{}", "$a = $a$a\n".repeat(80)).as_bytes())], &[]);
     assert_eq!(loaded.problems[0].message, "this value is longer than 64 KiB");

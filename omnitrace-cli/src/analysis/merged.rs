@@ -124,7 +124,7 @@ impl Merged {
             self.program = header.program().into();
         }
         let (threads, elapsed_ns, busy_ns) =
-            (replay.thread_count, report.elapsed_ns(), longest.get(&None).copied().unwrap_or(0.0));
+            (report.thread_count(), report.elapsed_ns(), longest.get(&None).copied().unwrap_or(0.0));
         self.processes.push(ProcessRow { label, host: header.host.clone(), threads, elapsed_ns, busy_ns });
     }
 

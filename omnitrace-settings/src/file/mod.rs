@@ -70,6 +70,9 @@ impl Files<'_> {
             Some('<') => {
                 self.loaded.complain(&whole, "XML is not read: use the text or the JSON form".into())
             }
+            Some(_) if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) => {
+                self.read_json(path, content)
+            }
             _ => self.read_text(path, content),
         }
     }
