@@ -1,6 +1,7 @@
 """The C API, through tests/c/contract.c, which checks each call's result itself."""
 
 import signal
+import sys
 
 import pytest
 
@@ -78,3 +79,23 @@ def test_the_direct_calls(scenario):
         (4, "progress", "user"),
     ]
     assert trace.counters["level"] == [2.5]
+
+
+@pytest.mark.parametrize("static_room", [0, 65536])
+def test_a_library_that_is_loaded_late_keeps_its_threads_apart(prefix, record, static_room):
+    """The loader puts its thread-locals into static storage if there is room, and else on the heap."""
+    program = f"""if True:
+        import ctypes, threading
+        library = ctypes.CDLL("{prefix}/lib/libomnitrace.so")
+        def work(name):
+            for _ in range(2000):
+                assert library.omnitrace_push_region(name) == library.omnitrace_pop_region(name) == 0
+        work(b"main")
+        threads = [threading.Thread(target=work, args=[b"thread %d" % number]) for number in range(3)]
+        [[step(thread) for thread in threads] for step in (threading.Thread.start, threading.Thread.join)]"""
+    room = f"glibc.rtld.optional_static_tls={static_room}"
+    run = record(sys.executable, "-c", program, enabled=1, GLIBC_TUNABLES=room)
+    trace = run.expect(dict.fromkeys(["main", "thread 0", "thread 1", "thread 2"], 2000))
+    assert (
+        len({(it.name, it.track_id) for it in trace.slices}) == len({it.track_id for it in trace.slices}) == 4
+    )
