@@ -12,6 +12,8 @@ VERSION := $(shell packaging/version)
 ARCH := $(shell uname -m)
 VENV := target/venv
 export CARGO_TARGET_DIR := $(CURDIR)/target
+# Cargo has its own jobs, and would warn that it cannot reach make's.
+unexport MAKEFLAGS MFLAGS
 
 LIBRARY := --locked --profile $(PROFILE) -p omnitrace-capi --lib --crate-type cdylib,staticlib
 LIBRARY_FLAGS := -C link-arg=-Wl,-soname,libomnitrace.so.$(firstword $(subst ., ,$(VERSION)))
