@@ -1,6 +1,6 @@
 //! The journal: what a recording leaves on disk, and the replay that gives it meaning.
 //!
-//! [`format`] has the byte layouts, [`Writer`] appends to a journal, and [`Journal`] opens one, whether it
+//! [`mod@format`] has the byte layouts, [`Writer`] appends to a journal, and [`Journal`] opens one, whether it
 //! is finished, killed or still growing. [`replay`] turns its records into a call tree and a timeline.
 //!
 //! This crate is internal to `omnitrace`. The stored format is stable; this API is not.

@@ -57,7 +57,7 @@ impl Stack {
         self.top != self.last
     }
 
-    /// Returns false at the limit.
+    /// For a stack that is full. Returns false at the limit.
     #[cold]
     pub fn grow(&mut self) -> bool {
         // Threads start far apart, so a token that C code carries to another thread matches nothing there.

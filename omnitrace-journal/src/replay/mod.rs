@@ -1,6 +1,6 @@
 //! Replay: from frames and records to a call tree and a timeline.
 //!
-//! A [`Replay`] is a state machine over the journal. Its state is the profile, and a [`snapshot`] is that
+//! A [`Replay`] is a state machine over the journal. Its state is the profile, and a snapshot is that
 //! state on disk. The end of a normal run, the recovery of a killed one and the fold that bounds a long one
 //! all run this code, so their results cannot disagree.
 
