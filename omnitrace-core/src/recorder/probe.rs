@@ -50,7 +50,7 @@ impl Probe {
 
     /// The same for NULL or a C string. It may say no to one near the edge of a page.
     ///
-    /// Like the C library's own functions, it reads all of the word in which the string ends.
+    /// It reads all of the word in which the string ends. If `known` is long, it may read as many bytes as that has.
     #[inline(always)]
     pub unsafe fn is_c(&self, known: &[u8], text: *const u8) -> bool {
         // SAFETY: the string's first byte can be read, and so can its page.
