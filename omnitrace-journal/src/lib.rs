@@ -7,14 +7,14 @@
 
 #![forbid(unsafe_code)]
 
+mod compactor;
 mod error;
-mod fold;
 pub mod format;
 mod reader;
 pub mod replay;
 mod writer;
 
+pub use compactor::Compactor;
 pub use error::Error;
-pub use fold::Folder;
 pub use reader::{Journal, Status};
 pub use writer::{Piece, Writer};

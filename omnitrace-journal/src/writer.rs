@@ -59,7 +59,7 @@ impl<F: Write> Writer<F> {
     }
 
     /// Appends a frame that holds `value`.
-    pub fn cold(&mut self, kind: Kind, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
+    pub fn value(&mut self, kind: Kind, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
         self.bytes += frame::write(&mut self.file, kind, value)?;
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use omnitrace_journal::format::frame::{self, Frames, Kind};
 use omnitrace_journal::format::record::Frame;
-use omnitrace_journal::format::{cold, layout};
+use omnitrace_journal::format::{codec, layout};
 use omnitrace_journal::replay::Names;
 
 /// The names of one journal's frames.
@@ -34,7 +34,7 @@ impl Symbols {
         if let Some(mut frames) = File::open(&symbols.path).ok().and_then(|file| Frames::new(file).ok()) {
             while let Ok(Some(frame)) = frames.read() {
                 let batch = (frame.kind == Kind::SYMBOLS)
-                    .then(|| cold::from_words::<Vec<(u64, Vec<String>)>>(frame.payload).ok());
+                    .then(|| codec::from_words::<Vec<(u64, Vec<String>)>>(frame.payload).ok());
                 symbols.found.extend(batch.flatten().unwrap_or_default());
             }
         }

@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use omnitrace_journal::format::cold;
+use omnitrace_journal::format::codec;
 use omnitrace_journal::format::name::{self as stored, Name, Quantity, USER};
 
 use super::{Component, Merge, Tag};
@@ -142,7 +142,7 @@ impl Entry {
 
     pub(crate) fn as_offer(&'static self) -> Offer {
         let probe = Probe { context: std::ptr::from_ref(self).expose_provenance(), ..self.probe };
-        let definition = cold::to_bytes(&self.definition());
+        let definition = codec::to_bytes(&self.definition());
         Offer { label: self.label.into(), tags: self.tags(), definition, probe: probe.addresses() }
     }
 

@@ -17,7 +17,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use omnitrace_journal::format::cold;
+use omnitrace_journal::format::codec;
 use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::Kind;
 use omnitrace_settings::Settings;
@@ -137,7 +137,7 @@ impl Flusher {
         cupti::flush(everything);
         roctracer::flush();
         for fact in FACTS.iter().skip(self.facts) {
-            link::plain(USER, b"user").map(|name| link::event(Kind::FACT, name, &cold::to_words(fact)));
+            link::plain(USER, b"user").map(|name| link::event(Kind::FACT, name, &codec::to_words(fact)));
             self.facts += 1;
         }
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use omnitrace_journal::format::header::Shape;
-use omnitrace_journal::{Error, Folder};
+use omnitrace_journal::{Compactor, Error};
 
 use crate::os::{self, Worker};
 use crate::recorder::local;
@@ -50,7 +50,7 @@ impl Folding {
         let theirs = shared.clone();
         let worker = Worker::spawn(c"omnitrace-fold", move || {
             let outcome =
-                local::with(|_| os::contained(|| fold(Folder::open(&journal, shape)?, keep, &theirs)));
+                local::with(|_| os::contained(|| fold(Compactor::open(&journal, shape)?, keep, &theirs)));
             let failure = match outcome.flatten() {
                 Some(outcome) => outcome.err().map(|error| error.to_string()),
                 None => Some("an internal error".into()),
@@ -85,7 +85,7 @@ impl Folding {
     }
 }
 
-fn fold(mut folder: Folder, keep: u64, shared: &Shared) -> Result<(), Error> {
+fn fold(mut compactor: Compactor, keep: u64, shared: &Shared) -> Result<(), Error> {
     loop {
         let progress = shared.wait_while(|progress| !progress.stop && progress.done >= progress.wanted);
         if progress.stop {
@@ -93,8 +93,8 @@ fn fold(mut folder: Folder, keep: u64, shared: &Shared) -> Result<(), Error> {
         }
         let (next, wanted) = (progress.done + 1, progress.wanted);
         drop(progress);
-        folder.advance(next)?;
-        let bytes = (next == wanted && next > keep).then(|| folder.commit(keep)).transpose()?;
+        compactor.advance(next)?;
+        let bytes = (next == wanted && next > keep).then(|| compactor.commit(keep)).transpose()?;
         shared.update(|progress| {
             progress.done = next;
             progress.snapshot_bytes = bytes.unwrap_or(progress.snapshot_bytes);

@@ -86,8 +86,8 @@ impl Keeper {
     ) -> io::Result<Self> {
         let mut segments = Segments::create(journal, 0, settings)?;
         // Two pairs give a slope, so even a process that is killed at once has times.
-        segments.writer.cold(Kind::CLOCK, &first)?;
-        segments.writer.cold(Kind::CLOCK, &recording.clock.pair())?;
+        segments.writer.value(Kind::CLOCK, &first)?;
+        segments.writer.value(Kind::CLOCK, &recording.clock.pair())?;
         let pool = recording.pool.clone();
         let desk = Desk {
             recording,
@@ -146,8 +146,8 @@ impl Keeper {
         let names: Vec<_> =
             pool.owners().into_iter().map(name).filter(|(_, name)| !name.is_empty()).collect();
         desk.write(|segments| {
-            segments.writer.cold(Kind::THREAD_NAMES, &names)?;
-            segments.writer.cold(Kind::FINISH, &())
+            segments.writer.value(Kind::THREAD_NAMES, &names)?;
+            segments.writer.value(Kind::FINISH, &())
         });
         let whole = desk.segments.take().map(Segments::close).is_some();
         drop(desk);
@@ -210,7 +210,7 @@ impl Desk {
         }
         let words = pieces.iter().map(|piece| piece.words().len()).sum();
         // Read after the events and written before them, so that replay never has to look ahead.
-        self.write(|segments| segments.writer.cold(Kind::CLOCK, &recording.clock.pair()));
+        self.write(|segments| segments.writer.value(Kind::CLOCK, &recording.clock.pair()));
         while !pieces.is_empty() {
             let count =
                 self.segments.as_ref().map_or(usize::MAX, Segments::pieces_per_write).min(pieces.len());
@@ -230,7 +230,7 @@ impl Desk {
             counts[Tally::WAITED_NS.0 as usize] = recording.pool.waited().as_nanos() as u64;
             let tallies = Tallies { counts, unmatched: os::lock(&recording.unmatched).clone() };
             if mem::replace(&mut self.tallies, tallies.clone()) != tallies {
-                self.write(|segments| segments.writer.cold(Kind::TALLIES, &tallies));
+                self.write(|segments| segments.writer.value(Kind::TALLIES, &tallies));
             }
         }
         words

@@ -16,7 +16,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub use election::stay_loaded;
-use omnitrace_journal::format::cold;
+use omnitrace_journal::format::codec;
 use omnitrace_journal::format::name::{self as stored, USER};
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
@@ -124,7 +124,7 @@ pub fn plain(category: u32, text: &[u8]) -> Option<Handle> {
 
 /// The name with this definition, while a session runs.
 pub fn defined(definition: impl FnOnce() -> Option<stored::Name>) -> Option<Handle> {
-    is_active().then(|| os::contained(|| (table().defined)(cold::to_bytes(&definition()?)[..].into())))??
+    is_active().then(|| os::contained(|| (table().defined)(codec::to_bytes(&definition()?)[..].into())))??
 }
 
 /// Whether an event with this name would be recorded now.
@@ -232,10 +232,10 @@ pub(crate) fn count_many(tally: Tally, amount: u64) {
 pub fn request(request: &Request) -> Reply {
     extern "C" fn answer(reply: *mut c_void, bytes: Slice<u8>) {
         // SAFETY: this is the local variable below.
-        unsafe { *reply.cast::<Option<Reply>>() = cold::from_bytes(bytes.get()).ok() };
+        unsafe { *reply.cast::<Option<Reply>>() = codec::from_bytes(bytes.get()).ok() };
     }
     let mut reply = None::<Reply>;
-    os::contained(|| (table().request)(cold::to_bytes(request)[..].into(), answer, (&raw mut reply).cast()));
+    os::contained(|| (table().request)(codec::to_bytes(request)[..].into(), answer, (&raw mut reply).cast()));
     reply.unwrap_or_else(|| Reply::Failed("the process's recorder is from a newer omnitrace".into()))
 }
 

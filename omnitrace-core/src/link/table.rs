@@ -10,7 +10,7 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use omnitrace_journal::format::cold;
+use omnitrace_journal::format::codec;
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 
@@ -232,14 +232,14 @@ extern "C" fn request(
     context: *mut c_void,
 ) {
     os::shielded(|| {
-        let reply = match cold::from_bytes(request.get()) {
+        let reply = match codec::from_bytes(request.get()) {
             _ if os::is_unknown_child() => Some(Reply::Dormant),
             Ok(request) => local::with(|thread| os::contained(|| control::handle(thread, request))).flatten(),
             Err(_) => Some(Reply::Failed("the process's recorder is from an older omnitrace".into())),
         };
         answer(
             context,
-            cold::to_bytes(&reply.unwrap_or_else(|| Reply::Failed(INTERRUPTED.into())))[..].into(),
+            codec::to_bytes(&reply.unwrap_or_else(|| Reply::Failed(INTERRUPTED.into())))[..].into(),
         );
     });
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use omnitrace_journal::format::cold;
+use omnitrace_journal::format::codec;
 use omnitrace_journal::format::name::{self as stored, OTHER, TEXT_LIMIT, USER};
 use omnitrace_journal::format::record::{self, Kind, Long, NAME_LIMIT};
 use omnitrace_journal::format::tally::Tally;
@@ -71,7 +71,7 @@ pub fn registry() -> MutexGuard<'static, Registry> {
         registry.all.push(&PAST_LIMIT);
         registry.add(Key::plain(USER, b"user"), b"user");
         let about = "Time from the first poll of a future to its end.";
-        let elapsed = cold::to_bytes(&catalog::definition("elapsed", "elapsed", about, "ns", Merge::Sum));
+        let elapsed = codec::to_bytes(&catalog::definition("elapsed", "elapsed", about, "ns", Merge::Sum));
         registry.add(Key { defined: true, ..Key::plain(USER, &elapsed) }, b"elapsed");
     }
     registry
@@ -140,7 +140,7 @@ pub fn plain(category: u32, mut text: &[u8]) -> Option<&'static Name> {
 
 /// The name with this encoded definition.
 pub fn defined(definition: &[u8]) -> Option<&'static Name> {
-    let name: stored::Name = cold::from_bytes(definition).ok()?;
+    let name: stored::Name = codec::from_bytes(definition).ok()?;
     let key = Key { defined: true, ..Key::plain(name.category, definition) };
     key.find().or_else(|| key.add(name.text.as_bytes()))
 }
@@ -207,9 +207,9 @@ fn announce(ring: &mut Producer, name: &Name) {
     }
     let payload = if name.definition.is_empty() {
         let text = String::from_utf8_lossy(name.text).into();
-        cold::to_words(&stored::Name { text, category: name.category, ..Default::default() })
+        codec::to_words(&stored::Name { text, category: name.category, ..Default::default() })
     } else {
-        cold::pad(name.definition)
+        codec::pad(name.definition)
     };
     ring.append(&Long { kind: Kind::DEFINE, name: name.id, ticks: 0, payload: &payload }.head(), &payload);
 }

@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use omnitrace_journal::format::attachment::Attachments;
-use omnitrace_journal::format::cold;
+use omnitrace_journal::format::codec;
 use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT};
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_journal::replay;
@@ -357,7 +357,7 @@ impl Thread {
         self.number = Some((number, recording.serial));
         let thread = replay::Thread { number, tid, name, returned: earlier.is_some() };
         self.announced =
-            self.append_at(Kind::THREAD_START, 0, &cold::to_words(&thread), recording.clock.ticks());
+            self.append_at(Kind::THREAD_START, 0, &codec::to_words(&thread), recording.clock.ticks());
         self.choose_form();
         self.announced
     }
@@ -371,7 +371,7 @@ impl Thread {
 
     fn leave(&mut self) {
         if self.follow_gate() && self.announced {
-            self.append(Kind::THREAD_END, 0, &cold::to_words(&os::thread_name()));
+            self.append(Kind::THREAD_END, 0, &codec::to_words(&os::thread_name()));
         }
         self.stack.clear();
         (self.announced, self.measuring, self.shadow) = (false, Measuring::new(), None);

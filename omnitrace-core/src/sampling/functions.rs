@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
 use std::sync::{Mutex, MutexGuard};
 
-use omnitrace_journal::format::cold;
+use omnitrace_journal::format::codec;
 use omnitrace_journal::format::name::{THROTTLED, USER};
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
@@ -187,7 +187,7 @@ pub fn exit(address: usize) {
             function.countdown = if function.off { 0 } else { TIMED_EVERY };
             if function.off {
                 let fact = (format!("{THROTTLED}{}", String::from_utf8_lossy(name.text)), "");
-                thread.append(Kind::FACT, 0, &cold::to_words(&fact));
+                thread.append(Kind::FACT, 0, &codec::to_words(&fact));
             }
         }
         thread.end_function(name);

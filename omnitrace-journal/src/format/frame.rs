@@ -18,7 +18,7 @@ use std::path::Path;
 use serde::Serialize;
 use twox_hash::XxHash3_64;
 
-use super::cold;
+use super::codec;
 use crate::Error;
 
 const MAGIC: [u8; 8] = *b"OMNITRJ\n";
@@ -78,7 +78,7 @@ pub fn head(kind: Kind, ring: u32, position: u64, payload: &[u8]) -> [u64; 4] {
 
 /// Writes `value` as one frame, and returns the bytes written.
 pub fn write(out: &mut impl Write, kind: Kind, value: &(impl Serialize + ?Sized)) -> io::Result<u64> {
-    let payload = cold::to_words(value);
+    let payload = codec::to_words(value);
     let words = [&head(kind, 0, 0, bytemuck::cast_slice(&payload))[..], &payload].concat();
     out.write_all(bytemuck::cast_slice(&words))?;
     Ok(8 * words.len() as u64)

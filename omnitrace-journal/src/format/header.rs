@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{self, Frames, Kind};
-use super::{cold, layout};
+use super::{codec, layout};
 use crate::Error;
 
 /// Everything that is known when a session starts.
@@ -76,7 +76,7 @@ impl Header {
         let mut frames = Frames::new(File::open(folder.join(layout::HEADER))?)?;
         while let Some(frame) = frames.read()? {
             if frame.kind == Kind::HEADER {
-                return cold::from_words(frame.payload);
+                return codec::from_words(frame.payload);
             }
         }
         Err(Error::CutOff)

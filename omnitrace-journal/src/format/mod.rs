@@ -2,7 +2,7 @@
 
 pub mod attachment;
 pub mod chunk;
-pub mod cold;
+pub mod codec;
 pub mod frame;
 pub mod header;
 pub mod layout;

@@ -103,7 +103,7 @@ mod tests {
             let word = |at: u32| u64::from(at.wrapping_mul(step)) << 32 | u64::from(low - at % 3);
             let (words, mut bytes) = (Vec::from_iter((0..count).map(word)), Vec::new());
             pack(&words, &mut bytes);
-            let payload = super::super::cold::pad(&bytes);
+            let payload = super::super::codec::pad(&bytes);
             assert_eq!(unpack(&payload, &mut vec![7; 100]).unwrap(), words);
             assert!(unpack(&payload[..payload.len() - 1], &mut Vec::new()).is_err());
         }

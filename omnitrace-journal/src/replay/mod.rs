@@ -4,10 +4,10 @@
 //! state on disk. The end of a normal run, the recovery of a killed one and the fold that bounds a long one
 //! all run this code, so their results cannot disagree.
 
-mod apart;
 mod clock;
 mod gap;
 mod names;
+mod pending;
 mod ring;
 mod samples;
 pub(crate) mod snapshot;
@@ -26,14 +26,14 @@ pub use stats::{Durations, Values};
 pub use timeline::{Ending, Event, NoTimeline, Stretch, Timeline};
 pub use tree::{NO_NODE, Node, Tree};
 
-use self::apart::Apart;
 use self::clock::Clock;
+use self::pending::Pending;
 use self::ring::Ring;
 use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
 use crate::format::record::{self, Kind, Long, Sample};
-use crate::format::{cold, packing, tally::Tallies};
+use crate::format::{codec, packing, tally::Tallies};
 use crate::{Error, Status};
 
 /// Threads from this number on share one root, so that endless short threads leave the profile bounded.
@@ -70,7 +70,7 @@ pub struct Replay {
     /// Why a part of the journal could not be read.
     pub damage: Option<String>,
     pub(crate) next_segment: u64,
-    apart: Apart,
+    pending: Pending,
     clock: Clock,
     rings: BTreeMap<u32, Ring>,
 }
@@ -92,7 +92,7 @@ impl Replay {
             damage: None,
             next_segment: 0,
             samples: Samples::default(),
-            apart: Apart::default(),
+            pending: Pending::default(),
             clock: Clock::default(),
             rings: BTreeMap::new(),
         }
@@ -110,12 +110,12 @@ impl Replay {
                     }
                 }
                 frame::Kind::CLOCK => {
-                    self.clock.add(cold::from_words(frame.payload)?);
+                    self.clock.add(codec::from_words(frame.payload)?);
                     self.end_ns = self.end_ns.max(self.clock.latest_ns());
                 }
-                frame::Kind::TALLIES => self.tallies = cold::from_words(frame.payload)?,
+                frame::Kind::TALLIES => self.tallies = codec::from_words(frame.payload)?,
                 frame::Kind::THREAD_NAMES => {
-                    for (id, name) in cold::from_words::<Vec<(u32, String)>>(frame.payload)? {
+                    for (id, name) in codec::from_words::<Vec<(u32, String)>>(frame.payload)? {
                         self.on_ring(id, timeline, |replay, ring, timeline| {
                             replay.rename(ring, name, timeline)
                         });
@@ -211,7 +211,7 @@ impl Replay {
             if long.name as usize != self.names.all().len() {
                 return Err(Error::Damaged("a name is defined out of turn"));
             }
-            self.names.push(cold::from_words(long.payload)?);
+            self.names.push(codec::from_words(long.payload)?);
             return Ok(());
         }
         ring.base = long.ticks >> 32 << 32;
@@ -244,12 +244,12 @@ impl Replay {
                     timeline.sample(&sample, frames, &self.names);
                 }
             }
-            (Kind::THREAD_START, payload) => self.start_thread(ring, cold::from_words(payload)?, timeline),
+            (Kind::THREAD_START, payload) => self.start_thread(ring, codec::from_words(payload)?, timeline),
             (Kind::THREAD_END, payload) => {
-                self.rename(ring, cold::from_words(payload)?, timeline);
+                self.rename(ring, codec::from_words(payload)?, timeline);
                 self.end_thread(ring, timeline);
             }
-            (Kind::FACT, payload) => self.facts.extend([cold::from_words::<(String, String)>(payload)?]),
+            (Kind::FACT, payload) => self.facts.extend([codec::from_words::<(String, String)>(payload)?]),
             _ => {}
         }
         Ok(())

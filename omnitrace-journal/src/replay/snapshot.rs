@@ -10,7 +10,7 @@ use super::{NO_NODE, Node, Replay, Sampled};
 use crate::Error;
 use crate::format::frame::{self, Frames, Kind};
 use crate::format::header::Shape;
-use crate::format::{cold, layout};
+use crate::format::{codec, layout};
 
 const NAMES: Kind = Kind(32);
 const NODES: Kind = Kind(33);
@@ -45,8 +45,8 @@ pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
         batches(out, COUNTERS, 4096, &replay.counters)?;
         batches(out, FACTS, 32, &replay.facts)?;
         batches(out, RINGS, 4, &replay.rings)?;
-        batches(out, SPANS, 1, &replay.apart.spans)?;
-        batches(out, LAUNCHES, 4096, &replay.apart.launches)?;
+        batches(out, SPANS, 1, &replay.pending.spans)?;
+        batches(out, LAUNCHES, 4096, &replay.pending.launches)?;
         batches(out, SAMPLES, 4096, replay.samples.nodes())?;
         let counts = (replay.next_segment, replay.end_ns, tree.too_deep, tree.past_limit);
         frame::write(out, REST, &(counts, replay.thread_count, &replay.clock, &replay.tallies)).map(drop)
@@ -72,32 +72,32 @@ pub(crate) fn read(file: impl Read, shape: Shape) -> Result<Replay, Error> {
     where
         (K, V): serde::de::DeserializeOwned,
     {
-        cold::from_words(words)
+        codec::from_words(words)
     }
     let mut replay = Replay::new(shape);
     let mut frames = Frames::new(file)?;
     while let Some(frame) = frames.read()? {
         let words = frame.payload;
         match frame.kind {
-            NAMES => cold::from_words::<Vec<_>>(words)?.into_iter().for_each(|name| replay.names.push(name)),
+            NAMES => codec::from_words::<Vec<_>>(words)?.into_iter().for_each(|name| replay.names.push(name)),
             NODES => {
-                cold::from_words::<Vec<_>>(words)?.into_iter().try_for_each(|node| add(&mut replay, node))?
+                codec::from_words::<Vec<_>>(words)?.into_iter().try_for_each(|node| add(&mut replay, node))?
             }
             METRICS => replay.tree.metrics.extend(pairs::<(u32, u32), _>(words)?),
             THREADS => replay.threads.extend(pairs::<u32, _>(words)?),
             COUNTERS => replay.counters.extend(pairs::<u32, _>(words)?),
             FACTS => replay.facts.extend(pairs::<String, _>(words)?),
             RINGS => replay.rings.extend(pairs::<u32, _>(words)?),
-            SPANS => replay.apart.spans.extend(pairs::<u64, _>(words)?),
-            LAUNCHES => replay.apart.launches.extend(pairs::<u64, _>(words)?),
+            SPANS => replay.pending.spans.extend(pairs::<u64, _>(words)?),
+            LAUNCHES => replay.pending.launches.extend(pairs::<u64, _>(words)?),
             SAMPLES => {
-                for node in cold::from_words::<Vec<Sampled>>(words)? {
+                for node in codec::from_words::<Vec<Sampled>>(words)? {
                     follows(node.parent, replay.samples.push(node))?;
                 }
             }
             REST => {
                 let counts;
-                (counts, replay.thread_count, replay.clock, replay.tallies) = cold::from_words(words)?;
+                (counts, replay.thread_count, replay.clock, replay.tallies) = codec::from_words(words)?;
                 (replay.next_segment, replay.end_ns, replay.tree.too_deep, replay.tree.past_limit) = counts;
                 return Ok(replay);
             }

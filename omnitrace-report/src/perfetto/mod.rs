@@ -126,7 +126,8 @@ impl<'a> Perfetto<'a> {
     }
 
     fn describe(&mut self, track: TrackDescriptor) {
-        self.process.cold(&mut self.out, TracePacket { track_descriptor: Some(track), ..Default::default() });
+        self.process
+            .value(&mut self.out, TracePacket { track_descriptor: Some(track), ..Default::default() });
     }
 
     /// Adds a named track to the process.
@@ -152,7 +153,7 @@ impl<'a> Perfetto<'a> {
             ..Default::default()
         };
         let packet = TracePacket { timestamp: Some(ns), track_event: Some(event), ..Default::default() };
-        self.process.cold(&mut self.out, packet);
+        self.process.value(&mut self.out, packet);
     }
 
     /// Writes an event that has attachments or a flag, on the thread's track or on another.

@@ -1,4 +1,4 @@
-//! The part of Perfetto's schema that our cold packets use. Names and field numbers are Perfetto's.
+//! The part of Perfetto's schema that our less frequent packets use. Names and field numbers are Perfetto's.
 
 use prost::Message;
 

@@ -72,7 +72,7 @@ impl Sequence {
         let end =
             Template::new(id, &Fields { kind: direct::SLICE_END, ..Fields::default() }, &mut Vec::new());
         let sequence = Self { id, track, end, ..Self::default() };
-        sequence.cold(out, TracePacket { sequence_flags: STATE_CLEARED, ..sequence.defaults(0) });
+        sequence.value(out, TracePacket { sequence_flags: STATE_CLEARED, ..sequence.defaults(0) });
         sequence
     }
 
@@ -88,11 +88,11 @@ impl Sequence {
         if self.deltas == 0 && self.track != 0 && self.bytes > LONG_BYTES {
             self.deltas = u64::MAX;
             let clock_snapshot = Some(ClockSnapshot::at_zero(&[BOOTTIME, SEQUENCE_CLOCK]));
-            self.cold(out, TracePacket { clock_snapshot, ..self.defaults(SEQUENCE_CLOCK) });
+            self.value(out, TracePacket { clock_snapshot, ..self.defaults(SEQUENCE_CLOCK) });
         }
     }
 
-    pub fn cold(&self, out: &mut Spool, packet: TracePacket) {
+    pub fn value(&self, out: &mut Spool, packet: TracePacket) {
         let packet = vec![TracePacket { trusted_packet_sequence_id: self.id, ..packet }];
         out.put(&Trace { packet }.encode_to_vec());
     }
@@ -152,7 +152,7 @@ impl Sequence {
                 source_locations: location.collect(),
                 ..Default::default()
             };
-            self.cold(out, TracePacket { interned_data: Some(data), ..Default::default() });
+            self.value(out, TracePacket { interned_data: Some(data), ..Default::default() });
         }
         let location = if name.origin.is_some() { iid(id) } else { 0 };
         Fields { kind, category: iid(name.category), name: iid(id), location, ..Fields::default() }
@@ -168,7 +168,7 @@ impl Sequence {
         if self.interned.insert(Interned::Key(key)) {
             let debug_annotation_names = vec![InternedName { iid, name: name.into() }];
             let data = InternedData { debug_annotation_names, ..Default::default() };
-            self.cold(out, TracePacket { interned_data: Some(data), ..Default::default() });
+            self.value(out, TracePacket { interned_data: Some(data), ..Default::default() });
         }
         iid
     }

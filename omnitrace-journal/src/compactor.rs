@@ -10,12 +10,12 @@ use crate::replay::{NoTimeline, Replay, snapshot};
 
 /// Replays a growing journal behind its writer, and removes the segments that leave the timeline.
 #[derive(Debug)]
-pub struct Folder {
+pub struct Compactor {
     journal: PathBuf,
     replay: Replay,
 }
 
-impl Folder {
+impl Compactor {
     /// Starts from the journal's snapshot, or from its first segment if it has none.
     pub fn open(journal: &Path, shape: Shape) -> Result<Self, Error> {
         let replay = match snapshot::open(journal)? {

@@ -32,7 +32,7 @@ pub(super) enum Launch {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Apart {
+pub(super) struct Pending {
     pub spans: BTreeMap<u64, Half>,
     pub launches: BTreeMap<u64, Launch>,
 }
@@ -56,16 +56,16 @@ impl Replay {
         let first_poll = ring.stack.last().filter(|_| kind == Kind::FUTURE_BEGIN);
         let ns = first_poll.map_or(ring.last_ns, |poll| poll.begin_ns);
         let half = Half { ns, begin, attachments: attachments.into() };
-        match self.apart.spans.remove(&id) {
+        match self.pending.spans.remove(&id) {
             Some(end) if begin.is_some() => self.whole_span(half, end, Ending::Complete, to),
             Some(begin) => self.whole_span(begin, half, Ending::Complete, to),
-            None => drop(self.apart.spans.insert(id, half)),
+            None => drop(self.pending.spans.insert(id, half)),
         }
     }
 
     /// Ends the spans that are open.
     pub(super) fn close_spans(&mut self, timeline: &mut impl Timeline) {
-        for begin in std::mem::take(&mut self.apart.spans).into_values() {
+        for begin in std::mem::take(&mut self.pending.spans).into_values() {
             let end = Half { ns: self.end_ns, begin: None, attachments: Vec::new() };
             self.whole_span(begin, end, Ending::Incomplete, timeline);
         }
@@ -92,7 +92,7 @@ impl Replay {
     pub(super) fn launch(&mut self, ring: &Ring, name: u32, id: u64) {
         let open = ring.stack.iter().rev().map(|open| open.node).find(|&node| node != NO_NODE);
         let node = open.unwrap_or_else(|| self.outermost(ring, name));
-        if let Some(Launch::Awaited(metric, ns)) = self.apart.launches.insert(id, Launch::From(node)) {
+        if let Some(Launch::Awaited(metric, ns)) = self.pending.launches.insert(id, Launch::From(node)) {
             self.tree.charge(node, metric, ns);
         }
         self.forget_old_launches();
@@ -103,7 +103,7 @@ impl Replay {
         let end_ns = work.end_ns.max(work.begin_ns);
         if let Some(ns) = timeline.clip(work.begin_ns, end_ns) {
             self.counters.entry(self.names.label(name)).or_default().add(ns as f64, 1.0);
-            match self.apart.launches.entry(work.launch).or_insert(Launch::Awaited(work.metric as u32, 0)) {
+            match self.pending.launches.entry(work.launch).or_insert(Launch::Awaited(work.metric as u32, 0)) {
                 Launch::From(node) => self.tree.charge(*node, work.metric as u32, ns),
                 Launch::Awaited(_, sum) => *sum = sum.saturating_add(ns),
             }
@@ -115,8 +115,8 @@ impl Replay {
     }
 
     fn forget_old_launches(&mut self) {
-        if self.apart.launches.len() > LAUNCHES {
-            self.apart.launches.pop_first();
+        if self.pending.launches.len() > LAUNCHES {
+            self.pending.launches.pop_first();
         }
     }
 }
