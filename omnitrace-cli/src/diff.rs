@@ -6,13 +6,14 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use omnitrace_journal::replay::Values;
-use omnitrace_report::{Plain, duration};
+use omnitrace_report::{Escaped, duration};
 
 use crate::analysis::filter::Filter;
 use crate::analysis::merged::Merged;
 use crate::analysis::run::runs;
 use crate::formats::deliver;
-use crate::{report, say};
+use crate::report;
+use crate::stderr::say;
 
 /// A path matters from this share of all the time, and from this many nanoseconds.
 const SMALL: (f64, f64) = (0.01, 1e6);
@@ -151,7 +152,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             let path = if change.path.is_empty() {
                 "(all regions)".into()
             } else {
-                Plain(&change.path.join(" > ")).cut(120)
+                Escaped(&change.path.join(" > ")).cut(120)
             };
             let flag = if is_regression(change) { "  REGRESSION" } else { "" };
             writeln!(out, "{before:>11} {after:>11} {ns:>12} {share:>9} {noise:>11}  {path}{flag}")?;

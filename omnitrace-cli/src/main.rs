@@ -7,16 +7,17 @@ mod diff;
 mod formats;
 mod report;
 mod run;
+mod settings;
+mod stderr;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
 use clap::{CommandFactory, FromArgMatches};
-use omnitrace_report::Plain;
-use omnitrace_settings::{Environment, Launch, Loaded};
+
+use crate::stderr::say;
 
 /// Records programs, and reports on their recordings.
 #[derive(clap::Parser)]
@@ -70,21 +71,4 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
-}
-
-/// The settings, if nothing is wrong with them.
-fn load(flags: &[(String, String)], environment: &Environment, launch: &Launch) -> Result<Loaded> {
-    let loaded = omnitrace_settings::load(flags, environment, launch);
-    if let Some((last, others)) = loaded.problems.split_last() {
-        others.iter().for_each(say);
-        bail!("{last}");
-    }
-    loaded.note().into_iter().for_each(say);
-    Ok(loaded)
-}
-
-/// Tells the user something on stderr.
-fn say(message: impl std::fmt::Display) {
-    use std::io::Write;
-    writeln!(io::stderr(), "omnitrace: {}", Plain(&message.to_string())).ok();
 }

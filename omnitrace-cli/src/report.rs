@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use omnitrace_journal::Journal;
-use omnitrace_report::{Plain, Ranks, Report, Symbols};
+use omnitrace_report::{Escaped, Ranks, Report, Symbols};
 use omnitrace_settings::local_time;
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use crate::analysis::merged::{Merged, Order};
 use crate::analysis::plots::Plots;
 use crate::analysis::run::{Process, Run, runs};
 use crate::formats::{self, Format, deliver};
-use crate::say;
+use crate::stderr::say;
 
 /// The HTML report plots the gauges of this many processes.
 const PLOTTED: usize = 4;
@@ -123,7 +123,7 @@ fn older(run: &Run) -> String {
     } else {
         String::new()
     };
-    format!("an older run of {}, {started}: {}{others}", Plain(header.program()), Plain(&path))
+    format!("an older run of {}, {started}: {}{others}", Escaped(header.program()), Escaped(&path))
 }
 
 /// Replays a process within the filter's window, and adds its plots if they are wanted.
@@ -135,7 +135,7 @@ pub fn read(run: &Run, process: &Process, filter: &Filter, plots: Option<&mut Ve
         let whose = if run.processes.len() > 1 { format!("{}: ", process.label()) } else { String::new() };
         series.points.sort_by_key(|point| point.0);
         let points = Vec::from_iter(series.points.iter().map(|&(ns, value)| (ns.saturating_sub(process.header().start_ns), value)));
-        json!({ "name": format!("{whose}{}", Plain(&name.text).cut(80)), "unit": name.quantity.as_ref().map_or("", |it| &it.unit), "points": points })
+        json!({ "name": format!("{whose}{}", Escaped(&name.text).cut(80)), "unit": name.quantity.as_ref().map_or("", |it| &it.unit), "points": points })
     });
     plots.into_iter().zip([series]).for_each(|(plots, series)| plots.extend(series.take(64)));
     Report::new(&process.journal, replay, &mut Symbols::open(process.journal.path()))

@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use crate::format::frame::VERSION;
+use crate::format::VERSION;
 
 /// Why a journal file cannot be read further.
 #[derive(Debug)]

@@ -16,5 +16,6 @@ mod writer;
 
 pub use compactor::Compactor;
 pub use error::Error;
-pub use reader::{Journal, Status};
+pub use reader::Journal;
+pub use replay::Status;
 pub use writer::{Piece, Writer};

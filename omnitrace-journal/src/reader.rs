@@ -7,18 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 use crate::format::header::Header;
 use crate::format::{chunk, layout};
-use crate::replay::{Replay, Timeline, snapshot};
-
-/// How a recording stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// Its session was finished.
-    Finished,
-    /// Its process still records.
-    Running,
-    /// Its process ended without finishing it.
-    Unfinished,
-}
+use crate::replay::{Replay, Status, Timeline, snapshot};
 
 /// A journal on disk.
 #[derive(Debug)]

@@ -26,7 +26,7 @@ pub fn find(folder: &Path, depth: usize) -> io::Result<Found> {
     let mut folders =
         vec![(if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? }, depth)];
     while let Some((folder, depth)) = folders.pop() {
-        if folder.join(layout::HEADER).is_file() {
+        if folder.join(layout::HEADER).is_file() || has_lost_its_header(&folder) {
             match Journal::open(&folder) {
                 Ok(journal) => runs.entry(journal.header().run.clone()).or_default().push(journal),
                 Err(error) if Naming::of(&folder).is_some() => found.unreadable.push((folder.clone(), error)),
@@ -49,4 +49,14 @@ pub fn find(folder: &Path, depth: usize) -> io::Result<Found> {
         .runs
         .sort_by_key(|run| std::cmp::Reverse(run.iter().map(|journal| journal.header().start_unix_ns).max()));
     Ok(found)
+}
+
+/// Whether a folder whose header cannot be seen is a journal all the same: it has segments, or is named as one and
+/// cannot be listed.
+fn has_lost_its_header(folder: &Path) -> bool {
+    Naming::of(folder).is_some()
+        && match layout::segments(folder) {
+            Ok(segments) => !segments.is_empty(),
+            Err(error) => error.kind() != io::ErrorKind::NotFound,
+        }
 }

@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 use omnitrace_journal::Status;
-use omnitrace_journal::format::frame::VERSION;
+use omnitrace_journal::format::VERSION;
 use omnitrace_settings::{ALL, PREFIX};
 use serde_json::{Map, json};
 

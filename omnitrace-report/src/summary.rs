@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use omnitrace_journal::format::name::ELAPSED;
+use omnitrace_journal::format::name::LIFETIME;
 
 use crate::profile::{Profile, View, preorder_by};
 use crate::units::duration;
-use crate::{Plain, Report};
+use crate::{Escaped, Report};
 
 const NAME_WIDTH: usize = 80;
 const INDENTED_LEVELS: usize = 24;
@@ -29,14 +29,14 @@ impl fmt::Display for Summary<'_> {
             1 => "1 thread".into(),
             count => format!("{count} threads"),
         };
-        let (program, elapsed) = (Plain(header.program()), duration(self.report.elapsed_ns() as f64));
+        let (program, elapsed) = (Escaped(header.program()), duration(self.report.elapsed_ns() as f64));
         writeln!(f, "omnitrace: {program} ({rank}pid {}), {threads}, {elapsed}", header.pid)?;
         self.tree(f, &Profile::new(replay, View { collapse_threads: true, ..View::default() }))?;
         self.hottest(f)?;
         self.report.open_regions().iter().try_for_each(|line| writeln!(f, "omnitrace: {line}"))?;
         self.report.notes().iter().try_for_each(|note| writeln!(f, "omnitrace: {note}"))?;
         match self.report.files.last().and_then(|file| file.parent()) {
-            Some(folder) => writeln!(f, "omnitrace: files are in {}", Plain(&folder.to_string_lossy())),
+            Some(folder) => writeln!(f, "omnitrace: files are in {}", Escaped(&folder.to_string_lossy())),
             None => Ok(()),
         }
     }
@@ -65,7 +65,7 @@ impl<'a> Summary<'a> {
                 100.0 * ns / total,
                 duration(ns),
                 "",
-                Plain(name).cut(NAME_WIDTH)
+                Escaped(name).cut(NAME_WIDTH)
             )
         })
     }
@@ -86,12 +86,12 @@ impl<'a> Summary<'a> {
         for (index, row) in shown.iter().map(|index| (index, &rows[*index])) {
             let (total, own) = (duration(row.inclusive.sum), duration(row.exclusive.sum));
             let indent = "  ".repeat((row.depth as usize).min(INDENTED_LEVELS));
-            let name = Plain(profile.name(row)).cut(NAME_WIDTH);
+            let name = Escaped(profile.name(row)).cut(NAME_WIDTH);
             let flag = if row.incomplete > 0 { " (incomplete)" } else { "" };
-            let elapsed = profile.metrics.get(&ELAPSED).and_then(|rows| rows.get(index));
-            let elapsed =
-                elapsed.map(|it| format!(" (busy; elapsed {})", duration(it.sum))).unwrap_or_default();
-            writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{elapsed}{flag}", row.calls)?;
+            let lifetime = profile.metrics.get(&LIFETIME).and_then(|rows| rows.get(index));
+            let lifetime =
+                lifetime.map(|it| format!(" (busy; elapsed {})", duration(it.sum))).unwrap_or_default();
+            writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{lifetime}{flag}", row.calls)?;
         }
         match rows.len() - shown.len() {
             0 => Ok(()),

@@ -106,7 +106,7 @@ pub(crate) fn all<'a>(report: &'a Report, profile: &'a Profile) -> BTreeMap<Stri
         let name = replay.names.get(label);
         let table = empty(name, settings);
         let merge = name.quantity.as_ref().map_or(Merge::Sum, |quantity| quantity.merge);
-        let values = merged(values, merge);
+        let values = with_merge_rule(values, merge);
         let line = Line {
             merge,
             name: &name.text,
@@ -128,7 +128,7 @@ pub(crate) fn all<'a>(report: &'a Report, profile: &'a Profile) -> BTreeMap<Stri
 }
 
 /// Puts what the merge rule gives in place of the sum.
-pub fn merged(values: Values, merge: Merge) -> Values {
+pub fn with_merge_rule(values: Values, merge: Merge) -> Values {
     let sum = match merge {
         _ if values.count == 0 && merge != Merge::Sum => 0.0,
         Merge::Sum => values.sum,
@@ -169,7 +169,8 @@ fn metric_lines<'a>(
         if let Some(parent) = row.parent {
             *below[parent].get_or_insert(0.0) += total;
         }
-        let inclusive = merged(Values { sum: total, ..own.copied().unwrap_or_default() }, quantity.merge);
+        let inclusive =
+            with_merge_rule(Values { sum: total, ..own.copied().unwrap_or_default() }, quantity.merge);
         let mut exclusive = inclusive;
         if let (Merge::Sum, Some(below)) = (quantity.merge, below[index]) {
             // Memory can shrink; time cannot.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::plain::Plain;
+use crate::escaped::Escaped;
 use crate::table::{Line, Table};
 
 const COLUMNS: [&str; 12] =
@@ -28,7 +28,7 @@ pub(crate) fn write(
     }
     let inner = widths.iter().map(|width| width + 3).sum::<usize>() - 1;
     let rule = format!("|{}|", "-".repeat(inner));
-    let title = Plain(&table.description.trim_end_matches('.').to_uppercase()).cut(inner);
+    let title = Escaped(&table.description.trim_end_matches('.').to_uppercase()).cut(inner);
     writeln!(out, "{rule}\n|{title:^inner$}|\n{rule}")?;
     for (name, width) in COLUMNS.iter().zip(widths) {
         write!(out, "| {name:^width$} ")?;
@@ -49,11 +49,11 @@ fn cells(table: &Table, line: &Line, lead: String, label_width: usize) -> [Strin
     let shown = |value: f64| format!("{:.*}", table.scale.decimals, value / size);
     let own_share = if values.sum == 0.0 { 0.0 } else { 100.0 * line.exclusive.sum / values.sum };
     [
-        format!("{lead}{}", Plain(line.name).cut(label_width.saturating_sub(lead.len()).max(8))),
+        format!("{lead}{}", Escaped(line.name).cut(label_width.saturating_sub(lead.len()).max(8))),
         line.calls.to_string(),
         line.depth.to_string(),
-        Plain(table.metric).cut(label_width),
-        Plain(&table.scale.unit).cut(label_width),
+        Escaped(table.metric).cut(label_width),
+        Escaped(&table.scale.unit).cut(label_width),
         shown(values.sum),
         shown(line.mean(values)),
         shown(values.min),

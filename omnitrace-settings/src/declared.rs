@@ -2,11 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use crate::key::Setting;
 use crate::value::{
     Bounded, ClockChoice, FillPolicy, GpuMetric, Hertz, MemoryUnit, Pattern, Period, Ranges, Seconds,
     TimeUnit, Value,
 };
+
+/// The declaration of one setting.
+#[derive(Debug)]
+pub struct Setting {
+    /// Its key, without the prefix.
+    pub key: &'static str,
+    /// Its older keys.
+    pub aliases: &'static [&'static str],
+    /// The heading that it is listed under.
+    pub group: &'static str,
+    /// Its default, as a user would write it.
+    pub default: &'static str,
+    about: &'static str,
+    expected: fn() -> String,
+    pub(crate) assign: fn(&mut Settings, &str) -> Option<()>,
+}
+
+impl Setting {
+    /// What it does.
+    pub fn about(&self) -> &'static str {
+        self.about.trim_start()
+    }
+
+    /// Its valid values.
+    pub fn expected(&self) -> String {
+        (self.expected)()
+    }
+}
 
 macro_rules! settings {
     ($($group:literal {

@@ -1,44 +1,8 @@
 //! Keys: their spellings, and the ones that belong to Omnitrace but do nothing here.
 
-use crate::declared::{ALL, Settings};
-
 /// What goes before a key in the environment and in config files.
 pub const PREFIX: &str = "OMNITRACE_";
 const OTHER_PREFIX: &str = "ROCPROFSYS_";
-
-/// The declaration of one setting.
-#[derive(Debug)]
-pub struct Setting {
-    /// Its key, without the prefix.
-    pub key: &'static str,
-    /// Its older keys.
-    pub aliases: &'static [&'static str],
-    /// The heading that it is listed under.
-    pub group: &'static str,
-    /// Its default, as a user would write it.
-    pub default: &'static str,
-    pub(crate) about: &'static str,
-    pub(crate) expected: fn() -> String,
-    pub(crate) assign: fn(&mut Settings, &str) -> Option<()>,
-}
-
-impl Setting {
-    /// Finds a setting by any spelling of its key.
-    pub fn find(name: &str) -> Option<&'static Self> {
-        let key = bare(name).0;
-        ALL.iter().find(|setting| setting.key == key || setting.aliases.contains(&key.as_str()))
-    }
-
-    /// What it does.
-    pub fn about(&self) -> &'static str {
-        self.about.trim_start()
-    }
-
-    /// Its valid values.
-    pub fn expected(&self) -> String {
-        (self.expected)()
-    }
-}
 
 /// A key in capitals without its prefix, and whether it had one.
 pub(crate) fn bare(name: &str) -> (String, bool) {
@@ -76,13 +40,6 @@ pub(crate) fn is_unsupported(key: &str) -> bool {
         && UNSUPPORTED
             .iter()
             .any(|known| known.strip_suffix('*').map_or(*known == key, |start| key.starts_with(start)))
-}
-
-/// The key that `key` is most likely a misspelling of.
-pub(crate) fn nearest_key(key: &str) -> Option<&'static str> {
-    let ours =
-        ALL.iter().flat_map(|setting| [setting.key].into_iter().chain(setting.aliases.iter().copied()));
-    nearest(key, ours.chain(UNSUPPORTED.iter().copied().filter(|known| !known.ends_with('*'))))
 }
 
 /// The known word that `word` is most likely a misspelling of.

@@ -1,55 +1,6 @@
-//! Stacks the sources of settings, and says what is wrong with them.
+//! Stacks the sources of settings.
 
-use std::collections::BTreeSet;
-use std::fmt;
-use std::path::PathBuf;
-
-use crate::key::{self, PREFIX};
-use crate::{Environment, Launch, Setting, Settings, Wish};
-
-/// Where a value was given.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// In code, or as a flag.
-    Override,
-    /// In the environment.
-    Environment,
-    /// In a config file, at this line if one can be named.
-    File(PathBuf, Option<usize>),
-}
-
-/// A fault in the settings. The value that it is about was left out.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    /// Where the fault is.
-    pub origin: Origin,
-    /// What is wrong, and what would be right.
-    pub message: String,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.origin {
-            Origin::Override => {}
-            Origin::Environment => f.write_str("environment: ")?,
-            Origin::File(path, None) => write!(f, "{}: ", path.display())?,
-            Origin::File(path, Some(line)) => write!(f, "{}:{line}: ", path.display())?,
-        }
-        f.write_str(&self.message)
-    }
-}
-
-/// Settings, and what came up while they were read.
-#[derive(Clone, Debug, Default)]
-pub struct Loaded {
-    /// The result.
-    pub settings: Settings,
-    /// The faults.
-    pub problems: Vec<Problem>,
-    /// Variables that config files ask to have in the program's environment.
-    pub exports: Vec<(String, String)>,
-    ignored: BTreeSet<String>,
-}
+use crate::{Environment, Launch, Loaded, Origin, Wish};
 
 /// Reads the settings. `overrides` beat the environment, which beats config files, which beat the defaults.
 /// Only `OMNITRACE_ENABLED=0` in the environment beats everything.
@@ -80,46 +31,4 @@ pub fn load(overrides: &[(String, String)], environment: &Environment, launch: &
         loaded.assign("ENABLED", "off", &Origin::Environment);
     }
     loaded
-}
-
-impl Loaded {
-    /// One line about the keys that were given and have no effect, if there are any.
-    pub fn note(&self) -> Option<String> {
-        let keys: Vec<_> = self.ignored.iter().map(|key| format!("{PREFIX}{key}")).collect();
-        (!keys.is_empty()).then(|| format!("these settings have no effect here: {}", keys.join(", ")))
-    }
-
-    pub(crate) fn complain(&mut self, origin: &Origin, message: String) {
-        self.problems.push(Problem { origin: origin.clone(), message });
-    }
-
-    pub(crate) fn assign(&mut self, name: &str, text: &str, origin: &Origin) {
-        if let Some(setting) = Setting::find(name) {
-            if !self.settings.assign(setting, text) {
-                self.complain(
-                    origin,
-                    format!("{name}={text:?} is not valid: expected {}", setting.expected()),
-                );
-            }
-            return;
-        }
-        let key = key::bare(name).0;
-        if *origin == Origin::Environment && key::is_no_setting(&key) {
-            return;
-        }
-        // A family such as `SAMPLING_*` must not hide a slip in one of our own keys.
-        let nearest = key::nearest_key(&key).filter(|&nearest| nearest != key);
-        let near_ours = nearest.is_some_and(|nearest| Setting::find(nearest).is_some());
-        match nearest {
-            _ if key::is_unsupported(&key) && !near_ours => drop(self.ignored.insert(key)),
-            Some(nearest) => {
-                self.complain(origin, format!("unknown setting {name:?}: did you mean {PREFIX}{nearest}?"))
-            }
-            // Scripts and module files make up variables of their own.
-            None if *origin == Origin::Environment => drop(self.ignored.insert(key)),
-            None => {
-                self.complain(origin, format!("unknown setting {name:?}: `omnitrace avail -S` lists them"))
-            }
-        }
-    }
 }

@@ -1,12 +1,34 @@
 //! Omnitrace's placeholders in paths: `%tag%`, `%pid%`, `%env{HOME}%` and the rest.
 
+use std::path::PathBuf;
+
 use crate::{Environment, Launch, Setting, Settings, local_time};
 
 /// A file name holds at most 255 bytes, and a command line can be far longer.
 const COMMAND_BYTES: usize = 160;
 
+impl Settings {
+    /// The folder for the files and the start of their names, with placeholders filled in.
+    pub fn output(&self, launch: &Launch, environment: &Environment) -> (PathBuf, String) {
+        let fill = |text| expand(text, launch, environment, self);
+        let mut folder = PathBuf::from(fill(&self.output_path));
+        if self.time_output {
+            folder.push(local_time(launch.unix_seconds, &self.time_format).trim_start_matches('/'));
+        }
+        let prefix = fill(&self.output_prefix);
+        let (subfolder, prefix) = prefix.rsplit_once('/').unwrap_or(("", &prefix));
+        folder.extend(subfolder.split('/').filter(|part| !part.is_empty()));
+        (folder, prefix.into())
+    }
+
+    /// Fills in the placeholders of `text`.
+    pub fn expand(&self, text: &str, launch: &Launch, environment: &Environment) -> String {
+        expand(text, launch, environment, self)
+    }
+}
+
 /// Fills in every placeholder of `text`, and a leading `~`. Anything else stays as it is.
-pub(crate) fn expand(text: &str, launch: &Launch, environment: &Environment, settings: &Settings) -> String {
+fn expand(text: &str, launch: &Launch, environment: &Environment, settings: &Settings) -> String {
     let values = Values { launch, environment, settings };
     let (mut filled, mut rest) = match (text.strip_prefix("~/"), environment.get("HOME")) {
         (Some(rest), Some(home)) => (format!("{home}/"), rest),

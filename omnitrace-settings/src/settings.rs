@@ -1,10 +1,8 @@
 //! What follows from several settings together.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::placeholder::expand;
-use crate::{ALL, Environment, Launch, Period, Setting, Settings, local_time};
+use crate::{ALL, Period, Setting, Settings};
 
 impl Settings {
     /// Gives a setting a value. Empty text means its default. Returns false, changing nothing, if the text is
@@ -60,24 +58,6 @@ impl Settings {
     pub fn asks_for_gauges(&self) -> bool {
         let for_gpus = [self.use_rocm_smi, self.use_nvml].contains(&Some(true));
         self.use_process_sampling && (self.given.contains_key("USE_PROCESS_SAMPLING") || for_gpus)
-    }
-
-    /// The folder for the files and the start of their names, with placeholders filled in.
-    pub fn output(&self, launch: &Launch, environment: &Environment) -> (PathBuf, String) {
-        let fill = |text| expand(text, launch, environment, self);
-        let mut folder = PathBuf::from(fill(&self.output_path));
-        if self.time_output {
-            folder.push(local_time(launch.unix_seconds, &self.time_format).trim_start_matches('/'));
-        }
-        let prefix = fill(&self.output_prefix);
-        let (subfolder, prefix) = prefix.rsplit_once('/').unwrap_or(("", &prefix));
-        folder.extend(subfolder.split('/').filter(|part| !part.is_empty()));
-        (folder, prefix.into())
-    }
-
-    /// Fills in the placeholders of `text`.
-    pub fn expand(&self, text: &str, launch: &Launch, environment: &Environment) -> String {
-        expand(text, launch, environment, self)
     }
 
     /// The times after the start at which recording turns on, off, on and so on. It starts off.

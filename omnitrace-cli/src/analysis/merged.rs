@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use omnitrace_journal::format::name::Quantity;
 use omnitrace_journal::replay::Values;
-use omnitrace_report::{Plain, Profile, Report, duration};
+use omnitrace_report::{Escaped, Profile, Report, duration};
 use rustc_hash::FxHashMap;
 
 /// What a region costs, in readings of the clock.
@@ -182,7 +182,7 @@ impl Merged {
         };
         let mut short = Vec::from_iter(self.nodes.iter().filter(is_short));
         short.sort_by_key(|node| std::cmp::Reverse(node.calls));
-        let names = Vec::from_iter(short.iter().take(8).map(|node| Plain(&node.name).cut(60)));
+        let names = Vec::from_iter(short.iter().take(8).map(|node| Escaped(&node.name).cut(60)));
         lines.extend((!names.is_empty()).then(|| format!("too short to measure well: {}", names.join(", "))));
         lines
     }
@@ -203,7 +203,7 @@ impl Merged {
 
     /// A metric's figure, if the node has one.
     pub fn metric(&self, node: &Node, name: &str) -> Option<f64> {
-        Some(omnitrace_report::merged(*node.metrics.get(name)?, self.metrics.get(name)?.merge).sum)
+        Some(omnitrace_report::with_merge_rule(*node.metrics.get(name)?, self.metrics.get(name)?.merge).sum)
     }
 
     /// The indices from the outermost node down to this one.

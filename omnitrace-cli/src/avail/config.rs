@@ -35,7 +35,7 @@ pub fn write(path: &Path, forms: &[Form], force: bool, settings: &Settings) -> R
                 .and_then(|mut file| file.write_all(content.as_bytes()))
                 .with_context(|| format!("cannot write {}", path.display()))?,
         }
-        crate::say(format_args!("wrote {}", path.display()));
+        crate::stderr::say(format_args!("wrote {}", path.display()));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::fmt::{Result, Write};
 
 use omnitrace_core::avail::Item;
-use omnitrace_report::Plain;
+use omnitrace_report::Escaped;
 
 /// The width of the overview.
 const WIDTH: usize = 100;
@@ -19,12 +19,12 @@ pub fn list(out: &mut String, title: &str, items: &[Item], brief: bool) -> Resul
             .filter_map(|tag| tag.strip_prefix("category::").or(tag.strip_prefix("tpls::")))
             .collect();
         let tags = if tags.is_empty() { String::new() } else { format!(" [{}]", tags.join(", ")) };
-        let line = if brief { format!("  {name}") } else { format!("  {name:26}{}{tags}", Plain(about)) };
+        let line = if brief { format!("  {name}") } else { format!("  {name:26}{}{tags}", Escaped(about)) };
         writeln!(out, "{line}")?;
         availability
             .as_ref()
             .err()
-            .map_or(Ok(()), |reason| writeln!(out, "  {:26}not available: {}", "", Plain(reason)))?;
+            .map_or(Ok(()), |reason| writeln!(out, "  {:26}not available: {}", "", Escaped(reason)))?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use omnitrace_core::avail::{self, Item};
-use omnitrace_report::Plain;
+use omnitrace_report::Escaped;
 use omnitrace_settings::{ALL, Environment, Launch, PREFIX, Settings};
 use regex_lite::{Regex, RegexBuilder};
 
@@ -65,7 +65,7 @@ fn pattern(text: &str) -> Result<Regex, regex_lite::Error> {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let environment = Environment::current();
-    let settings = crate::load(&[], &environment, &Launch::current(&environment))?.settings;
+    let settings = crate::settings::load(&[], &environment, &Launch::current(&environment))?.settings;
     if let Some(path) = &options.generate_config {
         config::write(path, &options.config_format, options.force, &settings)?;
         return Ok(ExitCode::SUCCESS);
@@ -125,5 +125,5 @@ fn overview(out: &mut String, settings: &Settings) -> std::fmt::Result {
         ALL.len(),
         given.len()
     )?;
-    given.iter().try_for_each(|(key, value)| writeln!(out, "  {PREFIX}{key} = {}", Plain(value)))
+    given.iter().try_for_each(|(key, value)| writeln!(out, "  {PREFIX}{key} = {}", Escaped(value)))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{Result, Write};
 
-use omnitrace_report::Plain;
+use omnitrace_report::Escaped;
 use omnitrace_settings::{PREFIX, Setting, Settings};
 
 fn groups<'a>(chosen: &'a [&'a Setting]) -> impl Iterator<Item = &'a [&'a Setting]> {
@@ -18,7 +18,7 @@ pub fn list(out: &mut String, chosen: &[&Setting], settings: &Settings, brief: b
     for group in groups(chosen) {
         writeln!(out, "{}", group[0].group)?;
         for setting in group {
-            writeln!(out, "  {PREFIX}{} = {}", setting.key, Plain(settings.text(setting)))?;
+            writeln!(out, "  {PREFIX}{} = {}", setting.key, Escaped(settings.text(setting)))?;
             if !brief {
                 writeln!(out, "      {}", meaning(setting))?;
             }

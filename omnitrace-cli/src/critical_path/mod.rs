@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use omnitrace_report::{Plain, Report, Symbols, duration};
+use omnitrace_report::{Escaped, Report, Symbols, duration};
 use serde_json::json;
 
 use self::charge::Charges;
@@ -19,7 +19,7 @@ use self::waits::Waits;
 use crate::analysis::filter::Filter;
 use crate::analysis::run::runs;
 use crate::formats::{self, deliver};
-use crate::say;
+use crate::stderr::say;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -81,13 +81,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             writeln!(
                 out,
                 "omnitrace: the critical path of {} is {}",
-                Plain(report.header.program()),
+                Escaped(report.header.program()),
                 duration(total_ns as f64)
             )?;
             writeln!(out, "{:>11} {:>7}  region", "on path", "share")?;
             times.iter().try_for_each(|&(name, ns)| {
                 let share = 100.0 * ns as f64 / total_ns.max(1) as f64;
-                Ok(writeln!(out, "{:>11} {share:>6.1}%  {}", duration(ns as f64), Plain(name).cut(100))?)
+                Ok(writeln!(out, "{:>11} {share:>6.1}%  {}", duration(ns as f64), Escaped(name).cut(100))?)
             })
         }
     })?;

@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use anyhow::Result;
-use omnitrace_report::Plain;
+use omnitrace_report::Escaped;
 
 use crate::analysis::merged::Merged;
 
 /// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe goes first.
 fn text(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("{guard}{}", Plain(text))
+    format!("{guard}{}", Escaped(text))
 }
 
 pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {

@@ -2,14 +2,14 @@
 
 use std::io::{Result, Write};
 
-use omnitrace_report::Plain;
+use omnitrace_report::Escaped;
 
 use crate::analysis::merged::Merged;
 
 /// The format has no escapes. A semicolon would split the name, a last word of digits would be read as a count, and
 /// a first `#` as a comment, so each becomes a look-alike.
 fn frame(name: &str) -> String {
-    let mut name = Plain(name).to_string().replace(';', "\u{ff1b}");
+    let mut name = Escaped(name).to_string().replace(';', "\u{ff1b}");
     if let Some((start, _)) =
         name.rsplit_once(' ').filter(|(_, last)| last.chars().all(|c| c.is_ascii_digit() || c == '.'))
     {

@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use omnitrace_report::Plain;
+use omnitrace_report::Escaped;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Val
         let node = &merged.nodes[at];
         let metrics = Vec::from_iter(merged.metrics.keys().map(|name| merged.metric(node, name)));
         json!({
-            "name": Plain(&node.name).cut(400), "parent": node.parent.map(|parent| places[&parent]), "calls": node.calls,
+            "name": Escaped(&node.name).cut(400), "parent": node.parent.map(|parent| places[&parent]), "calls": node.calls,
             "total": node.total_ns, "self": node.self_ns, "spread": merged.spread(node), "slowest": node.slowest,
             "incomplete": node.incomplete, "metrics": metrics,
         })
@@ -29,7 +29,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Val
     let kernels = kernels
         .iter()
         .take(MOST_KERNELS)
-        .map(|(name, it)| json!([Plain(name).cut(400), it.count, it.sum, it.mean(), it.max]));
+        .map(|(name, it)| json!([Escaped(name).cut(400), it.count, it.sum, it.mean(), it.max]));
     let processes = merged.processes.iter().map(
         |it| json!({ "label": it.label, "host": it.host, "elapsed": it.elapsed_ns, "busy": it.busy_ns }),
     );

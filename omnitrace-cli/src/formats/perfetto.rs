@@ -38,10 +38,10 @@ pub fn write(path: Option<&Path>, run: &Run, filter: &Filter, add: impl Fn(&mut 
         );
         let replay = process.journal.replay(&mut cut);
         replay.damage.iter().for_each(|damage| {
-            crate::say(format_args!("{} is read only up to a fault: {damage}", process.label()))
+            crate::stderr::say(format_args!("{} is read only up to a fault: {damage}", process.label()))
         });
         if !settings.writes_trace() {
-            crate::say(format_args!(
+            crate::stderr::say(format_args!(
                 "{} kept only a profile, so its timeline has its last moments at most",
                 process.label()
             ));

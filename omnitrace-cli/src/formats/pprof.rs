@@ -3,7 +3,7 @@
 use std::io::{Result, Write};
 
 use flate2::{Compression, write::GzEncoder};
-use omnitrace_report::Plain;
+use omnitrace_report::Escaped;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
@@ -53,7 +53,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()
         let id = |name| {
             *ids.entry(name).or_insert_with(|| {
                 let id = profile.string_table.len() as u64;
-                profile.string_table.push(Plain(name).to_string());
+                profile.string_table.push(Escaped(name).to_string());
                 profile.function.push(Pair(id, id));
                 profile.location.push(Location { id, line: vec![Pair(id, 0)] });
                 id

@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use omnitrace_report::{Plain, duration};
+use omnitrace_report::{Escaped, duration};
 
 use crate::analysis::merged::Merged;
 
@@ -16,7 +16,7 @@ pub fn heading(merged: &Merged) -> String {
     };
     let threads = count(merged.processes.iter().map(|it| it.threads).sum(), "thread", "threads");
     let longest = merged.processes.iter().map(|it| it.elapsed_ns).max().unwrap_or(0);
-    format!("{} ({who}), {threads}, {}", Plain(&merged.program), duration(longest as f64))
+    format!("{} ({who}), {threads}, {}", Escaped(&merged.program), duration(longest as f64))
 }
 
 pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {
@@ -35,7 +35,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()
         cells.extend(many.then(|| merged.processes[node.slowest].label.clone()));
         cells.iter().try_for_each(|cell| write!(out, "{cell:>11} "))?;
         let flag = if node.incomplete > 0 { " (incomplete)" } else { "" };
-        writeln!(out, " {}{}{flag}", "  ".repeat(node.depth.min(24)), Plain(&node.name).cut(80))?;
+        writeln!(out, " {}{}{flag}", "  ".repeat(node.depth.min(24)), Escaped(&node.name).cut(80))?;
     }
     if shown.len() < merged.nodes.len() {
         writeln!(out, "  and {} more", merged.nodes.len() - shown.len())?;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use omnitrace_settings::Settings;
 
-use crate::say;
+use crate::stderr::say;
 
 const LIBRARY: &str = concat!("libomnitrace.so.", env!("CARGO_PKG_VERSION_MAJOR"));
 const PRELOAD: &str = "libomnitrace-preload.so";

@@ -17,7 +17,8 @@ use omnitrace_journal::format::header::Header;
 use omnitrace_report::{Content, Report, Summary, content, find};
 use omnitrace_settings::{Environment, Launch, Settings};
 
-use crate::{report, say};
+use crate::report;
+use crate::stderr::say;
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let words: Vec<&OsString> = matches.get_many("command").into_iter().flatten().collect();
@@ -25,7 +26,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let launch = Launch { command, ..Launch::current(&environment) };
     let flags = flags::settings(matches)?;
-    let loaded = crate::load(&flags, &environment, &launch)?;
+    let loaded = crate::settings::load(&flags, &environment, &launch)?;
     let mut settings = loaded.settings;
 
     let mut program = Command::new(words[0]);

@@ -5,7 +5,7 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::frame::PAYLOAD_LIMIT;
+use super::FRAME_LIMIT;
 use crate::Error;
 
 /// Encodes a value.
@@ -28,8 +28,7 @@ pub fn pad(bytes: &[u8]) -> Vec<u64> {
 
 /// Decodes a value.
 pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    match bincode::serde::decode_from_slice(bytes, bincode::config::standard().with_limit::<PAYLOAD_LIMIT>())
-    {
+    match bincode::serde::decode_from_slice(bytes, bincode::config::standard().with_limit::<FRAME_LIMIT>()) {
         Ok((value, _)) => Ok(value),
         Err(_) => Err(Error::Damaged("a value does not decode")),
     }

@@ -18,14 +18,10 @@ use std::path::Path;
 use serde::Serialize;
 use twox_hash::XxHash3_64;
 
-use super::codec;
+use super::{FRAME_LIMIT, VERSION, codec};
 use crate::Error;
 
 const MAGIC: [u8; 8] = *b"OMNITRJ\n";
-/// The format version that this release writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
-/// The most payload bytes in a frame.
-pub const PAYLOAD_LIMIT: usize = 16 << 20;
 
 /// What a frame holds. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,7 +118,7 @@ impl<R: Read> Frames<R> {
         let mut head = [0u64; 4];
         self.source.read_exact(bytemuck::cast_slice_mut(&mut head))?;
         let words = (head[0] >> 32) as usize;
-        if words > PAYLOAD_LIMIT / 8 {
+        if words > FRAME_LIMIT / 8 {
             return Err(Error::Damaged("a frame has an impossible length"));
         }
         if self.payload.len() < words {

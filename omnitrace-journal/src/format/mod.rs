@@ -10,3 +10,9 @@ pub mod name;
 pub mod packing;
 pub mod record;
 pub mod tally;
+pub mod thread;
+
+/// The format version that this release writes, and the newest that it reads.
+pub const VERSION: u32 = 1;
+/// The most payload bytes in a frame, and so in an encoded value.
+pub const FRAME_LIMIT: usize = 16 << 20;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 pub const OTHER: u32 = 0;
 /// The id of the default category, `user`.
 pub const USER: u32 = 1;
-/// The id of the metric `elapsed`: the lifetime of a future.
-pub const ELAPSED: u32 = 2;
+/// The id of the metric for the lifetime of a future, which reports call `elapsed`.
+pub const LIFETIME: u32 = 2;
 /// Starts the key of a fact whose rest is the name of a function that was throttled.
 pub const THROTTLED: &str = "THROTTLED ";
 /// The most bytes in a name or a string argument.

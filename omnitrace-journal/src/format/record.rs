@@ -36,7 +36,7 @@ pub struct Kind(pub u8);
 impl Kind {
     /// Gives the next name id its meaning. Payload: a [`Name`](super::name::Name).
     pub const DEFINE: Self = Self(1);
-    /// A thread takes the ring. Payload: a [`Thread`](crate::replay::Thread).
+    /// A thread takes the ring. Payload: a [`Thread`](super::thread::Thread).
     pub const THREAD_START: Self = Self(2);
     /// The thread leaves the ring. Payload: its name at that time.
     pub const THREAD_END: Self = Self(3);

@@ -20,24 +20,33 @@ use std::io::Read;
 
 pub use clock::Pair;
 pub use names::Names;
-pub use ring::Thread;
 pub use samples::{Sampled, Samples, Step};
 pub use stats::{Durations, Values};
 pub use timeline::{Ending, Event, NoTimeline, Stretch, Timeline};
-pub use tree::{NO_NODE, Node, Tree};
+pub use tree::{NO_NODE, Node, SHARED_THREAD, Tree};
+
+pub use crate::format::thread::Thread;
 
 use self::clock::Clock;
-use self::pending::Pending;
+use self::pending::{Pending, Results};
 use self::ring::Ring;
+use crate::Error;
 use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
 use crate::format::record::{self, Kind, Long, Sample};
 use crate::format::{codec, packing, tally::Tallies};
-use crate::{Error, Status};
 
-/// Threads from this number on share one root, so that endless short threads leave the profile bounded.
-pub const SHARED_THREAD: u32 = 8192;
+/// How a recording stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Its session was finished.
+    Finished,
+    /// Its process still records.
+    Running,
+    /// Its process ended without finishing it.
+    Unfinished,
+}
 
 /// What a journal has said so far.
 #[derive(Debug)]
@@ -145,8 +154,16 @@ impl Replay {
             ring.advance(self.end_ns);
             self.end_thread(&mut ring, timeline);
         }
-        self.close_spans(timeline);
+        let end_ns = self.end_ns;
+        let (pending, mut results) = self.pending(timeline);
+        pending.close_spans(end_ns, &mut results);
         self.open.sort_by_key(|(thread, _)| thread.number);
+    }
+
+    /// The halves that wait, and where they go once they are whole.
+    fn pending<'a, T>(&'a mut self, timeline: &'a mut T) -> (&'a mut Pending, Results<'a, T>) {
+        let Self { pending, names, tree, counters, .. } = self;
+        (pending, Results { names, tree, counters, timeline })
     }
 
     fn on_ring<T: Timeline, R>(
@@ -229,10 +246,17 @@ impl Replay {
                 timeline.counter(Event { name, attachments: &[], ..event }, value);
             }
             (Kind::SPAN_BEGIN | Kind::FUTURE_BEGIN | Kind::SPAN_END, payload) => {
-                self.span(ring, long.kind, long.name, payload, timeline)
+                let (pending, mut results) = self.pending(timeline);
+                pending.span(ring, long.kind, long.name, payload, &mut results);
             }
-            (Kind::LAUNCH, &[id, ..]) => self.launch(ring, long.name, id),
-            (Kind::WORK, payload) => self.work(long.name, payload, timeline),
+            (Kind::LAUNCH, &[id, ..]) => {
+                let (pending, mut results) = self.pending(timeline);
+                pending.launch(ring, long.name, id, &mut results);
+            }
+            (Kind::WORK, payload) => {
+                let (pending, mut results) = self.pending(timeline);
+                pending.work(long.name, payload, &mut results);
+            }
             (Kind::SAMPLE, payload) => {
                 let (sample, regions, frames) = Sample::split(payload)
                     .and_then(|(sample, rest)| {

@@ -7,9 +7,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::names::Names;
 use super::ring::Ring;
-use super::{Ending, Event, NO_NODE, Replay, Stretch, Timeline};
-use crate::format::name::ELAPSED;
+use super::stats::Values;
+use super::timeline::{Ending, Event, Stretch, Timeline};
+use super::tree::{NO_NODE, Tree};
+use crate::format::name::LIFETIME;
 use crate::format::record::{Kind, Work};
 
 /// A launch may have any amount of work, so none is ever done with. This many of the newest are remembered.
@@ -37,86 +40,96 @@ pub(super) struct Pending {
     pub launches: BTreeMap<u64, Launch>,
 }
 
-impl Replay {
-    pub(super) fn span(
-        &mut self,
-        ring: &Ring,
-        kind: Kind,
-        name: u32,
-        payload: &[u64],
-        to: &mut impl Timeline,
-    ) {
-        let Some((&id, attachments)) = payload.split_first() else { return };
-        let begin = match kind {
-            Kind::FUTURE_BEGIN => Some((name, ring.node(), true)),
-            // A span may outlast the regions around its begin, so it stands beside them.
-            Kind::SPAN_BEGIN => Some((name, self.outermost(ring, name), false)),
-            _ => None,
-        };
-        let first_poll = ring.stack.last().filter(|_| kind == Kind::FUTURE_BEGIN);
-        let ns = first_poll.map_or(ring.last_ns, |poll| poll.begin_ns);
-        let half = Half { ns, begin, attachments: attachments.into() };
-        match self.pending.spans.remove(&id) {
-            Some(end) if begin.is_some() => self.whole_span(half, end, Ending::Complete, to),
-            Some(begin) => self.whole_span(begin, half, Ending::Complete, to),
-            None => drop(self.pending.spans.insert(id, half)),
-        }
-    }
+/// The parts of a replay that take whole spans and work.
+pub(super) struct Results<'a, T> {
+    pub names: &'a Names,
+    pub tree: &'a mut Tree,
+    pub counters: &'a mut BTreeMap<u32, Values>,
+    pub timeline: &'a mut T,
+}
 
-    /// Ends the spans that are open.
-    pub(super) fn close_spans(&mut self, timeline: &mut impl Timeline) {
-        for begin in std::mem::take(&mut self.pending.spans).into_values() {
-            let end = Half { ns: self.end_ns, begin: None, attachments: Vec::new() };
-            self.whole_span(begin, end, Ending::Incomplete, timeline);
-        }
-    }
-
-    fn whole_span(&mut self, mut first: Half, last: Half, ending: Ending, timeline: &mut impl Timeline) {
+impl<T: Timeline> Results<'_, T> {
+    fn whole_span(&mut self, mut first: Half, last: Half, ending: Ending) {
         let Some((name, node, is_future)) = first.begin else { return };
         let end_ns = last.ns.max(first.ns);
-        match timeline.clip(first.ns, end_ns) {
-            Some(ns) if is_future => self.tree.measure(node, ELAPSED, ns as f64, 0),
+        match self.timeline.clip(first.ns, end_ns) {
+            Some(ns) if is_future => self.tree.measure(node, LIFETIME, ns as f64, 0),
             Some(ns) => self.tree.count(node, ns, ns, ending),
             None => {}
         }
         first.attachments.extend(last.attachments);
-        let event = Event { ns: first.ns, name, attachments: &first.attachments, names: &self.names };
-        timeline.stretch(Stretch { event, end_ns, track: self.names.label(name), launch: None, ending });
+        let event = Event { ns: first.ns, name, attachments: &first.attachments, names: self.names };
+        self.timeline.stretch(Stretch { event, end_ns, track: self.names.label(name), launch: None, ending });
     }
 
     fn outermost(&mut self, ring: &Ring, name: u32) -> u32 {
         self.tree.child(ring.root, self.names.label(name), 0, Default::default())
     }
+}
+
+impl Pending {
+    pub fn span(
+        &mut self,
+        ring: &Ring,
+        kind: Kind,
+        name: u32,
+        payload: &[u64],
+        to: &mut Results<'_, impl Timeline>,
+    ) {
+        let Some((&id, attachments)) = payload.split_first() else { return };
+        let begin = match kind {
+            Kind::FUTURE_BEGIN => Some((name, ring.node(), true)),
+            // A span may outlast the regions around its begin, so it stands beside them.
+            Kind::SPAN_BEGIN => Some((name, to.outermost(ring, name), false)),
+            _ => None,
+        };
+        let first_poll = ring.stack.last().filter(|_| kind == Kind::FUTURE_BEGIN);
+        let ns = first_poll.map_or(ring.last_ns, |poll| poll.begin_ns);
+        let half = Half { ns, begin, attachments: attachments.into() };
+        match self.spans.remove(&id) {
+            Some(end) if begin.is_some() => to.whole_span(half, end, Ending::Complete),
+            Some(begin) => to.whole_span(begin, half, Ending::Complete),
+            None => drop(self.spans.insert(id, half)),
+        }
+    }
+
+    /// Ends the spans that are open.
+    pub fn close_spans(&mut self, end_ns: u64, to: &mut Results<'_, impl Timeline>) {
+        for begin in std::mem::take(&mut self.spans).into_values() {
+            let end = Half { ns: end_ns, begin: None, attachments: Vec::new() };
+            to.whole_span(begin, end, Ending::Incomplete);
+        }
+    }
 
     /// Work is charged to the open region. Outside any, it goes to the call that launches it.
-    pub(super) fn launch(&mut self, ring: &Ring, name: u32, id: u64) {
+    pub fn launch(&mut self, ring: &Ring, name: u32, id: u64, to: &mut Results<'_, impl Timeline>) {
         let open = ring.stack.iter().rev().map(|open| open.node).find(|&node| node != NO_NODE);
-        let node = open.unwrap_or_else(|| self.outermost(ring, name));
-        if let Some(Launch::Awaited(metric, ns)) = self.pending.launches.insert(id, Launch::From(node)) {
-            self.tree.charge(node, metric, ns);
+        let node = open.unwrap_or_else(|| to.outermost(ring, name));
+        if let Some(Launch::Awaited(metric, ns)) = self.launches.insert(id, Launch::From(node)) {
+            to.tree.charge(node, metric, ns);
         }
         self.forget_old_launches();
     }
 
-    pub(super) fn work(&mut self, name: u32, payload: &[u64], timeline: &mut impl Timeline) {
+    pub fn work(&mut self, name: u32, payload: &[u64], to: &mut Results<'_, impl Timeline>) {
         let Some((work, attachments)) = Work::split(payload) else { return };
         let end_ns = work.end_ns.max(work.begin_ns);
-        if let Some(ns) = timeline.clip(work.begin_ns, end_ns) {
-            self.counters.entry(self.names.label(name)).or_default().add(ns as f64, 1.0);
-            match self.pending.launches.entry(work.launch).or_insert(Launch::Awaited(work.metric as u32, 0)) {
-                Launch::From(node) => self.tree.charge(*node, work.metric as u32, ns),
+        if let Some(ns) = to.timeline.clip(work.begin_ns, end_ns) {
+            to.counters.entry(to.names.label(name)).or_default().add(ns as f64, 1.0);
+            match self.launches.entry(work.launch).or_insert(Launch::Awaited(work.metric as u32, 0)) {
+                Launch::From(node) => to.tree.charge(*node, work.metric as u32, ns),
                 Launch::Awaited(_, sum) => *sum = sum.saturating_add(ns),
             }
             self.forget_old_launches();
         }
-        let event = Event { ns: work.begin_ns, name, attachments, names: &self.names };
+        let event = Event { ns: work.begin_ns, name, attachments, names: to.names };
         let (track, launch) = (work.track as u32, Some(work.launch));
-        timeline.stretch(Stretch { event, end_ns, track, launch, ending: Ending::Complete });
+        to.timeline.stretch(Stretch { event, end_ns, track, launch, ending: Ending::Complete });
     }
 
     fn forget_old_launches(&mut self) {
-        if self.pending.launches.len() > LAUNCHES {
-            self.pending.launches.pop_first();
+        if self.launches.len() > LAUNCHES {
+            self.launches.pop_first();
         }
     }
 }

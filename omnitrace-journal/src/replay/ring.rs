@@ -5,19 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::timeline::{Ending, Event, Timeline};
 use super::tree::{Guess, NO_NODE, Tree};
 use crate::format::attachment::{self, Value};
-
-/// A thread that recorded.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Thread {
-    /// 0 for the main thread; the others count from 1 in the order of their first event.
-    pub number: u32,
-    /// The kernel's id.
-    pub tid: u32,
-    /// Its name.
-    pub name: String,
-    /// It had left its ring and came back, as a thread does that records in its last destructors.
-    pub returned: bool,
-}
+use crate::format::thread::Thread;
 
 /// A region that has begun and not ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

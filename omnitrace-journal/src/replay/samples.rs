@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::tree::NODE_LIMIT;
-use super::{NO_NODE, Names, SHARED_THREAD};
+use super::names::Names;
+use super::tree::{NO_NODE, NODE_LIMIT, SHARED_THREAD};
 use crate::format::record::Sample;
 
 /// One step down the tree.

@@ -1,7 +1,8 @@
 //! The events that replay hands to a trace writer.
 
-use super::{Names, Thread};
+use super::names::Names;
 use crate::format::record::Sample;
+use crate::format::thread::Thread;
 
 /// Why a slice ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

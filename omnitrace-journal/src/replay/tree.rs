@@ -3,13 +3,15 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Ending;
 use super::stats::{Durations, Values};
+use super::timeline::Ending;
 use crate::format::header::Shape;
 use crate::format::name::OTHER;
 
 /// Stands for no node: the parent of a root, or a region that the profile leaves to its ancestor.
 pub const NO_NODE: u32 = u32::MAX;
+/// Threads from this number on share one root, so that endless short threads leave the profile bounded.
+pub const SHARED_THREAD: u32 = 8192;
 /// New paths past this many nodes are counted under `(other)`.
 pub(super) const NODE_LIMIT: usize = 1 << 22;
 

@@ -21,6 +21,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use self::direct::Fields;
 use self::lanes::Lanes;
 use self::packets::*;
+use self::samples::{Change, Chart};
 use self::sequence::{Key, Sequence};
 use crate::Symbols;
 use crate::spool::Spool;
@@ -58,7 +59,7 @@ pub struct Perfetto<'a> {
     units: Units<'a>,
     counter_tracks: FxHashMap<u32, u64>,
     lanes: FxHashMap<u32, Lanes>,
-    charts: BTreeMap<u64, samples::Chart>,
+    charts: BTreeMap<u64, Chart>,
     symbols: &'a mut Symbols,
     annotations: Vec<u8>,
     flows: Vec<u8>,
@@ -109,14 +110,16 @@ impl<'a> Perfetto<'a> {
     pub fn add_slices<'n>(&mut self, title: &str, slices: impl IntoIterator<Item = (&'n str, u64, u64)>) {
         let track = self.add_track(Track::Added(title.into()), title, None);
         for (name, begin_ns, end_ns) in slices {
-            self.plain(direct::SLICE_BEGIN, track, begin_ns, name, "");
-            self.plain(direct::SLICE_END, track, end_ns, "", "");
+            self.own_event(direct::SLICE_BEGIN, track, begin_ns, name, "");
+            self.own_event(direct::SLICE_END, track, end_ns, "", "");
         }
     }
 
     /// Returns the first sequence number that it has not used.
     pub fn finish(mut self) -> io::Result<u32> {
-        self.end_charts();
+        for chart in mem::take(&mut self.charts).values() {
+            self.draw(chart.track, chart.end());
+        }
         let rings = self.others.keys().fold(self.ring, |last, &ring| last.max(ring));
         self.out.finish().map(|()| self.first_sequence.saturating_add(rings).saturating_add(1))
     }
@@ -144,7 +147,7 @@ impl<'a> Perfetto<'a> {
     }
 
     /// Writes an event whose name is not the journal's.
-    fn plain(&mut self, kind: u32, track_uuid: u64, ns: u64, name: &str, category: &str) {
+    fn own_event(&mut self, kind: u32, track_uuid: u64, ns: u64, name: &str, category: &str) {
         let event = TrackEvent {
             r#type: kind,
             track_uuid,
@@ -154,6 +157,16 @@ impl<'a> Perfetto<'a> {
         };
         let packet = TracePacket { timestamp: Some(ns), track_event: Some(event), ..Default::default() };
         self.process.value(&mut self.out, packet);
+    }
+
+    /// Writes what has changed on a chart of samples.
+    fn draw(&mut self, track: u64, change: Change<'_>) {
+        for _ in 0..change.ended {
+            self.own_event(direct::SLICE_END, track, change.end_ns, "", "");
+        }
+        for name in change.begun {
+            self.own_event(direct::SLICE_BEGIN, track, change.begin_ns, name, "timer_sampling");
+        }
     }
 
     /// Writes an event that has attachments or a flag, on the thread's track or on another.
@@ -267,7 +280,13 @@ impl Timeline for Perfetto<'_> {
     }
 
     fn sample(&mut self, sample: &Sample, frames: &[u64], names: &Names) {
-        self.chart(sample, frames, names);
+        let mut chart = self.charts.remove(&sample.thread).unwrap_or_else(|| {
+            let name = format!("Thread {} (S) {}", sample.thread, sample.tid);
+            Chart::new(self.add_track(Track::Samples(sample.thread), &name, None))
+        });
+        let stack = Vec::from_iter(frames.iter().flat_map(|&frame| self.symbols.functions(frame, names)));
+        self.draw(chart.track, chart.advance(sample, stack));
+        self.charts.insert(sample.thread, chart);
     }
 
     fn gap(&mut self, from_ns: u64, to_ns: u64) {

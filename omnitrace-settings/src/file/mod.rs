@@ -3,11 +3,11 @@
 mod json;
 mod text;
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use self::text::Scope;
 use crate::{Environment, Launch, Loaded, Origin, Setting, Settings};
 
 /// A larger file is not a config file.
@@ -18,7 +18,7 @@ const FILE_LIMIT: usize = 64;
 /// Reads the files that `upper` names, or the default ones, into `loaded`.
 pub(crate) fn read_all(loaded: &mut Loaded, upper: &Settings, environment: &Environment, launch: &Launch) {
     let mut files =
-        Files { loaded, upper, environment, launch, variables: BTreeMap::new(), read: Vec::new() };
+        Files { loaded, upper, environment, launch, scope: Scope::new(environment), read: Vec::new() };
     if !upper.config_file.is_empty() {
         files.read_list(&upper.config_file, None);
     } else if let Some(home) = environment.get("HOME") {
@@ -26,6 +26,7 @@ pub(crate) fn read_all(loaded: &mut Loaded, upper: &Settings, environment: &Envi
         let paths = defaults.iter().map(|name| Path::new(home).join(name));
         paths.filter(|path| path.exists()).for_each(|path| files.read(&path));
     }
+    files.loaded.exports = files.scope.exports;
 }
 
 struct Files<'a> {
@@ -33,8 +34,7 @@ struct Files<'a> {
     upper: &'a Settings,
     environment: &'a Environment,
     launch: &'a Launch,
-    /// The text form's variables, by their names in capitals.
-    variables: BTreeMap<String, String>,
+    scope: Scope<'a>,
     read: Vec<PathBuf>,
 }
 
@@ -74,6 +74,37 @@ impl Files<'_> {
                 self.read_json(path, content)
             }
             _ => self.read_text(path, content),
+        }
+    }
+
+    fn read_text(&mut self, path: &Path, content: &str) {
+        for (number, line) in (1..).zip(content.replace("\r\n", "\n").split(['\n', '\r'])) {
+            match self.scope.read_line(line.trim()) {
+                Ok(Some((name, value))) => self.assign(name, &value, path, Some(number)),
+                Ok(None) => {}
+                Err(message) => self.loaded.complain(&Origin::File(path.into(), Some(number)), message),
+            }
+        }
+    }
+
+    fn read_json(&mut self, path: &Path, content: &str) {
+        let origin = |line| Origin::File(path.into(), line);
+        let entries = match json::entries(content) {
+            Ok(entries) => entries,
+            Err((line, message)) => return self.loaded.complain(&origin(line), message),
+        };
+        for (name, value) in entries {
+            let problems = self.loaded.problems.len();
+            match value {
+                Some(value) => self.assign(&name, &value, path, None),
+                None => self.loaded.complain(&origin(None), format!("{name:?} has no \"value\"")),
+            }
+            // A fault's line has to be looked for, so that is done for as many as a person would read.
+            if let Some(problem) = self.loaded.problems.get_mut(problems).filter(|_| problems < 100)
+                && problem.origin == origin(None)
+            {
+                problem.origin = origin(json::line_of(&name, content));
+            }
         }
     }
 

@@ -1,31 +1,36 @@
 //! The text form: `KEY = value` lines, `#` comments and `$variables`.
 
-use std::path::Path;
+use std::collections::BTreeMap;
 
-use super::Files;
-use crate::{Origin, key};
+use crate::{Environment, Setting, key};
 
 /// Variables that are built from each other can double with every line.
 const VALUE_LIMIT: usize = 64 << 10;
 
-impl Files<'_> {
-    pub(super) fn read_text(&mut self, path: &Path, content: &str) {
-        for (number, line) in (1..).zip(content.replace("\r\n", "\n").split(['\n', '\r'])) {
-            if let Err(message) = self.read_line(line.trim(), path, number) {
-                self.loaded.complain(&Origin::File(path.into(), Some(number)), message);
-            }
-        }
+/// The variables that lines have defined so far.
+pub struct Scope<'a> {
+    environment: &'a Environment,
+    /// By their names in capitals.
+    variables: BTreeMap<String, String>,
+    /// Those for the program's environment.
+    pub exports: Vec<(String, String)>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(environment: &'a Environment) -> Self {
+        Self { environment, variables: BTreeMap::new(), exports: Vec::new() }
     }
 
-    fn read_line(&mut self, line: &str, path: &Path, number: usize) -> Result<(), String> {
+    /// Takes in the variable that a line defines, or returns the key and the value that it sets.
+    pub fn read_line<'l>(&mut self, line: &'l str) -> Result<Option<(&'l str, String)>, String> {
         if line.is_empty() || line.starts_with('#') {
-            return Ok(());
+            return Ok(None);
         }
         let line = line.strip_prefix("export ").map_or(line, str::trim_start);
         let (name, rest) =
             line.split_at(line.find(|c: char| c == '=' || c.is_whitespace()).unwrap_or(line.len()));
         let rest = rest.trim_start();
-        if rest.is_empty() && crate::Setting::find(name).is_some() {
+        if rest.is_empty() && Setting::find(name).is_some() {
             return Err(format!("{name} has no value: write `{name} = VALUE`"));
         }
         let value = self.substitute(unquote(rest.strip_prefix('=').unwrap_or(rest).trim_start())?)?;
@@ -34,20 +39,20 @@ impl Files<'_> {
                 return Err("expected `$env:NAME = VALUE`".into());
             }
             if key::bare(name).1 {
-                self.assign(name, &value, path, Some(number));
+                return Ok(Some((name, value)));
             } else if self.exported(name).is_none() {
-                self.loaded.exports.push((name.into(), value));
+                self.exports.push((name.into(), value));
             }
         } else if let Some(name) = name.strip_prefix('$') {
             self.variables.insert(name.to_ascii_uppercase(), value);
         } else {
-            self.assign(name, &value, path, Some(number));
+            return Ok(Some((name, value)));
         }
-        Ok(())
+        Ok(None)
     }
 
     fn exported(&self, name: &str) -> Option<&str> {
-        let exports = &self.loaded.exports;
+        let exports = &self.exports;
         self.environment.get(name).or_else(|| Some(exports.iter().find(|pair| pair.0 == name)?.1.as_str()))
     }
 

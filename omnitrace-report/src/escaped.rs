@@ -4,9 +4,9 @@ use std::fmt::{self, Write};
 
 /// Shows text on one line, with what a terminal would obey written as an escape.
 #[derive(Clone, Copy, Debug)]
-pub struct Plain<'a>(pub &'a str);
+pub struct Escaped<'a>(pub &'a str);
 
-impl Plain<'_> {
+impl Escaped<'_> {
     /// The escaped text, cut to `width` characters. The end of a long name tells more than its middle.
     pub fn cut(self, width: usize) -> String {
         let text = self.to_string();
@@ -19,7 +19,7 @@ impl Plain<'_> {
     }
 }
 
-impl fmt::Display for Plain<'_> {
+impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|c| {
             let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -34,7 +34,7 @@ mod tests {
 
     #[test]
     fn escapes_stay_text_and_long_names_keep_both_ends() {
-        assert_eq!(Plain("é\x1b[2J\n\u{202e}").to_string(), r"é\u{1b}[2J\n\u{202e}");
-        assert_eq!(Plain("abcdefghijklmnopqrstuvwxyé").cut(12), "abcdef...xyé");
+        assert_eq!(Escaped("é\x1b[2J\n\u{202e}").to_string(), r"é\u{1b}[2J\n\u{202e}");
+        assert_eq!(Escaped("abcdefghijklmnopqrstuvwxyé").cut(12), "abcdef...xyé");
     }
 }

@@ -1,0 +1,17 @@
+//! The settings that a subcommand works with.
+
+use anyhow::{Result, bail};
+use omnitrace_settings::{Environment, Launch, Loaded};
+
+use crate::stderr::say;
+
+/// The settings, if nothing is wrong with them.
+pub fn load(flags: &[(String, String)], environment: &Environment, launch: &Launch) -> Result<Loaded> {
+    let loaded = omnitrace_settings::load(flags, environment, launch);
+    if let Some((last, others)) = loaded.problems.split_last() {
+        others.iter().for_each(say);
+        bail!("{last}");
+    }
+    loaded.note().into_iter().for_each(say);
+    Ok(loaded)
+}
