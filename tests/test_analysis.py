@@ -268,6 +268,42 @@ def test_the_critical_path_follows_a_user_s_flow(answers, record, tool):
     assert times["receive"] < 20e6
 
 
+@pytest.fixture
+def small(omnitrace, record):
+    """The command, with 32 MiB for its data and 32 descriptors."""
+    limits = ["sh", "-c", 'ulimit -d 32768 && ulimit -n 32 && exec "$@"', "sh"]
+    return lambda *words, **options: record(*limits, omnitrace, *words, **options)
+
+
+def test_the_critical_path_keeps_no_flow_in_memory(answers, record, small, tmp_path):
+    record(answers, "rally", 2000, enabled=1, profile="off", trace="on")
+    times = path_of(small, "out")
+    assert times["turn"] > 0
+    failed = small("critical-path", "out", TMPDIR=tmp_path / "missing", status=2)
+    assert f"cannot sort the events in {tmp_path}/missing (TMPDIR): No such file" in failed.stderr
+
+
+def test_no_output_needs_memory_for_the_square_of_the_depth(answers, record, small, tmp_path):
+    depth = 4000
+    record(answers, "deep", depth, enabled=1, max_depth=depth, text_output="off", json_output="off")
+    for name in ["txt", "json", "csv", "folded", "pprof", "html"]:
+        small("report", "out", "-o", f"deep.{name}")
+    for name, separator, end in [("csv", " > ", ",level,3999,1,"), ("folded", ";", " ")]:
+        assert (
+            (tmp_path / f"deep.{name}")
+            .read_text()
+            .splitlines()[-1]
+            .startswith(separator.join(["level"] * depth) + end)
+        )
+    rows = small("diff", "out", "out", "--top", depth + 1).stdout.splitlines()
+    assert sum("  level" in row for row in rows) == depth
+    assert (
+        small("report", "out", "--flat", "-f", "csv")
+        .stdout.splitlines()[1]
+        .startswith(f"level,level,0,{depth},")
+    )
+
+
 def test_kernels_are_on_the_path_only_when_the_gpu_is_the_limit(tool):
     kernel = "spin(float*, int)"
     busy, waiting = (path_of(tool, CAPTURED / name) for name in ("gpu-bound", "launch-bound"))

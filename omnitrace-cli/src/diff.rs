@@ -1,24 +1,20 @@
 //! `omnitrace diff`: what has changed between two sets of runs, by call path.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use omnitrace_journal::replay::Values;
+use omnitrace_analysis::diff::{Comparison, Side};
+use omnitrace_analysis::merged::Merged;
+use omnitrace_analysis::{Filter, Runs};
 use omnitrace_report::{Escaped, duration};
 
-use crate::analysis::filter::Filter;
-use crate::analysis::merged::Merged;
-use crate::analysis::run::runs;
 use crate::formats::deliver;
-use crate::report;
 use crate::stderr::say;
+use crate::{filter, progress};
 
-/// A path matters from this share of all the time, and from this many nanoseconds.
-const SMALL: (f64, f64) = (0.01, 1e6);
-/// A change within this many standard errors is noise.
-const NOISE: f64 = 2.0;
+/// A path is cut to this many characters.
+const PATH_WIDTH: usize = 120;
 
 /// Compare two recordings by call path, the largest change first.
 ///
@@ -36,7 +32,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 30)]
     top: usize,
     #[command(flatten)]
-    filter: Filter,
+    filter: filter::Flags,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -47,95 +43,57 @@ fn percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a percentage, such as 10")
 }
 
-/// Each path's time in each run. The empty path is all the time in regions.
-struct Side {
-    runs: usize,
-    paths: BTreeMap<Vec<String>, Values>,
-}
-
-impl Side {
-    fn read(folder: &Path, filter: &Filter) -> Result<Self> {
-        let (mut runs, failures) = runs(folder)?;
-        if let Some(failure) = failures.first() {
-            bail!("{failure}");
-        }
-        let (program, all) = (runs[0].processes[0].header().program().to_owned(), runs.len());
-        runs.retain(|run| run.processes[0].header().program() == program);
-        if runs.len() < all {
-            say(format_args!("{}: only the runs of {program} are taken", folder.display()));
-        }
-        let mut paths = BTreeMap::<_, Values>::new();
-        for run in &mut runs {
-            let mut merged = Merged::new(false);
-            filter.narrow(run)?;
-            run.each(|process| {
-                let report = report::read(run, process, filter, None);
-                merged.add(process.label(), &report, &filter.profile(&report));
-                Ok(())
-            })?;
-            merged.warnings().iter().for_each(|warning| say(format_args!("{}: {warning}", folder.display())));
-            paths.entry(Vec::new()).or_default().add(merged.total_ns(), 1.0);
-            for (at, node) in merged.nodes.iter().enumerate() {
-                paths
-                    .entry(merged.names(at).into_iter().map(Into::into).collect())
-                    .or_default()
-                    .add(node.total_ns, 1.0);
-            }
-        }
-        if paths.len() == 1 {
-            bail!("{} has no regions to compare", folder.display());
-        }
-        // A run that lacks a path has spent no time there.
-        paths
-            .values_mut()
-            .for_each(|times| (times.count..runs.len() as u64).for_each(|_| times.add(0.0, 1.0)));
-        Ok(Self { runs: runs.len(), paths })
+/// Adds all runs of the newest one's program.
+fn read(comparison: &mut Comparison, side: Side, folder: &Path, filter: &Filter) -> Result<()> {
+    let Runs { newest, older, unreadable } = Runs::find(folder)?;
+    if let Some(failure) = unreadable.first() {
+        bail!("{failure}");
     }
+    let (same, others): (Vec<_>, Vec<_>) =
+        older.into_iter().partition(|run| run.program() == newest.program());
+    if !others.is_empty() {
+        say(format_args!("{}: only the runs of {} are taken", folder.display(), newest.program()));
+    }
+    for mut run in [newest].into_iter().chain(same) {
+        filter.narrow(&mut run)?;
+        let bar = progress::bar(&run)?;
+        let merged = Merged::of(&run, filter, || bar.inc(1));
+        bar.finish_and_clear();
+        merged.warnings().iter().for_each(|warning| say(format_args!("{}: {warning}", folder.display())));
+        comparison.add(side, &merged);
+    }
+    if !comparison.has_regions(side) {
+        bail!("{} has no regions to compare", folder.display());
+    }
+    Ok(())
 }
 
-struct Change<'a> {
-    path: &'a [String],
-    /// Before and after; `None` where the path is missing.
-    times: [Option<f64>; 2],
-    ns: f64,
-    noise_ns: f64,
+fn label(mut names: Vec<&str>) -> String {
+    if names.is_empty() {
+        return "(all regions)".into();
+    }
+    // The middle of a deep path would only be cut out.
+    if names.len() > 2 * PATH_WIDTH {
+        names.drain(PATH_WIDTH..names.len() - PATH_WIDTH);
+    }
+    Escaped(&names.join(" > ")).cut(PATH_WIDTH)
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let sides = [Side::read(&options.before, &options.filter)?, Side::read(&options.after, &options.filter)?];
-    let paths =
-        sides[0].paths.keys().chain(sides[1].paths.keys().filter(|path| !sides[0].paths.contains_key(*path)));
-    let mut changes = Vec::from_iter(paths.map(|path| {
-        let values = sides.each_ref().map(|side| side.paths.get(path));
-        let times = values.map(|values| values.map(Values::mean));
-        let variance: f64 = values.iter().flatten().map(|it| it.variance() / it.count as f64).sum();
-        Change {
-            path,
-            times,
-            ns: times[1].unwrap_or(0.0) - times[0].unwrap_or(0.0),
-            noise_ns: NOISE * variance.sqrt(),
-        }
-    }));
-    let small = (SMALL.0 * changes[0].times[0].unwrap_or(0.0)).max(SMALL.1);
-    changes.sort_by(|a, b| b.ns.abs().total_cmp(&a.ns.abs()).then(b.path.len().cmp(&a.path.len())));
-    // A new path counts through the one above it, so that a renamed region fails nothing.
-    let is_regression = |change: &Change| match (change.times, options.fail_above) {
-        ([Some(before), Some(after)], Some(limit)) => {
-            after >= small && change.ns > change.noise_ns.max(before * limit / 100.0)
-        }
-        _ => false,
-    };
-    let regressions = changes.iter().filter(|change| is_regression(change)).count();
+    let (filter, mut comparison) = (options.filter.filter()?, Comparison::default());
+    read(&mut comparison, Side::Before, &options.before, &filter)?;
+    read(&mut comparison, Side::After, &options.after, &filter)?;
+    let changes = comparison.changes(options.fail_above);
 
     let printed = deliver(None, |out| {
         writeln!(
             out,
             "omnitrace: means of {} and {} runs, summed over threads and processes",
-            sides[0].runs, sides[1].runs
+            comparison.runs[0], comparison.runs[1]
         )?;
         writeln!(out, "{:>11} {:>11} {:>12} {:>9} {:>11}  path", "before", "after", "change", "", "noise")?;
         for (_, change) in
-            changes.iter().enumerate().filter(|(at, change)| *at < options.top || is_regression(change))
+            changes.iter().enumerate().filter(|(at, change)| *at < options.top || change.is_regression)
         {
             let [before, after] = change.times.map(|time| time.map_or("-".into(), duration));
             let share = match change.times {
@@ -144,21 +102,17 @@ pub fn run(options: &Options) -> Result<ExitCode> {
                 [Some(before), _] => format!("{:+.1}%", 100.0 * change.ns / before.max(1.0)),
             };
             let ns = format!("{}{}", if change.ns < 0.0 { '-' } else { '+' }, duration(change.ns.abs()));
-            let noise = if sides.iter().any(|side| side.runs > 1) {
-                duration(change.noise_ns)
-            } else {
-                "unknown".into()
-            };
-            let path = if change.path.is_empty() {
-                "(all regions)".into()
-            } else {
-                Escaped(&change.path.join(" > ")).cut(120)
-            };
-            let flag = if is_regression(change) { "  REGRESSION" } else { "" };
+            let noise = if comparison.runs != [1, 1] { duration(change.noise_ns) } else { "unknown".into() };
+            let path = label(comparison.names(change));
+            let flag = if change.is_regression { "  REGRESSION" } else { "" };
             writeln!(out, "{before:>11} {after:>11} {ns:>12} {share:>9} {noise:>11}  {path}{flag}")?;
         }
         Ok(())
     });
     // A closed pipe must not hide a regression.
-    if regressions > 0 { Ok(ExitCode::FAILURE) } else { printed.map(|()| ExitCode::SUCCESS) }
+    if changes.iter().any(|change| change.is_regression) {
+        Ok(ExitCode::FAILURE)
+    } else {
+        printed.map(|()| ExitCode::SUCCESS)
+    }
 }

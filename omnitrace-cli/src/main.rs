@@ -1,10 +1,11 @@
 //! The `omnitrace` command.
 
-mod analysis;
 mod avail;
 mod critical_path;
 mod diff;
+mod filter;
 mod formats;
+mod progress;
 mod report;
 mod run;
 mod settings;

@@ -64,6 +64,38 @@ static void two_threads(void) {
   OK(pthread_join(thread, NULL));
 }
 
+/* Two threads pass a flow back and forth, and each has a region between. The number is the rounds. */
+static int pipes[2][2];
+
+static void *player(void *first) {
+  const int own = first != NULL;
+  uint64_t flow = 0;
+  if (first) EXPECT(sizeof flow, write(pipes[own][1], &flow, sizeof flow));
+  for (long round = 0; round < number; round++) {
+    EXPECT(sizeof flow, read(pipes[own][0], &flow, sizeof flow));
+    omnitrace_end_flow("received", flow);
+    REGION("turn");
+    for (int i = 0; i < 100; i++) omnitrace_end_flow("own", omnitrace_begin_flow("own"));
+    flow = omnitrace_begin_flow("sent");
+    EXPECT(sizeof flow, write(pipes[!own][1], &flow, sizeof flow));
+  }
+  return NULL;
+}
+
+static void rally(void) {
+  pthread_t thread;
+  for (int i = 0; i < 2; i++) OK(pipe(pipes[i]));
+  OK(pthread_create(&thread, NULL, player, NULL));
+  player("first");
+  OK(pthread_join(thread, NULL));
+}
+
+/* The number is the depth. */
+static void deep(void) {
+  for (long i = 0; i < number; i++) OK(omnitrace_push_region("level"));
+  for (long i = 0; i < number; i++) OK(omnitrace_pop_region("level"));
+}
+
 static void names(void) {
   const char *names[] = {"</script><script>window.pwned=1</script>", "=SUM(A1)", "a;b 7", "\x1b[31mred", "say \"a,b\""};
   for (int i = 0; i < 5; i++) work(names[i], 2);
@@ -76,6 +108,8 @@ int main(int argc, char **argv) {
   SCENARIO(hands_over);
   SCENARIO(phases);
   SCENARIO(two_threads);
+  SCENARIO(rally);
+  SCENARIO(deep);
   SCENARIO(names);
   return 98;
 }

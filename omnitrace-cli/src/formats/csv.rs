@@ -3,9 +3,10 @@
 use std::io::Write;
 
 use anyhow::Result;
+use omnitrace_analysis::merged::Merged;
 use omnitrace_report::Escaped;
 
-use crate::analysis::merged::Merged;
+use super::call_path::CallPath;
 
 /// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe goes first.
 fn text(text: &str) -> String {
@@ -29,9 +30,12 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()
         "slowest",
     ];
     table.write_record(titles.into_iter().chain(merged.metrics.keys().map(|name| &**name)).map(text))?;
+    let mut path = CallPath::default();
     for &at in shown {
         let node = &merged.nodes[at];
-        let mut cells = vec![text(&merged.names(at).join(" > ")), text(&node.name)];
+        let name = text(&node.name);
+        let last = if node.depth == 0 { name.clone() } else { Escaped(&node.name).to_string() };
+        let mut cells = vec![path.enter(node.depth, " > ", &last).to_owned(), name];
         cells.extend([node.depth as u64, node.calls, node.incomplete].map(|count| count.to_string()));
         cells.extend(
             [node.total_ns, node.self_ns].into_iter().chain(merged.spread(node)).map(|ns| format!("{ns:.0}")),

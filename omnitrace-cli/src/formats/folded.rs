@@ -2,9 +2,10 @@
 
 use std::io::{Result, Write};
 
+use omnitrace_analysis::merged::Merged;
 use omnitrace_report::Escaped;
 
-use crate::analysis::merged::Merged;
+use super::call_path::CallPath;
 
 /// The format has no escapes. A semicolon would split the name, a last word of digits would be read as a count, and
 /// a first `#` as a comment, so each becomes a look-alike.
@@ -19,12 +20,8 @@ fn frame(name: &str) -> String {
 }
 
 pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {
-    shown.iter().try_for_each(|&at| {
-        writeln!(
-            out,
-            "{} {:.0}",
-            Vec::from_iter(merged.names(at).into_iter().map(frame)).join(";"),
-            merged.nodes[at].self_ns
-        )
+    let mut path = CallPath::default();
+    shown.iter().map(|&at| &merged.nodes[at]).try_for_each(|node| {
+        writeln!(out, "{} {:.0}", path.enter(node.depth, ";", &frame(&node.name)), node.self_ns)
     })
 }

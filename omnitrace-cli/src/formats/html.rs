@@ -2,18 +2,21 @@
 
 use std::io::{Result, Write};
 
+use omnitrace_analysis::merged::Merged;
+use omnitrace_analysis::plots::Plot;
 use omnitrace_report::Escaped;
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
-
-use crate::analysis::merged::Merged;
+use serde_json::json;
 
 /// A browser stays quick with this many paths. The longest are kept.
 pub const MOST_PATHS: usize = 20_000;
 const MOST_KERNELS: usize = 30;
+/// The counters of this many processes are plotted.
+pub const PLOTTED: usize = 4;
+const MOST_PLOTS: usize = 64;
 
-/// Each plot is an object with a name, a unit and points.
-pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Value]) -> Result<()> {
+/// `plots` are those of the first processes.
+pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Vec<Plot>]) -> Result<()> {
     let places: FxHashMap<_, _> = shown.iter().enumerate().map(|(place, &at)| (at, place)).collect();
     let nodes = shown.iter().map(|&at| {
         let node = &merged.nodes[at];
@@ -33,6 +36,12 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Val
     let processes = merged.processes.iter().map(
         |it| json!({ "label": it.label, "host": it.host, "elapsed": it.elapsed_ns, "busy": it.busy_ns }),
     );
+    let plots = plots.iter().zip(&merged.processes).flat_map(|(plots, process)| {
+        let whose = if merged.processes.len() > 1 { format!("{}: ", process.label) } else { String::new() };
+        plots.iter().take(MOST_PLOTS).map(move |Plot { name, unit, points }| {
+            json!({ "name": format!("{whose}{}", Escaped(name).cut(80)), "unit": unit, "points": points })
+        })
+    });
     let left_out = (shown.len() < merged.nodes.len())
         .then(|| format!("{} paths are not shown", merged.nodes.len() - shown.len()));
     let data = json!({
@@ -43,7 +52,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Val
         "nodes": Vec::from_iter(nodes),
         "kernels": Vec::from_iter(kernels),
         "processes": Vec::from_iter(processes),
-        "plots": plots,
+        "plots": Vec::from_iter(plots),
     });
     let (page, script) = (include_str!("report.html"), include_str!("report.js"));
     let data = data.to_string().replace('<', "\\u003c");

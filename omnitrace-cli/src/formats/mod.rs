@@ -1,5 +1,6 @@
 //! The files that `omnitrace report` can write. Adding one is a module here and an arm in `report`.
 
+mod call_path;
 pub mod csv;
 pub mod folded;
 pub mod html;

@@ -6,28 +6,30 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use flate2::{Compression, write::GzEncoder};
+use omnitrace_analysis::{Cut, Filter, Run, distinct_id};
 use omnitrace_journal::format::header::Header;
 use omnitrace_report::{Perfetto, Symbols};
 use omnitrace_settings::Settings;
 
-use crate::analysis::filter::{Cut, Filter, distinct_id};
-use crate::analysis::run::Run;
+use crate::progress;
 
 /// `add` may put more into each process's trace.
-pub fn write(path: Option<&Path>, run: &Run, filter: &Filter, add: impl Fn(&mut Perfetto<'_>)) -> Result<()> {
+pub fn write(
+    path: Option<&Path>,
+    run: &Run,
+    filter: &Filter,
+    add: impl Fn(&mut Perfetto<'_>) -> Result<()>,
+) -> Result<()> {
     let beside = path
         .filter(|path| !path.starts_with("/dev"))
         .map_or_else(std::env::temp_dir, |path| super::folder_of(path).into());
     let mut plain: File =
         tempfile::tempfile_in(&beside).with_context(|| format!("cannot write into {}", beside.display()))?;
     let mut sequence = 1;
-    run.each(|process| {
+    progress::each(run, |process| {
         let own = process.header();
-        let header = Header {
-            pid: distinct_id(own.pid, process),
-            start_ns: own.start_ns.wrapping_add(process.shift_ns),
-            ..own.clone()
-        };
+        let header =
+            Header { pid: distinct_id(own.pid, process), start_ns: process.start_ns(), ..own.clone() };
         let (settings, mut symbols) =
             (Settings::from_pairs(&header.settings), Symbols::open(process.journal.path()));
         let mut cut = Cut::new(
@@ -46,7 +48,7 @@ pub fn write(path: Option<&Path>, run: &Run, filter: &Filter, add: impl Fn(&mut 
                 process.label()
             ));
         }
-        add(&mut cut.inner);
+        add(&mut cut.inner)?;
         sequence = cut.inner.finish()?;
         Ok(())
     })?;

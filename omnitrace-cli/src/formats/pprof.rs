@@ -3,11 +3,10 @@
 use std::io::{Result, Write};
 
 use flate2::{Compression, write::GzEncoder};
+use omnitrace_analysis::merged::Merged;
 use omnitrace_report::Escaped;
 use prost::Message;
 use rustc_hash::FxHashMap;
-
-use crate::analysis::merged::Merged;
 
 #[derive(Message)]
 struct Profile {
@@ -43,29 +42,28 @@ struct Location {
     line: Vec<Pair>,
 }
 
+/// Messages that follow one another are read as one. So each sample is written by itself, and none is kept.
 pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {
-    let string_table = ["", "calls", "count", "wall", "nanoseconds"].map(String::from).into();
-    let mut profile =
-        Profile { sample_type: vec![Pair(1, 2), Pair(3, 4)], string_table, ..Default::default() };
-    let mut ids = FxHashMap::default();
-    for &at in shown {
-        // One number serves as a name's string, function and location.
-        let id = |name| {
-            *ids.entry(name).or_insert_with(|| {
-                let id = profile.string_table.len() as u64;
-                profile.string_table.push(Escaped(name).to_string());
-                profile.function.push(Pair(id, id));
-                profile.location.push(Location { id, line: vec![Pair(id, 0)] });
-                id
-            })
-        };
-        let location_id = merged.names(at).into_iter().rev().map(id).collect();
-        profile.sample.push(Sample {
-            location_id,
-            value: vec![merged.nodes[at].calls, merged.nodes[at].self_ns as u64],
-        });
-    }
     let mut packed = GzEncoder::new(out, Compression::default());
-    packed.write_all(&profile.encode_to_vec())?;
+    let mut append = |part: &Profile| packed.write_all(&part.encode_to_vec());
+    append(&Profile { sample_type: vec![Pair(1, 2), Pair(3, 4)], ..Default::default() })?;
+    let string_table = ["", "calls", "count", "wall", "nanoseconds"].map(String::from).into();
+    let mut names = Profile { string_table, ..Default::default() };
+    let (mut ids, mut path) = (FxHashMap::default(), Vec::new());
+    for node in shown.iter().map(|&at| &merged.nodes[at]) {
+        path.truncate(node.depth);
+        // One number serves as a name's string, function and location.
+        path.push(*ids.entry(&node.name).or_insert_with(|| {
+            let id = names.string_table.len() as u64;
+            names.string_table.push(Escaped(&node.name).to_string());
+            names.function.push(Pair(id, id));
+            names.location.push(Location { id, line: vec![Pair(id, 0)] });
+            id
+        }));
+        let location_id = path.iter().rev().copied().collect();
+        let sample = Sample { location_id, value: vec![node.calls, node.self_ns as u64] };
+        append(&Profile { sample: vec![sample], ..Default::default() })?;
+    }
+    append(&names)?;
     packed.try_finish()
 }

@@ -2,9 +2,8 @@
 
 use std::io::{Result, Write};
 
+use omnitrace_analysis::merged::Merged;
 use omnitrace_report::{Escaped, duration};
-
-use crate::analysis::merged::Merged;
 
 /// A line that says what was recorded.
 pub fn heading(merged: &Merged) -> String {

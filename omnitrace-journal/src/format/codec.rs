@@ -14,6 +14,13 @@ pub fn to_bytes(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
         .expect("stored types hold only what bincode can encode")
 }
 
+/// Encodes a value after what `out` holds.
+#[inline]
+pub fn append(value: &impl Serialize, out: &mut Vec<u8>) {
+    bincode::serde::encode_into_std_write(value, out, bincode::config::standard())
+        .expect("stored types hold only what bincode can encode");
+}
+
 /// Encodes a value as a record's payload.
 pub fn to_words(value: &(impl Serialize + ?Sized)) -> Vec<u64> {
     pad(&to_bytes(value))
@@ -32,6 +39,13 @@ pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
         Ok((value, _)) => Ok(value),
         Err(_) => Err(Error::Damaged("a value does not decode")),
     }
+}
+
+/// Decodes a value that this process has encoded, so without a limit. Also gives its length.
+#[inline]
+pub fn first<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, usize), Error> {
+    bincode::serde::decode_from_slice(bytes, bincode::config::standard())
+        .map_err(|_| Error::Damaged("a value does not decode"))
 }
 
 /// Decodes a record's or a frame's payload.

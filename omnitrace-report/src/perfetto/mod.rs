@@ -106,10 +106,10 @@ impl<'a> Perfetto<'a> {
         trace
     }
 
-    /// Adds a track with these slices, each a name, a begin and an end.
-    pub fn add_slices<'n>(&mut self, title: &str, slices: impl IntoIterator<Item = (&'n str, u64, u64)>) {
+    /// Adds a track. What it returns adds a slice there, given a name, a begin and an end.
+    pub fn add_track_of_slices(&mut self, title: &str) -> impl FnMut(&str, u64, u64) {
         let track = self.add_track(Track::Added(title.into()), title, None);
-        for (name, begin_ns, end_ns) in slices {
+        move |name, begin_ns, end_ns| {
             self.own_event(direct::SLICE_BEGIN, track, begin_ns, name, "");
             self.own_event(direct::SLICE_END, track, end_ns, "", "");
         }
@@ -292,6 +292,6 @@ impl Timeline for Perfetto<'_> {
     fn gap(&mut self, from_ns: u64, to_ns: u64) {
         let name = "timeline not kept: the journal reached its size limit";
         let [from_ns, to_ns] = [from_ns, to_ns].map(|ns| ns.max(self.header.start_ns));
-        self.add_slices("omnitrace", [(name, from_ns, to_ns)]);
+        self.add_track_of_slices("omnitrace")(name, from_ns, to_ns);
     }
 }

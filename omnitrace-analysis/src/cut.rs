@@ -1,109 +1,11 @@
-//! A part of a run: a time window, and some ranks, threads, categories and names.
+//! The wanted part of a process's timeline, for a writer of traces.
 
-use anyhow::{Result, bail};
 use omnitrace_journal::format::record::Sample;
 use omnitrace_journal::replay::{Ending, Event, Names, Stretch, Thread, Timeline};
-use omnitrace_report::{Profile, Report, Row, View};
-use omnitrace_settings::Ranges;
-use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 
-use super::run::{Process, Run};
-
-#[derive(Default, clap::Args)]
-#[command(next_help_heading = "Filters")]
-pub struct Filter {
-    /// Only from this many seconds after the run's start
-    #[arg(long, value_name = "SECONDS", value_parser = nanoseconds)]
-    from: Option<u64>,
-    /// Only up to then
-    #[arg(long, value_name = "SECONDS", value_parser = nanoseconds)]
-    to: Option<u64>,
-    /// Only these ranks, such as 0,4-7
-    #[arg(long, value_name = "RANKS")]
-    rank: Option<Ranges>,
-    /// Only these threads; the main one is 0
-    #[arg(long, value_name = "THREADS")]
-    thread: Option<Ranges>,
-    /// Only regions of these categories
-    #[arg(long, value_delimiter = ',')]
-    category: Vec<String>,
-    /// Only regions whose names match
-    #[arg(long, value_name = "REGEX")]
-    name: Option<Regex>,
-    /// Take the stack samples in place of the regions
-    #[arg(long, conflicts_with = "category")]
-    sampled: bool,
-}
-
-fn nanoseconds(text: &str) -> Result<u64, &'static str> {
-    let time = text.parse().ok().and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
-    time.and_then(|time| time.as_nanos().try_into().ok()).ok_or("expected seconds, such as 0.5")
-}
-
-impl Filter {
-    /// Drops the processes that are not wanted.
-    pub fn narrow(&self, run: &mut Run) -> Result<()> {
-        if self.from >= self.to.or(Some(u64::MAX)) {
-            bail!("--from must come before --to");
-        }
-        run.processes.retain(|it| {
-            self.rank.as_ref().is_none_or(|ranks| ranks.contains(it.header().rank.unwrap_or(0) as usize))
-        });
-        if run.processes.is_empty() { bail!("the run has no such rank") } else { Ok(()) }
-    }
-
-    pub fn is_sampled(&self) -> bool {
-        self.sampled
-    }
-
-    pub fn has_window(&self) -> bool {
-        self.from.is_some() || self.to.is_some()
-    }
-
-    /// The window on a process's own clock.
-    pub fn window(&self, run: &Run, process: &Process) -> Window {
-        let own = |ns: u64| {
-            u64::try_from(i128::from(run.start_ns) + i128::from(ns) - i128::from(process.shift_ns as i64))
-                .unwrap_or(0)
-        };
-        Window(self.from.map_or(0, own), self.to.map_or(u64::MAX, own))
-    }
-
-    fn wants_thread(&self, number: u32) -> bool {
-        self.thread.as_ref().is_none_or(|threads| threads.contains(number as usize))
-    }
-
-    fn wants(&self, id: u32, names: &Names) -> bool {
-        let category = &names.get(names.get(id).category).text;
-        self.name.as_ref().is_none_or(|pattern| pattern.is_match(&names.get(id).text))
-            && (self.category.is_empty() || self.category.iter().any(|it| it.eq_ignore_ascii_case(category)))
-    }
-
-    /// The wanted part of a process's tree.
-    pub fn profile(&self, report: &Report) -> Profile {
-        let regions = (!self.sampled).then(|| Profile::new(&report.replay, View::default()));
-        let profile = regions.as_ref().unwrap_or(&report.sampled[0]);
-        // Outside the window a row has neither calls nor time.
-        let wanted = |row: &Row| match &self.name {
-            _ if !self.wants_thread(row.thread.unwrap_or(0)) || row.inclusive.count == 0 => false,
-            pattern if self.sampled => pattern.as_ref().is_none_or(|it| it.is_match(profile.name(row))),
-            _ => self.wants(row.label, &report.replay.names),
-        };
-        profile.filtered(wanted)
-    }
-}
-
-/// A timeline that only cuts the profile down to these times.
-#[derive(Clone, Copy)]
-pub struct Window(pub u64, pub u64);
-
-impl Timeline for Window {
-    #[inline(always)]
-    fn clip(&self, begin_ns: u64, end_ns: u64) -> Option<u64> {
-        end_ns.min(self.1).checked_sub(begin_ns.max(self.0))
-    }
-}
+use crate::filter::{Filter, Window};
+use crate::run::{Process, Run};
 
 enum Slice {
     Hidden,
@@ -121,6 +23,7 @@ struct Ring {
 
 /// Hands the wanted part of a process's timeline on, on the run's clock.
 pub struct Cut<'a, T> {
+    /// What takes the events.
     pub inner: T,
     filter: &'a Filter,
     window: Window,
@@ -136,6 +39,7 @@ pub fn distinct_id(id: u32, process: &Process) -> u32 {
 }
 
 impl<'a, T: Timeline> Cut<'a, T> {
+    /// For a replay of this process of the run.
     pub fn new(inner: T, filter: &'a Filter, run: &Run, process: &'a Process) -> Self {
         let (verdicts, ring, others) = Default::default();
         Self { inner, filter, window: filter.window(run, process), process, verdicts, ring, others }

@@ -7,6 +7,9 @@ use omnitrace_journal::replay::Values;
 use omnitrace_report::{Escaped, Profile, Report, duration};
 use rustc_hash::FxHashMap;
 
+use crate::filter::Filter;
+use crate::run::Run;
+
 /// What a region costs, in readings of the clock.
 const READS_A_REGION: f64 = 2.5;
 /// A region is measured well if it lasts this many times its cost.
@@ -15,13 +18,19 @@ const WELL_MEASURED: f64 = 10.0;
 /// One call path.
 #[derive(Default)]
 pub struct Node {
+    /// The index of the node above it.
     pub parent: Option<usize>,
+    /// How many nodes are above it.
     pub depth: usize,
+    /// The name of its last region.
     pub name: Box<str>,
+    /// How often that was entered.
     pub calls: u64,
+    /// How many of those calls never ended.
     pub incomplete: u64,
     /// Summed over threads and processes.
     pub total_ns: f64,
+    /// The part of that in no node below.
     pub self_ns: f64,
     /// A value for each process that has the path: the time of its longest thread there.
     pub elapsed: Values,
@@ -31,27 +40,36 @@ pub struct Node {
     pub metrics: BTreeMap<Box<str>, Values>,
 }
 
+/// One process of the tree.
 pub struct ProcessRow {
+    /// What people call it.
     pub label: String,
+    /// Where it ran.
     pub host: String,
+    /// How many threads recorded.
     pub threads: u64,
+    /// From its start to its end.
     pub elapsed_ns: u64,
     /// The time in regions on its longest thread.
     pub busy_ns: f64,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+/// What nodes are sorted by. The largest figure comes first.
+#[derive(Clone, Copy)]
 pub enum Order {
-    #[default]
+    /// [`Node::total_ns`].
     Total,
-    #[value(name = "self")]
+    /// [`Node::self_ns`].
     Own,
+    /// [`Node::calls`].
     Calls,
-    /// The slowest rank's time
+    /// The slowest process's time.
     Max,
+    /// The alphabet.
     Name,
 }
 
+/// The call tree of a run.
 #[derive(Default)]
 pub struct Merged {
     /// Every region stands at depth 0, and a recursive one counts its time once.
@@ -59,8 +77,11 @@ pub struct Merged {
     /// Parents come first.
     pub nodes: Vec<Node>,
     index: FxHashMap<(Option<usize>, Box<str>), usize>,
+    /// The first process's program.
     pub program: String,
+    /// In the order in which they were added.
     pub processes: Vec<ProcessRow>,
+    /// What each metric measures, by its name.
     pub metrics: BTreeMap<Box<str>, Quantity>,
     /// The durations of each kind of device work.
     pub kernels: BTreeMap<Box<str>, Values>,
@@ -71,13 +92,28 @@ pub struct Merged {
 }
 
 impl Merged {
+    /// A tree without processes.
     pub fn new(flat: bool) -> Self {
         Self { flat, ..Self::default() }
     }
 
+    /// The wanted part of a run. `progress` is called before each process.
+    pub fn of(run: &Run, filter: &Filter, mut progress: impl FnMut()) -> Self {
+        let mut merged = Self::new(false);
+        for process in &run.processes {
+            progress();
+            let report = filter.read(run, process);
+            merged.add(process.label(), &report, &filter.profile(&report));
+        }
+        merged
+    }
+
+    /// Adds a process, of whose report `profile` is the wanted part.
     pub fn add(&mut self, label: String, report: &Report, profile: &Profile) {
         let process = self.processes.len();
         let (mut places, mut path) = (Vec::<usize>::new(), Vec::<usize>::new());
+        // How often each node is on that path.
+        let mut on_path = FxHashMap::<usize, u32>::default();
         // By node and thread; a root is `None`.
         let mut times = FxHashMap::<(Option<usize>, Option<u32>), f64>::default();
         for row in &profile.rows {
@@ -87,8 +123,10 @@ impl Merged {
                 self.nodes.push(Node { parent, depth, name: profile.name(row).into(), ..Node::default() });
                 self.nodes.len() - 1
             });
-            path.truncate(row.depth as usize);
-            let ns = if self.flat && path.contains(&at) { 0.0 } else { row.inclusive.sum };
+            path.drain(row.depth as usize..).for_each(|left| *on_path.entry(left).or_default() -= 1);
+            let nested = on_path.entry(at).or_default();
+            let ns = if *nested > 0 { 0.0 } else { row.inclusive.sum };
+            *nested += 1;
             let node = &mut self.nodes[at];
             (node.calls, node.incomplete) = (node.calls + row.calls, node.incomplete + row.incomplete);
             (node.total_ns, node.self_ns) = (node.total_ns + ns, node.self_ns + row.exclusive.sum);
@@ -148,6 +186,7 @@ impl Merged {
         }
     }
 
+    /// Adds a warning, about one process or about none.
     pub fn note(&mut self, text: String, process: Option<usize>) {
         match self.notes.iter_mut().rev().take(64).find(|note| note.0 == text) {
             Some(note) => note.1.extend(process),
@@ -187,6 +226,7 @@ impl Merged {
         lines
     }
 
+    /// All the time in regions, summed over threads and processes.
     pub fn total_ns(&self) -> f64 {
         self.nodes.iter().map(|node| node.self_ns).sum()
     }
@@ -204,17 +244,6 @@ impl Merged {
     /// A metric's figure, if the node has one.
     pub fn metric(&self, node: &Node, name: &str) -> Option<f64> {
         Some(omnitrace_report::with_merge_rule(*node.metrics.get(name)?, self.metrics.get(name)?.merge).sum)
-    }
-
-    /// The indices from the outermost node down to this one.
-    pub fn path(&self, at: usize) -> Vec<usize> {
-        let mut path = Vec::from_iter(std::iter::successors(Some(at), |&at| self.nodes[at].parent));
-        path.reverse();
-        path
-    }
-
-    pub fn names(&self, at: usize) -> Vec<&str> {
-        self.path(at).into_iter().map(|at| &*self.nodes[at].name).collect()
     }
 
     /// The first `top` nodes in this order with those above them, each followed by those below it.

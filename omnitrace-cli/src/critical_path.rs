@@ -1,24 +1,17 @@
 //! `omnitrace critical-path`: the chain of work that set a run's length.
-//!
-//! A first replay gathers the `waits`. The path is `walk`ed back along them from the end, and a second replay
-//! `charge`s each of its legs to the regions that were open. So memory follows the waits, not the regions.
-
-mod charge;
-mod waits;
-mod walk;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use omnitrace_analysis::critical_path::{self, CriticalPath};
+use omnitrace_analysis::{Filter, Runs, stream};
+use omnitrace_journal::replay::NoTimeline;
 use omnitrace_report::{Escaped, Report, Symbols, duration};
 use serde_json::json;
 
-use self::charge::Charges;
-use self::waits::Waits;
-use crate::analysis::filter::Filter;
-use crate::analysis::run::runs;
 use crate::formats::{self, deliver};
+use crate::progress;
 use crate::stderr::say;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -46,31 +39,28 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let (mut runs, failures) = runs(&options.folder)?;
-    let (mut run, mut ends) = (runs.remove(0), Vec::new());
-    failures.iter().for_each(say);
+    let Runs { newest: mut run, unreadable, .. } = Runs::find(&options.folder)?;
+    unreadable.iter().for_each(say);
     if run.processes.len() > 1 {
-        run.each(|process| {
-            ends.push(Report::read(&process.journal).replay.end_ns.wrapping_add(process.shift_ns));
+        let mut ends = Vec::new();
+        progress::each(&run, |process| {
+            ends.push(process.journal.replay(&mut NoTimeline).end_ns.wrapping_add(process.shift_ns));
             Ok(())
         })?;
         let last = (0..ends.len()).max_by_key(|&at| ends[at]).unwrap_or(0);
         run.processes = vec![run.processes.swap_remove(last)];
         say(format_args!("{} ends last; waits between processes are not followed", run.processes[0].label()));
     }
-    let (process, mut waits) = (&run.processes[0], Waits::default());
-    let report = Report::new(&process.journal, process.journal.replay(&mut waits), &mut Symbols::default());
+    let (process, mut builder) = (&run.processes[0], stream::Builder::new(critical_path::needs));
+    let report = Report::new(&process.journal, builder.add(process)?, &mut Symbols::default());
     report.notes().iter().for_each(say);
-    if report.replay.thread_count > 1 && waits.arrivals.is_empty() {
+    let (stream, total_ns) = (builder.finish()?, report.elapsed_ns());
+    let path = CriticalPath::find(&stream, process.start_ns()..process.start_ns().saturating_add(total_ns))?;
+    if report.replay.thread_count > 1 && !path.has_waits {
         say("no waits between threads were recorded; run the program under `omnitrace run`, or mark flows");
     }
-    let (start_ns, end_ns) = (report.header.start_ns, report.replay.end_ns);
-    let legs = walk::walk(waits, start_ns, end_ns, &report.replay.names);
-    let mut charges = Charges::new(&legs, options.trace.is_some());
-    process.journal.replay(&mut charges);
-    let (times, pieces) = charges.finish(&report.replay.names);
+    let times = path.regions()?;
 
-    let total_ns = report.elapsed_ns();
     deliver(options.output.as_deref(), |out| match options.format {
         Format::Json => {
             let regions =
@@ -91,14 +81,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             })
         }
     })?;
-    if let Some(path) = &options.trace {
-        let slices = || {
-            pieces.iter().map(|&(name, from, to)| {
-                (name, from.wrapping_add(process.shift_ns), to.wrapping_add(process.shift_ns))
-            })
-        };
-        formats::perfetto::write(Some(path), &run, &Filter::default(), |trace| {
-            trace.add_slices("Critical path", slices())
+    if let Some(file) = &options.trace {
+        formats::perfetto::write(Some(file), &run, &Filter::default(), |trace| {
+            Ok(path.pieces(trace.add_track_of_slices("Critical path"))?)
         })?;
     }
     Ok(ExitCode::SUCCESS)

@@ -1,0 +1,92 @@
+//! A part of a run: a time window, and some ranks, threads, categories and names.
+
+use omnitrace_journal::replay::{Names, Timeline};
+use omnitrace_report::{Profile, Report, Row, View};
+use omnitrace_settings::Ranges;
+use regex_lite::Regex;
+
+use crate::Error;
+use crate::run::{Process, Run};
+
+/// A part of a run. The default is all of it.
+#[derive(Default)]
+pub struct Filter {
+    /// Only from this long after the run's start.
+    pub from_ns: Option<u64>,
+    /// Only up to then.
+    pub to_ns: Option<u64>,
+    /// Only these ranks. A process without one counts as rank 0.
+    pub ranks: Option<Ranges>,
+    /// Only the threads with these numbers.
+    pub threads: Option<Ranges>,
+    /// Only regions of these categories, unless there are none.
+    pub categories: Vec<String>,
+    /// Only regions whose names match.
+    pub name: Option<Regex>,
+    /// The stack samples stand in for the regions.
+    pub sampled: bool,
+}
+
+impl Filter {
+    /// Drops the processes that are not wanted.
+    pub fn narrow(&self, run: &mut Run) -> Result<(), Error> {
+        run.processes.retain(|it| {
+            self.ranks.as_ref().is_none_or(|ranks| ranks.contains(it.header().rank.unwrap_or(0) as usize))
+        });
+        if run.processes.is_empty() { Err(Error::NoSuchRank) } else { Ok(()) }
+    }
+
+    /// Whether it leaves out some of the run's time.
+    pub fn has_window(&self) -> bool {
+        self.from_ns.is_some() || self.to_ns.is_some()
+    }
+
+    /// Replays a process within the window.
+    pub fn read(&self, run: &Run, process: &Process) -> Report {
+        process.report(process.journal.replay(&mut self.window(run, process)))
+    }
+
+    /// The window on a process's own clock.
+    pub(crate) fn window(&self, run: &Run, process: &Process) -> Window {
+        let own = |ns: u64| {
+            u64::try_from(i128::from(run.start_ns) + i128::from(ns) - i128::from(process.shift_ns as i64))
+                .unwrap_or(0)
+        };
+        Window(self.from_ns.map_or(0, own), self.to_ns.map_or(u64::MAX, own))
+    }
+
+    pub(crate) fn wants_thread(&self, number: u32) -> bool {
+        self.threads.as_ref().is_none_or(|threads| threads.contains(number as usize))
+    }
+
+    pub(crate) fn wants(&self, id: u32, names: &Names) -> bool {
+        let category = &names.get(names.get(id).category).text;
+        self.name.as_ref().is_none_or(|pattern| pattern.is_match(&names.get(id).text))
+            && (self.categories.is_empty()
+                || self.categories.iter().any(|it| it.eq_ignore_ascii_case(category)))
+    }
+
+    /// The wanted part of a process's tree.
+    pub fn profile(&self, report: &Report) -> Profile {
+        let regions = (!self.sampled).then(|| Profile::new(&report.replay, View::default()));
+        let profile = regions.as_ref().unwrap_or(&report.sampled[0]);
+        // Outside the window a row has neither calls nor time.
+        let wanted = |row: &Row| match &self.name {
+            _ if !self.wants_thread(row.thread.unwrap_or(0)) || row.inclusive.count == 0 => false,
+            pattern if self.sampled => pattern.as_ref().is_none_or(|it| it.is_match(profile.name(row))),
+            _ => self.wants(row.label, &report.replay.names),
+        };
+        profile.filtered(wanted)
+    }
+}
+
+/// A timeline that only cuts the profile down to these times.
+#[derive(Clone, Copy)]
+pub struct Window(pub u64, pub u64);
+
+impl Timeline for Window {
+    #[inline(always)]
+    fn clip(&self, begin_ns: u64, end_ns: u64) -> Option<u64> {
+        end_ns.min(self.1).checked_sub(begin_ns.max(self.0))
+    }
+}

@@ -1,0 +1,60 @@
+//! The one place that tells a wait by its name.
+//!
+//! A journal of format 1 has only a name and a category for a wrapped call. The category is that of the wrapper, so a
+//! region of the program's that is merely named like a wait is none.
+
+use super::event::Awaited;
+use super::names::Name;
+
+/// What a thread waits for inside a region of this name. A join is told by the flow that ends in it.
+pub fn region(name: &Name) -> Option<Awaited> {
+    match (&*name.category, &*name.text) {
+        ("cuda_api" | "rocm_hip", call) => ["Synchronize", "Memcpy", "Free"]
+            .iter()
+            .any(|part| call.contains(part))
+            .then_some(Awaited::Device),
+        ("pthread", "pthread_barrier_wait") => Some(Awaited::Barrier),
+        (
+            "pthread",
+            "pthread_mutex_lock" | "pthread_rwlock_rdlock" | "pthread_rwlock_wrlock" | "pthread_spin_lock",
+        ) => Some(Awaited::Lock),
+        ("ompt", "ompt_sync_region_taskwait") => Some(Awaited::Tasks),
+        ("ompt", name) => name.starts_with("ompt_sync_region_barrier").then_some(Awaited::Barrier),
+        ("mpi", call) => mpi(call.strip_prefix("MPI_")?),
+        _ => None,
+    }
+}
+
+/// Calls that only start an operation, and buffered sends, wait for nobody.
+fn mpi(call: &str) -> Option<Awaited> {
+    match call {
+        "Send" | "Ssend" | "Rsend" | "Recv" | "Sendrecv" | "Sendrecv_replace" | "Probe" | "Wait"
+        | "Waitall" | "Waitany" | "Waitsome" => Some(Awaited::Message),
+        "Barrier"
+        | "Bcast"
+        | "Reduce"
+        | "Allreduce"
+        | "Reduce_scatter"
+        | "Reduce_scatter_block"
+        | "Scan"
+        | "Exscan"
+        | "Gather"
+        | "Gatherv"
+        | "Allgather"
+        | "Allgatherv"
+        | "Scatter"
+        | "Scatterv"
+        | "Alltoall"
+        | "Alltoallv" => Some(Awaited::Collective),
+        _ => None,
+    }
+}
+
+/// What a thread has waited for when a flow ends at an event of this name.
+pub fn flow_end(name: &Name) -> Awaited {
+    match (&*name.category, &*name.text) {
+        ("pthread", "thread start") => Awaited::Start,
+        ("pthread", "thread joined") => Awaited::Join,
+        _ => Awaited::Flow,
+    }
+}

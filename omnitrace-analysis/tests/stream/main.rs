@@ -1,0 +1,210 @@
+//! The stream, and the critical path through it.
+
+mod script;
+
+use std::fs;
+
+use omnitrace_analysis::critical_path::{self, CriticalPath};
+use omnitrace_analysis::stream::{self, Actor, Awaited, Cause, Kind, Stream, ThreadId};
+use omnitrace_analysis::{Run, Runs};
+use omnitrace_journal::format::attachment::Value::{self, Flow, FlowEnd};
+use omnitrace_journal::format::header::Header;
+use omnitrace_journal::format::record::Kind as Record;
+use tempfile::TempDir;
+
+use crate::script::Script;
+
+fn run_in(folder: &TempDir) -> Run {
+    Runs::find(folder.path()).unwrap().newest
+}
+
+fn stream_of(script: &Script, end_ns: u64, keep: fn(&Kind) -> bool) -> Stream {
+    let folder = TempDir::new().unwrap();
+    script.write(folder.path(), &Header::default(), end_ns);
+    Stream::of(&run_in(&folder), keep).unwrap()
+}
+
+/// Each wait's thread, kind, begin, end and cause.
+fn waits(script: &Script) -> Vec<(u32, Awaited, [u64; 2], Option<Cause>)> {
+    let events = stream_of(script, 1000, |kind| matches!(kind, Kind::Wait(_))).events().unwrap();
+    let described = events.map(Result::unwrap).map(|event| match event.kind {
+        Kind::Wait(wait) => (wait.thread, wait.awaited, [event.ns, event.end_ns()], wait.cause),
+        other => panic!("{other:?} was not wanted"),
+    });
+    described.collect()
+}
+
+fn by_thread(thread: u32, ns: u64) -> Option<Cause> {
+    Some(Cause { ns, by: Actor::Thread(ThreadId { process: 0, thread }) })
+}
+
+/// Asserts the names along the critical path, each with the time at which it ends.
+#[track_caller]
+fn assert_path(script: &Script, wanted: &[(&str, u64)]) {
+    let end_ns = wanted[wanted.len() - 1].1;
+    let stream = stream_of(script, end_ns, critical_path::needs);
+    let mut pieces = Vec::<(&str, u64)>::new();
+    let add = |name, from, to| {
+        assert_eq!(from, pieces.last().map_or(0, |last| last.1));
+        pieces.pop_if(|last| last.0 == name);
+        pieces.push((name, to));
+    };
+    CriticalPath::find(&stream, 0..end_ns).unwrap().pieces(add).unwrap();
+    assert_eq!(pieces, wanted);
+}
+
+#[test]
+fn the_threads_of_1024_ranks_on_two_clocks_come_in_one_order_through_one_file() {
+    let (folder, mut state) = (TempDir::new().unwrap(), 7u64);
+    // Each region's begin, end, process, thread, depth and name.
+    let mut wanted = Vec::<(u64, u64, u32, u32, u32, &str)>::new();
+    let mut random = |below: u64| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) % below
+    };
+    for rank in 0..1024 {
+        // The clock of the second host is this far ahead.
+        let (ahead, mut script) = (u64::from(rank % 2) * 50_000, Script::default());
+        for thread in 0..2 {
+            let (mut ns, mut open) = (0, Vec::new());
+            for step in 0..300 {
+                ns += random(3);
+                if !open.is_empty() && (random(2) == 0 || open.len() >= 300 - step) {
+                    let at: usize = open.pop().unwrap();
+                    wanted[at].1 = ns;
+                    script.event(thread, Record::END, "field", ns + ahead, &[]);
+                } else {
+                    let name = ["a", "b", "c"][random(3) as usize];
+                    script.event(thread, Record::BEGIN, name, ns + ahead, &[]);
+                    wanted.push((ns, 1000, rank, thread, open.len() as u32, name));
+                    open.push(wanted.len() - 1);
+                }
+            }
+        }
+        let (boot, start_unix_ns) = (ahead.to_string(), 1 << 60);
+        let header = Header { rank: Some(rank), boot, start_ns: ahead, start_unix_ns, ..Header::default() };
+        script.write(folder.path(), &header, 1000 + ahead);
+    }
+    wanted.sort_by_key(|region| region.0);
+
+    let stream = Stream::of(&run_in(&folder), |kind| matches!(kind, Kind::Region { .. })).unwrap();
+    let events = stream.events().unwrap();
+    let targets =
+        fs::read_dir("/proc/self/fd").unwrap().filter_map(|it| fs::read_link(it.unwrap().path()).ok());
+    let targets = Vec::from_iter(targets);
+    assert!(!targets.iter().any(|target| target.starts_with(folder.path())));
+    assert_eq!(targets.iter().filter(|target| target.to_string_lossy().ends_with("(deleted)")).count(), 1);
+    let found = events.map(Result::unwrap).map(|event| match event.kind {
+        Kind::Region { thread, depth, .. } => {
+            (event.ns, event.end_ns(), event.process, thread, depth, &*stream.names[event.name].text)
+        }
+        other => panic!("{other:?} was not wanted"),
+    });
+    assert!(found.eq(wanted));
+}
+
+#[test]
+fn a_region_has_the_fields_of_both_its_ends_and_late_work_stands_where_it_began() {
+    let mut script = Script::default();
+    script.event(0, Record::BEGIN, "outer", 10, &[Value::Uint(u64::MAX), Flow(1)]);
+    script.event(0, Record::MARK, "mark", 30, &[]);
+    script.event(0, Record::END, "outer", 40, &[Value::Text(b"done")]);
+    script.event(0, Record::BEGIN, "open", 50, &[]);
+    script.work("queue", "kernel", [20, 60], 1);
+    let stream = stream_of(&script, 100, |kind| !matches!(kind, Kind::ThreadEnd { .. }));
+    let events = Vec::from_iter(stream.events().unwrap().map(Result::unwrap));
+    let times = Vec::from_iter(events.iter().map(|it| (&*stream.names[it.name].text, it.ns, it.end_ns())));
+    assert_eq!(times, [("outer", 10, 40), ("kernel", 20, 60), ("mark", 30, 30), ("open", 50, 100)]);
+    let values = Vec::from_iter(events[0].fields.iter().map(|field| field.1.clone()));
+    assert_eq!(values, [stream::Value::Integer(u64::MAX.into()), stream::Value::Text("done".into())]);
+    assert!(matches!(events[1].kind, Kind::Work(work) if work.launch == by_thread(0, 10)));
+    assert_eq!(events[2].kind, Kind::Mark { thread: 0, depth: 1 });
+    assert_eq!(events[3].kind, Kind::Region { thread: 0, depth: 0, complete: false });
+}
+
+#[test]
+fn only_a_wrapper_s_region_is_a_wait() {
+    let calls = [
+        ("mpi/MPI_Recv", Some(Awaited::Message)),
+        ("mpi/MPI_Allreduce", Some(Awaited::Collective)),
+        ("mpi/MPI_Irecv", None),
+        ("pthread/pthread_mutex_lock", Some(Awaited::Lock)),
+        ("pthread/pthread_barrier_wait", Some(Awaited::Barrier)),
+        ("ompt/ompt_sync_region_barrier_implicit", Some(Awaited::Barrier)),
+        ("ompt/ompt_sync_region_taskwait", Some(Awaited::Tasks)),
+        ("cuda_api/cudaDeviceSynchronize", Some(Awaited::Device)),
+        ("rocm_hip/hipMemcpy", Some(Awaited::Device)),
+        ("cuda_api/cudaLaunchKernel", None),
+    ];
+    for (name, awaited) in calls {
+        let mut script = Script::default();
+        script.region(0, name, [10, 20], &[]);
+        script.region(0, name.split_once('/').unwrap().1, [30, 40], &[]);
+        assert_eq!(waits(&script), Vec::from_iter(awaited.map(|it| (0, it, [10, 20], None))), "{name}");
+    }
+}
+
+/// The main thread starts two others, works, joins both, and ends with a tail.
+fn joins() -> Script {
+    let mut script = Script::default();
+    for (thread, name, from, to) in [(1, "long", 10, 500), (2, "short", 20, 200)] {
+        script.region(0, "pthread/pthread_create", [from, from + 5], &[Flow(thread.into())]);
+        script.event(thread, Record::MARK, "pthread/thread start", from + 8, &[FlowEnd(thread.into())]);
+        script.region(thread, name, [from + 10, to], &[]);
+        script.event(thread, Record::MARK, "pthread/thread end", to + 1, &[Flow(10 + u64::from(thread))]);
+    }
+    script.region(0, "meanwhile", [30, 100], &[]);
+    for (flow, from, to) in [(11, 100, 510), (12, 520, 530)] {
+        script.event(0, Record::BEGIN, "pthread/pthread_join", from, &[]);
+        script.event(0, Record::MARK, "pthread/thread joined", to, &[FlowEnd(flow)]);
+        script.event(0, Record::END, "pthread/pthread_join", to, &[]);
+    }
+    script.region(0, "tail", [530, 600], &[]);
+    script
+}
+
+#[test]
+fn a_join_has_a_cause_only_if_the_thread_ended_during_it() {
+    let wanted = [
+        (1, Awaited::Start, [0, 18], by_thread(0, 10)),
+        (2, Awaited::Start, [0, 28], by_thread(0, 20)),
+        (0, Awaited::Join, [100, 510], by_thread(1, 501)),
+        (0, Awaited::Join, [520, 530], None),
+    ];
+    assert_eq!(waits(&joins()), wanted);
+    let none = "(no region)";
+    let path =
+        [(none, 20), ("long", 500), (none, 501), ("pthread_join", 510), (none, 520), ("pthread_join", 530)];
+    assert_path(&joins(), &[&path[..], &[("tail", 600)]].concat());
+}
+
+#[test]
+fn a_flow_whose_id_is_used_again_ends_the_wait_that_follows_it_unless_that_was_work() {
+    let mut script = Script::default();
+    for (round, sent) in [(0, 95), (100, 198), (200, 220)] {
+        script.region(1, "produce", [round, sent], &[]);
+        script.event(1, Record::MARK, "sent", sent, &[Flow(5)]);
+        script.region(0, "receive", [round, round + 100], &[]);
+        script.event(0, Record::MARK, "received", round + 100, &[FlowEnd(5)]);
+    }
+    let causes = Vec::from_iter(waits(&script).into_iter().map(|wait| (wait.1, wait.3)));
+    assert_eq!(causes, [by_thread(1, 95), by_thread(1, 198), None].map(|cause| (Awaited::Flow, cause)));
+    assert_path(&script, &[("produce", 95), ("(no region)", 100), ("produce", 198), ("receive", 300)]);
+}
+
+#[test]
+fn the_path_goes_through_a_queue_back_to_the_launch_that_started_it() {
+    let mut script = Script::default();
+    let us = |times: [u64; 2]| times.map(|it| it * 1000);
+    for (launch, from) in [(1, 0), (2, 10), (3, 20)] {
+        script.region(0, "cuda_api/cudaLaunchKernel", us([from + 5, from + 10]), &[Flow(launch)]);
+    }
+    script.region(0, "cuda_api/cudaDeviceSynchronize", us([30, 310]), &[]);
+    script.work("one", "second", us([201, 300]), 2);
+    script.work("other", "beside", us([40, 250]), 3);
+    script.work("one", "first", us([15, 200]), 1);
+    let idle = "(waiting for the device)";
+    let path = [("(no region)", 5), (idle, 15), ("first", 200), (idle, 201), ("second", 300)];
+    let path = path.into_iter().chain([("cudaDeviceSynchronize", 310)]).map(|(name, end)| (name, end * 1000));
+    assert_path(&script, &Vec::from_iter(path));
+}

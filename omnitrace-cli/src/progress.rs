@@ -1,0 +1,23 @@
+//! A progress bar, which shows on a terminal once reading a run has taken a while.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use omnitrace_analysis::{Process, Run};
+
+/// Counts the processes of a run.
+pub fn bar(run: &Run) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{spinner} reading journal {pos} of {len}, {elapsed}")?;
+    let bar = ProgressBar::new(run.processes.len() as u64).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(300));
+    Ok(bar)
+}
+
+/// Goes through the processes of a run.
+pub fn each(run: &Run, mut visit: impl FnMut(&Process) -> Result<()>) -> Result<()> {
+    let bar = bar(run)?;
+    let outcome = run.processes.iter().try_for_each(|process| (bar.inc(1), visit(process)).1);
+    bar.finish_and_clear();
+    outcome
+}
