@@ -1,4 +1,4 @@
-"""`omnitrace report` over many processes, `diff` and `critical-path`."""
+"""`omnitrace report` over many processes, and `critical-path`."""
 
 import csv
 import io
@@ -206,24 +206,6 @@ def test_the_html_report_zooms_searches_and_sorts_offline(ranks, answers, record
     page.fill("#search", "SOLVE")
     assert page.locator("#flame .match").all_text_contents() == ["solve"] and rows() == ["step", "solve"]
     assert seen == [page.url]
-
-
-def test_diff_fails_on_a_planted_slowdown_only(answers, record, tool, tmp_path):
-    for folder, ms, also in [("before", 500, "old"), ("same", 500, "old"), ("slower", 600, "fresh")]:
-        for _ in range(2):
-            record(answers, "phases", ms, enabled=1, output_path=folder, ALSO=also)
-    assert "means of 2 and 2 runs" in tool("diff", "before", "same", "--fail-above", 10).stdout
-    lines = tool("diff", "before", "slower", "--fail-above", 10, status=1).stdout.splitlines()
-    flagged = [line.split("  ")[-2] for line in lines if line.endswith("REGRESSION")]
-    assert sorted(flagged) == ["(all regions)", "step", "step > solve"] and all(
-        "REGRESSION" in it for it in lines[2:5]
-    )
-    assert {it.split()[-1]: word for it in lines for word in (" new ", " vanished ") if word in it} == {
-        "fresh": " new ",
-        "old": " vanished ",
-    }
-    tool("diff", "before", "slower")
-    tool("diff", "slower", "before", "--fail-above", 10)
 
 
 @pytest.mark.parametrize("command", [["report"], ["critical-path"], ["diff", "empty"]])

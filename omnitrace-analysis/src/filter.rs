@@ -1,7 +1,7 @@
 //! A part of a run: a time window, and some ranks, threads, categories and names.
 
 use omnitrace_journal::replay::{Names, Timeline};
-use omnitrace_report::{Profile, Report, Row, View};
+use omnitrace_report::{Part, Profile, Report, Row, View};
 use omnitrace_settings::Ranges;
 use regex_lite::Regex;
 
@@ -39,6 +39,23 @@ impl Filter {
     /// Whether it leaves out some of the run's time.
     pub fn has_window(&self) -> bool {
         self.from_ns.is_some() || self.to_ns.is_some()
+    }
+
+    /// Whether it leaves out anything but whole processes.
+    pub(crate) fn is_excerpt(&self) -> bool {
+        self.has_window() || self.threads.is_some() || self.name.is_some() || !self.categories.is_empty()
+    }
+
+    /// Why figures in the wanted part of a process's profile are short of what it did.
+    pub(crate) fn losses(&self, run: &Run, process: &Process, report: &Report) -> Vec<String> {
+        let unwanted = if self.sampled { Part::Regions } else { Part::Samples };
+        let losses = report.losses().into_iter().filter(|loss| loss.part != unwanted).map(|loss| loss.text);
+        let window = self.has_window().then(|| self.window(run, process));
+        let is_cut =
+            window.zip(report.replay.gap).is_some_and(|(window, gap)| window.clip(gap.0, gap.1).is_some());
+        losses
+            .chain(is_cut.then(|| "the window reaches into what the timeline has not kept".into()))
+            .collect()
     }
 
     /// Replays a process within the window.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use omnitrace_journal::format::name::Quantity;
+use omnitrace_journal::format::name::{LIFETIME, Quantity};
 use omnitrace_journal::replay::Values;
 use omnitrace_report::{Escaped, Profile, Report, duration};
 use rustc_hash::FxHashMap;
 
 use crate::filter::Filter;
 use crate::run::Run;
+use crate::stream::classify;
 
 /// What a region costs, in readings of the clock.
 const READS_A_REGION: f64 = 2.5;
@@ -24,7 +25,9 @@ pub struct Node {
     pub depth: usize,
     /// The name of its last region.
     pub name: Box<str>,
-    /// How often that was entered.
+    /// That is a call which waits for others.
+    pub is_wait: bool,
+    /// How often it was entered.
     pub calls: u64,
     /// How many of those calls never ended.
     pub incomplete: u64,
@@ -44,6 +47,8 @@ pub struct Node {
 pub struct ProcessRow {
     /// What people call it.
     pub label: String,
+    /// Its rank in a parallel job.
+    pub rank: Option<u32>,
     /// Where it ran.
     pub host: String,
     /// How many threads recorded.
@@ -52,6 +57,10 @@ pub struct ProcessRow {
     pub elapsed_ns: u64,
     /// The time in regions on its longest thread.
     pub busy_ns: f64,
+    /// How many threads have regions in the tree.
+    pub busy_threads: usize,
+    /// It repeated a benchmark for a fixed time.
+    pub is_benchmark: bool,
 }
 
 /// What nodes are sorted by. The largest figure comes first.
@@ -73,7 +82,11 @@ pub enum Order {
 #[derive(Default)]
 pub struct Merged {
     /// Every region stands at depth 0, and a recursive one counts its time once.
-    flat: bool,
+    pub(crate) flat: bool,
+    /// A filter has left out some of its processes' regions.
+    pub(crate) is_excerpt: bool,
+    /// Its rows are stack samples, whose labels are no names of the journal and whose counts are no calls.
+    pub(crate) is_sampled: bool,
     /// Parents come first.
     pub nodes: Vec<Node>,
     index: FxHashMap<(Option<usize>, Box<str>), usize>,
@@ -85,6 +98,10 @@ pub struct Merged {
     pub metrics: BTreeMap<Box<str>, Quantity>,
     /// The durations of each kind of device work.
     pub kernels: BTreeMap<Box<str>, Values>,
+    /// The name of the metric for the lives of async functions.
+    lifetime: Option<Box<str>>,
+    /// From [`Self::of`]: why figures are short of what the run did, each with the journal that it is about.
+    pub losses: Vec<String>,
     /// Each with the processes that it is about.
     notes: Vec<(String, Vec<usize>)>,
     overhead_ns: f64,
@@ -92,18 +109,20 @@ pub struct Merged {
 }
 
 impl Merged {
-    /// A tree without processes.
-    pub fn new(flat: bool) -> Self {
-        Self { flat, ..Self::default() }
+    /// A tree without processes, for the part of them that the filter wants.
+    pub fn new(filter: &Filter, flat: bool) -> Self {
+        Self { flat, is_excerpt: filter.is_excerpt(), is_sampled: filter.sampled, ..Self::default() }
     }
 
     /// The wanted part of a run. `progress` is called before each process.
-    pub fn of(run: &Run, filter: &Filter, mut progress: impl FnMut()) -> Self {
-        let mut merged = Self::new(false);
+    pub fn of(run: &Run, filter: &Filter, flat: bool, mut progress: impl FnMut()) -> Self {
+        let mut merged = Self::new(filter, flat);
         for process in &run.processes {
             progress();
             let report = filter.read(run, process);
             merged.add(process.label(), &report, &filter.profile(&report));
+            let (losses, journal) = (filter.losses(run, process, &report), process.journal.path().display());
+            merged.losses.extend(losses.iter().map(|loss| format!("{journal}: {loss}")));
         }
         merged
     }
@@ -120,7 +139,10 @@ impl Merged {
             let parent = row.parent.filter(|_| !self.flat).map(|parent| places[parent]);
             let at = *self.index.entry((parent, profile.name(row).into())).or_insert_with(|| {
                 let depth = parent.map_or(0, |parent| self.nodes[parent].depth + 1);
-                self.nodes.push(Node { parent, depth, name: profile.name(row).into(), ..Node::default() });
+                let (name, names) = (profile.name(row), &report.replay.names);
+                let is_wait = !self.is_sampled
+                    && classify::is_wait(&names.get(names.get(row.label).category).text, name);
+                self.nodes.push(Node { parent, depth, name: name.into(), is_wait, ..Node::default() });
                 self.nodes.len() - 1
             });
             path.drain(row.depth as usize..).for_each(|left| *on_path.entry(left).or_default() -= 1);
@@ -135,6 +157,7 @@ impl Merged {
             places.push(at);
             path.push(at);
         }
+        let busy_threads = times.keys().filter(|key| key.0.is_none()).count();
         let mut longest = FxHashMap::<Option<usize>, f64>::default();
         times
             .into_iter()
@@ -161,9 +184,16 @@ impl Merged {
         if process == 0 {
             self.program = header.program().into();
         }
-        let (threads, elapsed_ns, busy_ns) =
-            (report.thread_count(), report.elapsed_ns(), longest.get(&None).copied().unwrap_or(0.0));
-        self.processes.push(ProcessRow { label, host: header.host.clone(), threads, elapsed_ns, busy_ns });
+        self.processes.push(ProcessRow {
+            label,
+            rank: header.rank,
+            host: header.host.clone(),
+            threads: report.thread_count(),
+            elapsed_ns: report.elapsed_ns(),
+            busy_ns: longest.get(&None).copied().unwrap_or(0.0),
+            busy_threads,
+            is_benchmark: is_benchmark(report),
+        });
     }
 
     fn add_quantities(&mut self, report: &Report, profile: &Profile, places: &[usize]) {
@@ -178,6 +208,9 @@ impl Merged {
             for (&row, values) in rows {
                 self.nodes[places[row]].metrics.entry(name.clone()).or_default().merge(values);
             }
+        }
+        if profile.metrics.contains_key(&LIFETIME) {
+            self.lifetime = described(LIFETIME).map(|it| it.0.clone());
         }
         for (&label, values) in &report.replay.counters {
             if let Some((name, _)) = described(label).filter(|it| it.1.source == "gpu_kernels") {
@@ -246,6 +279,11 @@ impl Merged {
         Some(omnitrace_report::with_merge_rule(*node.metrics.get(name)?, self.metrics.get(name)?.merge).sum)
     }
 
+    /// The lives of a node's calls, if it is an async function.
+    pub fn lives<'a>(&self, node: &'a Node) -> Option<&'a Values> {
+        node.metrics.get(self.lifetime.as_ref()?)
+    }
+
     /// The first `top` nodes in this order with those above them, each followed by those below it.
     pub fn shown(&self, order: Order, top: usize) -> Vec<usize> {
         let key = |node: &Node| match order {
@@ -280,4 +318,10 @@ impl Merged {
         })
         .collect()
     }
+}
+
+/// Whether the profiler for criterion made the recording.
+fn is_benchmark(report: &Report) -> bool {
+    report.settings.output_prefix == "omnitrace-"
+        && report.header.command.iter().any(|word| word.starts_with("--profile-time"))
 }

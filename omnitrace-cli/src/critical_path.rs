@@ -10,15 +10,9 @@ use omnitrace_journal::replay::NoTimeline;
 use omnitrace_report::{Escaped, Report, Symbols, duration};
 use serde_json::json;
 
-use crate::formats::{self, deliver};
+use crate::formats::{self, TextOrJson, deliver};
 use crate::progress;
 use crate::stderr::say;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
 
 /// Find the chain of work that set a run's length, and each region's own time on it.
 ///
@@ -29,7 +23,7 @@ pub struct Options {
     /// An output folder, a folder above one, or a journal
     folder: PathBuf,
     #[arg(short, long, default_value = "text", ignore_case = true)]
-    format: Format,
+    format: TextOrJson,
     /// The file to write; by default stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -62,12 +56,12 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let times = path.regions()?;
 
     deliver(options.output.as_deref(), |out| match options.format {
-        Format::Json => {
+        TextOrJson::Json => {
             let regions =
                 Vec::from_iter(times.iter().map(|(name, ns)| json!({ "name": name, "path_ns": ns })));
             Ok(writeln!(out, "{}", json!({ "total_ns": total_ns, "regions": regions }))?)
         }
-        Format::Text => {
+        TextOrJson::Text => {
             writeln!(
                 out,
                 "omnitrace: the critical path of {} is {}",

@@ -89,7 +89,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         formats::perfetto::write(output, &run, &filter, |_| Ok(()))?;
     } else {
         let (mut merged, mut ranks, mut plots) =
-            (Merged::new(options.flat), Ranks::new(run.processes.len()), Vec::new());
+            (Merged::new(&filter, options.flat), Ranks::new(run.processes.len()), Vec::new());
         // Files come first, so that a closed pipe cannot stop their recovery.
         progress::each(&run, |process| {
             let mut written = chosen.is_none().then(|| complete(&process.journal));

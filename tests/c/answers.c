@@ -1,6 +1,7 @@
 /* Programs whose reports have known answers. */
 #include <omnitrace/omnitrace.h>
 #include <pthread.h>
+#include <signal.h>
 
 #include "check.h"
 
@@ -90,6 +91,19 @@ static void rally(void) {
   OK(pthread_join(thread, NULL));
 }
 
+/* The number is how often a region of 50 ms is called. */
+static void repeats(void) {
+  for (long i = 0; i < number; i++) work("again", 50);
+  if (getenv("KILLED")) raise(SIGKILL);
+  if (getenv("STAYS")) ready(), (void)getchar();
+}
+
+/* A long region, and then so many short ones that a small journal cannot keep them. */
+static void floods(void) {
+  work("long", number);
+  for (int i = 0; i < 200000; i++) REGION("tiny");
+}
+
 /* The number is the depth. */
 static void deep(void) {
   for (long i = 0; i < number; i++) OK(omnitrace_push_region("level"));
@@ -109,6 +123,8 @@ int main(int argc, char **argv) {
   SCENARIO(phases);
   SCENARIO(two_threads);
   SCENARIO(rally);
+  SCENARIO(repeats);
+  SCENARIO(floods);
   SCENARIO(deep);
   SCENARIO(names);
   return 98;

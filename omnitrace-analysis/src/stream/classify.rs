@@ -4,11 +4,10 @@
 //! region of the program's that is merely named like a wait is none.
 
 use super::event::Awaited;
-use super::names::Name;
 
 /// What a thread waits for inside a region of this name. A join is told by the flow that ends in it.
-pub fn region(name: &Name) -> Option<Awaited> {
-    match (&*name.category, &*name.text) {
+pub fn region(category: &str, text: &str) -> Option<Awaited> {
+    match (category, text) {
         ("cuda_api" | "rocm_hip", call) => ["Synchronize", "Memcpy", "Free"]
             .iter()
             .any(|part| call.contains(part))
@@ -23,6 +22,11 @@ pub fn region(name: &Name) -> Option<Awaited> {
         ("mpi", call) => mpi(call.strip_prefix("MPI_")?),
         _ => None,
     }
+}
+
+/// Whether the time in a region of this name is spent on waiting for others.
+pub fn is_wait(category: &str, text: &str) -> bool {
+    region(category, text).is_some() || (category, text) == ("pthread", "pthread_join")
 }
 
 /// Calls that only start an operation, and buffered sends, wait for nobody.
@@ -51,8 +55,8 @@ fn mpi(call: &str) -> Option<Awaited> {
 }
 
 /// What a thread has waited for when a flow ends at an event of this name.
-pub fn flow_end(name: &Name) -> Awaited {
-    match (&*name.category, &*name.text) {
+pub fn flow_end(category: &str, text: &str) -> Awaited {
+    match (category, text) {
         ("pthread", "thread start") => Awaited::Start,
         ("pthread", "thread joined") => Awaited::Join,
         _ => Awaited::Flow,

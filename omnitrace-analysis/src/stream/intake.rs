@@ -88,7 +88,7 @@ impl<'a> Intake<'a> {
         let unit = defined.quantity.as_ref().map_or("", |quantity| &quantity.unit).into();
         let name =
             Name { text: defined.text.clone(), category: names.get(defined.category).text.clone(), unit };
-        let awaited = classify::region(&name);
+        let awaited = classify::region(&name.category, &name.text);
         let known = (self.to.names.intern(name), awaited);
         self.known.resize(names.all().len().max(self.known.len()), None);
         if let Some(slot) = self.known.get_mut(id as usize) {
@@ -148,7 +148,8 @@ impl<'a> Intake<'a> {
                     ThreadId { process: self.process, thread: self.lane.thread },
                 ),
                 Attached::FlowEnd(id) => {
-                    let wait = self.wait(classify::flow_end(&self.to.names[name]), (ns, name));
+                    let Name { category, text, .. } = &*self.to.names[name];
+                    let wait = self.wait(classify::flow_end(category, text), (ns, name));
                     self.causes.flow_ends(id, wait, self.lane.after_region);
                 }
                 _ => {}

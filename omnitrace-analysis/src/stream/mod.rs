@@ -9,7 +9,7 @@
 //! nothing that reads the stream needs to know what a blocking call is named. Stack samples are not in the stream.
 
 mod causes;
-mod classify;
+pub(crate) mod classify;
 mod event;
 mod intake;
 mod names;

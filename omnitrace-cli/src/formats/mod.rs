@@ -29,6 +29,13 @@ pub enum Format {
     Html,
 }
 
+/// The formats of the other commands' answers.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
 impl Format {
     /// The format that a file's name suggests.
     pub fn of(path: &Path) -> Self {

@@ -56,6 +56,19 @@ pub fn on_tokio() {
     thread::scope(|scope| _ = scope.spawn(poll));
 }
 
+#[instrument(name = "request")]
+async fn request(backend: Duration) {
+    tokio::time::sleep(backend).await;
+}
+
+/// The next argument is how many milliseconds each request waits.
+#[omnitrace::main]
+pub fn slow_backend() {
+    let backend = Duration::from_millis(std::env::args().nth(2).unwrap().parse().unwrap());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    (0..10).for_each(|_| runtime.block_on(request(backend)));
+}
+
 #[omnitrace::main]
 pub fn spans() {
     let (first, second) = (Span::begin("request"), Span::begin("request"));

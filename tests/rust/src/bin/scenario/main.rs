@@ -17,7 +17,7 @@ macro_rules! scenarios {
 }
 
 scenarios! {
-    futures: on_tokio spans with_tracing;
+    futures: on_tokio slow_backend spans with_tracing;
     macros: shapes fields;
     release: finished killed;
     sessions: unasked in_turn takeover at_exit plugin panics;
