@@ -143,7 +143,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         if let Some(name) = self.take(id) {
             let enter = |token| Entered { id: id.into_u64(), token, attachments: Vec::new() };
             on_thread(|thread| {
-                thread.entered.push(enter(foreign::begin(Local::here(), name)));
+                thread.entered.push(enter(foreign::begin(Local::current(), name)));
                 Some(())
             });
             return;
@@ -154,7 +154,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
             let name = thread.name(span.metadata())?;
             let token = match &fresh {
                 Some(Fresh(fields)) if !fields.is_empty() => foreign::begin_with(name, fields),
-                _ => foreign::begin(Local::here(), name),
+                _ => foreign::begin(Local::current(), name),
             };
             let resumed = || Fields::of(|fields| fields.0.push(0, Value::Resumed)).words().into();
             let attachments = if fresh.is_none() { resumed() } else { Vec::new() };
@@ -169,7 +169,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         };
         match on_thread(find) {
             Some(Entered { token, attachments, .. }) if attachments.is_empty() => {
-                foreign::end(Local::here(), token)
+                foreign::end(Local::current(), token)
             }
             Some(Entered { token, attachments, .. }) => foreign::end_with(token, &attachments),
             None => {}
@@ -198,7 +198,7 @@ impl Fields {
     }
 
     fn add(&mut self, field: &Field, value: Value<'_>) {
-        if let Some(key) = foreign::plain(USER, field.name().as_bytes()) {
+        if let Some(key) = foreign::intern(USER, field.name().as_bytes()) {
             foreign::push_argument(&mut self.0, key.id(), value);
         }
     }
@@ -226,7 +226,7 @@ impl Visit for Fields {
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
-        if let Some(key) = foreign::plain(USER, field.name().as_bytes()) {
+        if let Some(key) = foreign::intern(USER, field.name().as_bytes()) {
             foreign::push_formatted(&mut self.0, key.id(), format_args!("{value:?}"));
         }
     }

@@ -85,7 +85,7 @@ impl Annotations {
             // SAFETY: promised to `new`.
             match unsafe { (value(annotation), bytes(annotation.name)) } {
                 (Some(value), name @ [_, ..]) => {
-                    if let Some(key) = foreign::plain(USER, name) {
+                    if let Some(key) = foreign::intern(USER, name) {
                         foreign::push_argument(into, key.id(), value);
                     }
                 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, PoisonError};
 use std::{array, mem, ptr};
 
-use omnitrace_core::foreign::{Request, Status};
+use omnitrace_core::foreign::{Order, Status};
 
 use crate::boundary::{Annotations, ConfigureMode, bytes, entry};
 use crate::categories::omnitrace_annotation;
@@ -40,10 +40,10 @@ macro_rules! ours {
 }
 
 static OURS: Table = Table {
-    start_trace: ours!(fn() => record::request(Request::Pause(false))),
-    stop_trace: ours!(fn() => record::request(Request::Pause(true))),
-    start_thread_trace: ours!(fn() => record::request(Request::PauseThread(false))),
-    stop_thread_trace: ours!(fn() => record::request(Request::PauseThread(true))),
+    start_trace: ours!(fn() => record::order(Order::Pause(false))),
+    stop_trace: ours!(fn() => record::order(Order::Pause(true))),
+    start_thread_trace: ours!(fn() => record::order(Order::PauseThread(false))),
+    stop_thread_trace: ours!(fn() => record::order(Order::PauseThread(true))),
     push_region: ours!(fn(name: *const c_char) => record::push_plain(name)),
     pop_region: ours!(fn(name: *const c_char) => record::pop_plain(name)),
     progress: ours!(fn(name: *const c_char) => entry(|| record::mark(bytes(name), Annotations::NONE))),

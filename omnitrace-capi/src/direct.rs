@@ -4,18 +4,19 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::atomic::AtomicU32;
 
-use omnitrace_core::foreign::{self, Handle, Request, Slot, Status, Token, by_address};
+use omnitrace_core::foreign::{self, Handle, Local, Order, Slot, Status, Token, by_address};
 use omnitrace_journal::format::name::Origin;
 
 use crate::boundary::{Annotations, Category, bytes, counted_bytes, entry};
 use crate::categories::{NAMES, omnitrace_annotation_t};
-use crate::{here, record, signature};
+use crate::record::{self, reachable_state};
+use crate::signature;
 
 /// Starts recording, unless that is under way or `OMNITRACE_ENABLED=0`. The reports are written by
 /// `omnitrace_finalize`, or else at exit.
 #[unsafe(no_mangle)]
 pub extern "C" fn omnitrace_init_tooling() {
-    record::request(Request::Init);
+    record::order(Order::Init);
 }
 
 /// The same as `omnitrace_init_tooling`. The arguments are for Omnitrace's instrumenter, and have no effect.
@@ -34,7 +35,7 @@ pub extern "C" fn omnitrace_init_library() {
 /// Ends the recording and writes its reports. It leaves alone a session that Rust code owns.
 #[unsafe(no_mangle)]
 pub extern "C" fn omnitrace_finalize() {
-    record::request(Request::Finalize);
+    record::order(Order::Finalize);
 }
 
 /// Sets an environment variable unless it is set, as `setenv` does. Settings are read when recording starts.
@@ -43,7 +44,7 @@ pub unsafe extern "C" fn omnitrace_set_env(name: *const c_char, value: *const c_
     #[cfg(unix)]
     // SAFETY: both are C strings. The program takes on what `setenv` asks of its other threads.
     if !name.is_null() && !value.is_null() && unsafe { libc::setenv(name, value, 0) } == 0 {
-        record::request(Request::Reconsider);
+        record::order(Order::Reconsider);
     }
 }
 
@@ -205,15 +206,15 @@ pub unsafe extern "C" fn omnitrace_begin_region(region: *mut omnitrace_region_t)
     unsafe extern "C" fn first(region: *mut omnitrace_region) -> u64 {
         // SAFETY: the header asks for a valid region.
         let name = foreign::is_awake().then(|| unsafe { slot(region).get_or(|| define(region)) }).flatten();
-        name.map_or(Token::NONE, |name| foreign::begin(here::get(), name)).0
+        name.map_or(Token::NONE, |name| foreign::begin(Local::nearest(), name)).0
     }
     if region.is_null() {
         return Token::NONE.0;
     }
     // SAFETY: as above.
     unsafe {
-        match (slot(region).get(), here::quickly()) {
-            (Some(name), Some(here)) => foreign::begin(here, name).0,
+        match (slot(region).get(), reachable_state()) {
+            (Some(name), Some(local)) => foreign::begin(local, name).0,
             _ => first(region),
         }
     }
@@ -249,7 +250,7 @@ unsafe fn define(region: *const omnitrace_region) -> Option<Handle> {
 pub unsafe extern "C" fn omnitrace_begin_named_region(name: *const c_char, length: usize) -> u64 {
     // SAFETY: the header asks for this many bytes.
     match unsafe { counted_bytes(name, length) } {
-        name @ [_, ..] if foreign::is_awake() => foreign::begin_text(here::get(), name).0,
+        name @ [_, ..] if foreign::is_awake() => foreign::begin_text(Local::nearest(), name).0,
         _ => Token::NONE.0,
     }
 }
@@ -261,10 +262,10 @@ pub extern "C" fn omnitrace_end_region(token: u64) {
     #[cold]
     #[inline(never)]
     extern "C" fn general(token: u64) {
-        foreign::end(here::get(), Token(token));
+        foreign::end(Local::nearest(), Token(token));
     }
-    match here::quickly() {
-        Some(here) => foreign::end(here, Token(token)),
+    match reachable_state() {
+        Some(local) => foreign::end(local, Token(token)),
         None => general(token),
     }
 }

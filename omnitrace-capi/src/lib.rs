@@ -12,7 +12,6 @@ mod boundary;
 mod callbacks;
 pub mod categories;
 pub mod direct;
-mod here;
 mod record;
 mod rocprofsys;
 mod signature;

@@ -2,13 +2,20 @@
 
 use std::ffi::{c_char, c_int};
 
-use omnitrace_core::foreign::{self, Handle, Local, Reply, Request, Status, Token, by_address};
+use omnitrace_core::foreign::{self, Handle, Local, Order, Status, Token, by_address};
 use omnitrace_journal::format::attachment::Attachments;
 use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::Kind;
 
 use crate::boundary::{Annotations, bytes, counted_bytes, entry, unpadded};
-use crate::here;
+
+/// The thread's state, if the quick forms can have it cheaply. On x86-64 a call into the dynamic loader costs more
+/// than recording does, and on Arm it is short.
+#[inline(always)]
+pub fn reachable_state() -> Option<&'static Local> {
+    Local::at_known_distance()
+        .or_else(|| (cfg!(target_arch = "aarch64") && foreign::is_awake()).then(Local::current))
+}
 
 /// A plain push in the category `user`: the call that programs make millions of times.
 #[inline(always)]
@@ -23,7 +30,7 @@ pub unsafe fn push_plain(name: *const c_char) -> c_int {
     unsafe {
         quickly(
             #[inline(always)]
-            |here| by_address::begin_c(here, name.cast()),
+            |local| by_address::begin_c(local, name.cast()),
         )
         .unwrap_or_else(|| general(name))
     }
@@ -41,7 +48,7 @@ pub unsafe fn pop_plain(name: *const c_char) -> c_int {
     unsafe {
         quickly(
             #[inline(always)]
-            |here| by_address::end_c(here, name.cast()),
+            |local| by_address::end_c(local, name.cast()),
         )
         .unwrap_or_else(|| general(name))
     }
@@ -64,7 +71,7 @@ pub unsafe fn padded<T>(
     let name = unpadded(unsafe { counted_bytes(name, length) });
     quickly(
         #[inline(always)]
-        |here| quick(here, name),
+        |local| quick(local, name),
     )
     .unwrap_or_else(|| slowly(name, general))
 }
@@ -72,7 +79,7 @@ pub unsafe fn padded<T>(
 /// The result of a call, unless it needs the general form.
 #[inline(always)]
 fn quickly<T>(call: impl FnOnce(&Local) -> Option<T>) -> Option<c_int> {
-    call(here::quickly()?).map(|_| Status::DONE.0)
+    call(reachable_state()?).map(|_| Status::DONE.0)
 }
 
 #[inline(always)]
@@ -97,13 +104,14 @@ fn begun(token: Token) -> Status {
 
 #[inline(always)]
 pub fn push_text(name: &[u8]) -> Status {
-    named(name, || begun(foreign::begin_text(here::get(), name)))
+    named(name, || begun(foreign::begin_text(Local::nearest(), name)))
 }
 
 #[inline(always)]
 pub fn pop_text(name: &[u8]) -> Status {
     named(name, || {
-        by_address::end(here::get(), name).map_or_else(|| foreign::end_name(name, &[]), |()| Status::DONE)
+        by_address::end(Local::nearest(), name)
+            .map_or_else(|| foreign::end_name(name, &[]), |()| Status::DONE)
     })
 }
 
@@ -116,10 +124,10 @@ fn annotated(annotations: Annotations, call: impl FnOnce(&[u64]) -> Status) -> S
 
 fn with_handle(category: &str, name: &[u8], call: impl FnOnce(Handle) -> Status) -> Status {
     let category = || {
-        if category == "user" { Some(USER) } else { Some(foreign::plain(USER, category.as_bytes())?.id()) }
+        if category == "user" { Some(USER) } else { Some(foreign::intern(USER, category.as_bytes())?.id()) }
     };
     named(name, || {
-        category().and_then(|category| foreign::plain(category, name)).map_or(Status::DORMANT, call)
+        category().and_then(|category| foreign::intern(category, name)).map_or(Status::DORMANT, call)
     })
 }
 
@@ -141,6 +149,6 @@ pub fn counter(name: &[u8], value: f64) -> Status {
     with_handle("user", name, |name| foreign::event(Kind::COUNTER, name, &[value.to_bits()]))
 }
 
-pub fn request(request: Request) -> c_int {
-    entry(|| if matches!(foreign::request(&request), Reply::Done) { Status::DONE } else { Status::DORMANT })
+pub fn order(order: Order) -> c_int {
+    entry(|| foreign::order(order))
 }

@@ -1,39 +1,53 @@
-//! The recorder of omnitrace. Use the `omnitrace` crate, which re-exports what is meant for users.
+//! The API, the sources and the sessions of omnitrace. Use the `omnitrace` crate, which re-exports what is meant for
+//! users.
 //!
-//! A region travels down these modules and never back up:
+//! Each row uses only those below it, and `omnitrace-recorder` is below all of them.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `api` | Guards, call sites, fields and sessions, as programs see them |
-//! | `component`, `gauge` | What is measured beside time. `background` is the thread that reads gauges |
-//! | `gpu` | Turns the vendors' callbacks into regions and device work |
-//! | `sampling` | Samples call stacks, and serves the compilers' function hooks |
-//! | `link` | Finds the one recorder of the process, which may belong to another copy of this crate |
-//! | `control` | Starts and finishes recordings, also at exit and after `fork` |
-//! | `recorder` | Appends a thread's events to its ring |
-//! | `keeper` | Moves the rings to the journal, and keeps the journal bounded |
-//! | `os` | The system calls behind all that |
+//! | `api` | Sessions as programs see them, and what the C ABI is built from |
+//! | `serve` | The table through which every copy of this crate reaches the recorder |
+//! | `session` | Starts and finishes recordings, also at exit and after `fork` |
+//! | `source`, `markers` | What produces events besides regions: gauges, GPUs, stack samples, function hooks |
+//! | `marking` | Guards, call sites, fields, spans and flows |
+//! | `component`, `gauge` | What can be measured besides time |
+//! | `link` | Finds the process's one recorder, which may be another copy's, and calls it |
+//! | `wire`, `finished`, `environment` | Requests and their results, and the settings |
 
 mod api;
-#[cfg(records)]
-mod background;
-mod chain;
 pub mod component;
-#[cfg(records)]
-mod control;
+mod environment;
+mod finished;
 pub mod gauge;
-#[cfg(all(records, feature = "gpu"))]
-mod gpu;
-#[cfg(records)]
-mod keeper;
 #[cfg_attr(not(records), path = "link/nowhere.rs")]
 mod link;
-mod message;
+mod markers;
+mod marking;
 #[cfg(records)]
-mod os;
+mod serve;
 #[cfg(records)]
-mod recorder;
-#[cfg(all(records, feature = "sampling"))]
-mod sampling;
+mod session;
+#[cfg(records)]
+mod source;
+mod wire;
 
-pub use api::*;
+#[doc(hidden)]
+#[cfg(records)]
+pub use api::avail;
+pub use api::call_tree::{CallTree, Node};
+pub use api::error::Error;
+#[doc(hidden)]
+pub use api::foreign;
+pub use api::session::{Builder, Run, Session};
+pub use marking::region::{Region, counter, mark, region};
+pub use marking::span::{Flow, Span};
+
+/// What the macros expand to. Not for programs: it changes with the macros.
+#[doc(hidden)]
+pub mod expansion {
+    pub use crate::api::session::main_session;
+    pub use crate::component::bundle::{Bundles, Measured};
+    pub use crate::marking::fields::{Field, Fields, Key, Number};
+    pub use crate::marking::future::Call;
+    pub use crate::marking::site::Site;
+}

@@ -8,6 +8,8 @@
 #![forbid(unsafe_code)]
 
 mod compactor;
+#[cfg(feature = "kernel-names")]
+pub mod demangle;
 mod error;
 pub mod format;
 mod reader;

@@ -11,16 +11,16 @@ mod next;
 mod region;
 mod threads;
 
-use omnitrace_core::foreign::{self, Request};
+use omnitrace_core::foreign::{self, Order};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static CONSTRUCTOR: extern "C" fn() = {
     extern "C" fn start() {
-        foreign::contained(|| {
+        foreign::protect_host(|| {
             region::choose(&foreign::settings());
             loading::has_new_runtime();
-            foreign::request(&Request::Loaded { cuda_starts: false });
+            foreign::order(Order::Loaded);
         });
     }
     start

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use omnitrace_core::foreign::{self, Request};
+use omnitrace_core::foreign::{self, Order};
 
 use crate::next::{Next, for_each_library};
 
@@ -40,7 +40,7 @@ unsafe extern "C" fn choose(name: *const c_char, flags: c_int, caller: *const c_
         !name.contains(&b'$') && (name.contains(&b'/') || is_found_alike(name, caller) == Some(true))
     };
     let loads = !name.is_null() && flags & libc::RTLD_NOLOAD == 0;
-    if loads && foreign::contained(can_wrap) == Some(true) {
+    if loads && foreign::protect_host(can_wrap) == Some(true) {
         wrapped as *const () as usize
     } else {
         DLOPEN.address()
@@ -57,14 +57,14 @@ unsafe extern "C" fn wrapped(name: *const c_char, flags: c_int) -> *mut c_void {
     // SAFETY: the arguments are the program's.
     let library = unsafe { real_dlopen(name, flags) };
     if !library.is_null() {
-        foreign::contained(announce_runtime);
+        foreign::protect_host(announce_runtime);
     }
     library
 }
 
 fn announce_runtime() {
     if has_new_runtime() {
-        foreign::request(&Request::Loaded { cuda_starts: false });
+        foreign::order(Order::Loaded);
         // SAFETY: the call takes no arguments. It forgets the errors of our own search.
         unsafe { libc::dlerror() };
     }

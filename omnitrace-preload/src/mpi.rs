@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::mem::transmute;
 
-use omnitrace_core::foreign::{self, Request, Token, Value, argument};
+use omnitrace_core::foreign::{self, Order, Token, Value, argument};
 
 use self::Bytes::*;
 use crate::next::Next;
@@ -80,7 +80,7 @@ fn tell_rank() -> Option<()> {
         address => Some(address),
     };
     let world = find(c"ompi_mpi_comm_world").or_else(|| find(c"MPIR_Dup_fn").map(|_| MPICH_WORLD))?;
-    foreign::request(&Request::Rank(ask(&COMM_RANK, world)? as u32, ask(&COMM_SIZE, world)? as u32));
+    foreign::order(Order::Rank(ask(&COMM_RANK, world)? as u32, ask(&COMM_SIZE, world)? as u32));
     Some(())
 }
 
@@ -107,7 +107,7 @@ unsafe fn wrap(next: &Next, site: &Site, bytes: &Bytes, words: Arguments) -> c_i
         region::end(token, bytes.map(|it| argument("bytes", Value::Uint(it))).unwrap_or_default().words());
     }
     if matches!(bytes, Starts) && status == 0 && !nested {
-        foreign::contained(tell_rank);
+        foreign::protect_host(tell_rank);
     }
     status
 }

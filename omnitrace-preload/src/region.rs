@@ -50,9 +50,9 @@ impl Site {
     /// Its name, if it is to be recorded now. The calls that we make ourselves are not.
     #[inline]
     pub fn name(&self) -> Option<Handle> {
-        let wanted = self.0.on.load(Relaxed) && !foreign::is_contained();
+        let wanted = self.0.on.load(Relaxed) && !foreign::is_our_work();
         let name = || self.2.get_or(|| ranges::name(self.0.category.as_bytes(), self.1.as_bytes()));
-        (wanted && foreign::contained(foreign::is_listening) == Some(true)).then(name)?
+        (wanted && foreign::protect_host(foreign::is_listening) == Some(true)).then(name)?
     }
 
     #[inline]

@@ -81,7 +81,7 @@ extern "C" fn ends(_: *mut c_void) {
     static SITE: Site = Site::new(&THREADS, "thread end");
     let Some(name) = SITE.name() else { return };
     // SAFETY: every pointer is to a local value.
-    let joinable = foreign::contained(|| unsafe {
+    let joinable = foreign::protect_host(|| unsafe {
         let (mut attributes, mut state) = (zeroed(), libc::PTHREAD_CREATE_DETACHED);
         if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
             pthread_attr_getdetachstate(&attributes, &mut state);

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
+use omnitrace_journal::demangle;
 
 /// A file's build id in hexadecimal; empty if it has none.
 pub fn build_id<'a>(elf: &impl Object<'a>) -> String {
@@ -44,7 +45,7 @@ impl SymbolTable {
     pub fn function(&self, address: u64) -> Option<String> {
         let (start, size, name) =
             self.functions[..self.functions.partition_point(|it| it.0 <= address)].last()?;
-        (address - start < *size).then(|| demangled(name))
+        (address - start < *size).then(|| demangle::function(name))
     }
 }
 
@@ -52,24 +53,6 @@ fn debug_file(build_id: &str) -> Option<PathBuf> {
     let (folder, file) = build_id.split_at_checked(2)?;
     Some(PathBuf::from(format!("/usr/lib/debug/.build-id/{folder}/{file}.debug")))
         .filter(|path| path.exists())
-}
-
-/// Without a signature, a hash, or the suffix of a compiler's clone.
-fn demangled(name: &str) -> String {
-    if let Ok(rust) = rustc_demangle::try_demangle(name).map(|it| format!("{it:#}"))
-        && (name.starts_with("_R") || name.contains("17h"))
-    {
-        return rust;
-    }
-    let name = name.split(['.', '@']).next().unwrap_or(name);
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let cpp = || cpp_demangle::Symbol::new(name).ok()?.demangle_with_options(&options).ok();
-    let fortran = || {
-        name.strip_prefix("__")?
-            .split_once("_MOD_")
-            .map(|(module, procedure)| format!("{module}::{procedure}"))
-    };
-    name.starts_with("_Z").then(cpp).flatten().or_else(fortran).unwrap_or_else(|| name.into())
 }
 
 /// A file with its debug information, which knows what was inlined.
@@ -87,7 +70,9 @@ impl Module {
         let mut names = Vec::new();
         if let Some(mut frames) = self.1.as_ref().and_then(|loader| loader.find_frames(address).ok()) {
             while let Ok(Some(frame)) = frames.next() {
-                names.extend(frame.function.and_then(|it| it.raw_name().ok().map(|name| demangled(&name))));
+                names.extend(
+                    frame.function.and_then(|it| it.raw_name().ok().map(|name| demangle::function(&name))),
+                );
             }
         }
         if let Some(outermost) = self.0.function(address) {
@@ -96,20 +81,5 @@ impl Module {
         }
         names.reverse();
         names
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn names_of_each_language() {
-        for (symbol, name) in [
-            ("_ZN3app6solver4step17h0123456789abcdefE.llvm.123", "app::solver::step"),
-            ("_ZN3app4GridIdE4stepEi.constprop.0", "app::Grid<double>::step"),
-            ("__heat_MOD_sweep", "heat::sweep"),
-            ("f.isra.0", "f"),
-        ] {
-            assert_eq!(super::demangled(symbol), name);
-        }
     }
 }

@@ -1,21 +1,21 @@
 //! What `-finstrument-functions` makes every function call.
 
-use omnitrace_core::foreign::{self, functions};
+use omnitrace_core::foreign::{self, Local, by_address};
 
-use crate::here;
+use crate::record::reachable_state;
 
 macro_rules! hooks {
-    ($($hook:ident = $quick:ident or $general:ident;)+) => {$(
+    ($($hook:ident = $name:ident;)+) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $hook(function: usize, _call_site: usize) {
             #[cold]
             #[inline(never)]
             extern "C" fn general(function: usize) {
-                if foreign::is_awake() && functions::$quick(here::get(), function).is_none() {
-                    functions::$general(function);
+                if foreign::is_awake() && by_address::$name(Local::nearest(), function).is_none() {
+                    foreign::$name(function);
                 }
             }
-            if here::quickly().and_then(|here| functions::$quick(here, function)).is_none() {
+            if reachable_state().and_then(|local| by_address::$name(local, function)).is_none() {
                 general(function);
             }
         }
@@ -23,6 +23,6 @@ macro_rules! hooks {
 }
 
 hooks! {
-    __cyg_profile_func_enter = enter_quickly or enter;
-    __cyg_profile_func_exit = exit_quickly or exit;
+    __cyg_profile_func_enter = enter_function;
+    __cyg_profile_func_exit = exit_function;
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use omnitrace_core::foreign::{self, Attachments, Request, Token, Value, argument, ranges};
+use omnitrace_core::foreign::{self, Attachments, Order, Token, Value, argument, ranges};
 
 use crate::boundary::bytes;
 
@@ -31,7 +31,7 @@ fn domain() -> usize {
 /// Whoever names us as the tool asks for a recording.
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_init_library() {
-    foreign::request(&Request::Init);
+    foreign::order(Order::Init);
 }
 
 macro_rules! kernels {
@@ -60,12 +60,12 @@ kernels! {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kokkosp_push_profile_region(name: *const c_char) {
     // SAFETY: Kokkos passes a C string.
-    foreign::contained(|| ranges::push(domain(), &CATEGORY, unsafe { bytes(name) }, &[]));
+    foreign::protect_host(|| ranges::push(domain(), &CATEGORY, unsafe { bytes(name) }, &[]));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_pop_profile_region() {
-    foreign::contained(|| ranges::pop(domain()));
+    foreign::protect_host(|| ranges::pop(domain()));
 }
 
 #[unsafe(no_mangle)]
@@ -88,7 +88,7 @@ unsafe extern "C" fn kokkosp_begin_deep_copy(
     let [to, from] = [to, from].map(|name| Value::Text(unsafe { bytes(name) }));
     let spaces = [("to_space", to_space.name()), ("from_space", from_space.name())];
     let all = arguments(&[("to", to), ("from", from), spaces[0], spaces[1], ("bytes", Value::Uint(size))]);
-    foreign::contained(|| ranges::push(domain(), &CATEGORY, b"Kokkos::deep_copy", all.words()));
+    foreign::protect_host(|| ranges::push(domain(), &CATEGORY, b"Kokkos::deep_copy", all.words()));
 }
 
 #[unsafe(no_mangle)]

@@ -2,11 +2,11 @@
 
 use std::ffi::{c_int, c_void};
 
-use omnitrace_core::foreign::{self, Request};
+use omnitrace_core::foreign::{self, Order};
 
 #[unsafe(no_mangle)]
 extern "C" fn InitializeInjection() -> c_int {
-    foreign::request(&Request::Loaded { cuda_starts: true });
+    foreign::order(Order::CudaStarts);
     1
 }
 

@@ -23,7 +23,8 @@ struct Tool {
 #[unsafe(no_mangle)]
 extern "C" fn ompt_start_tool(_version: c_uint, _runtime: *const c_char) -> Option<Box<Tool>> {
     extern "C" fn finalize(_: usize) {}
-    let wanted = foreign::is_active() && foreign::shielded(|| foreign::settings().use_ompt) == Some(true);
+    let wanted = foreign::is_active()
+        && foreign::protect_host(|| foreign::with_file_io(foreign::settings).use_ompt) == Some(true);
     wanted.then(|| Box::new(Tool { initialize, finalize, data: 0 }))
 }
 
@@ -46,7 +47,7 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: usize) ->
 /// An endpoint is a begin, an end, or both.
 fn scope(endpoint: c_int, name: &str) {
     let domain = CATEGORY.as_ptr().addr();
-    foreign::contained(|| {
+    foreign::protect_host(|| {
         (endpoint & BEGIN != 0).then(|| ranges::push(domain, &CATEGORY, name.as_bytes(), &[]));
         (endpoint & END != 0).then(|| ranges::pop(domain));
     });
@@ -75,7 +76,7 @@ extern "C" fn work(kind: c_int, endpoint: c_int) {
         2 => scope(endpoint, "ompt_work_sections"),
         // For a program from GCC the runtime reports no end of a `single`, so that one is only marked.
         3 if endpoint & BEGIN != 0 => {
-            _ = foreign::contained(|| ranges::mark(&CATEGORY, b"ompt_work_single_executor", &[]))
+            _ = foreign::protect_host(|| ranges::mark(&CATEGORY, b"ompt_work_single_executor", &[]))
         }
         3 | 4 => {}
         5 => scope(endpoint, "ompt_work_workshare"),

@@ -13,7 +13,7 @@ pub fn list(out: &mut String, title: &str, items: &[Item], brief: bool) -> Resul
     if !items.is_empty() {
         writeln!(out, "{title}")?;
     }
-    for Item { name, about, tags, availability } in items {
+    for Item { name, about, tags, availability, .. } in items {
         let tags: Vec<_> = tags
             .iter()
             .filter_map(|tag| tag.strip_prefix("category::").or(tag.strip_prefix("tpls::")))

@@ -93,8 +93,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         };
         if all || options.components {
             list("Components", avail::components())?;
-            list("Gauges", avail::gauges(&settings))?;
-            list("GPUs", avail::devices())?;
+            let (gauges, devices) = avail::gauges_and_devices(&settings);
+            list("Gauges", gauges)?;
+            list("GPUs", devices)?;
         } else if options.hw_counters {
             let is_counter = |item: &Item| item.tags.iter().any(|tag| tag == "tpls::papi");
             list("Counters", avail::components().into_iter().filter(is_counter).collect())?;
@@ -113,8 +114,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 fn overview(out: &mut String, settings: &Settings) -> std::fmt::Result {
     writeln!(out, "omnitrace {}", env!("CARGO_PKG_VERSION"))?;
     items::overview(out, "Components", "-C", &avail::components())?;
-    items::overview(out, "Gauges", "-C", &avail::gauges(settings))?;
-    items::overview(out, "GPU libraries and gauges", "-C", &avail::devices())?;
+    let (gauges, devices) = avail::gauges_and_devices(settings);
+    items::overview(out, "Gauges", "-C", &gauges)?;
+    items::overview(out, "GPU libraries and gauges", "-C", &devices)?;
     if let Err(reason) = crate::run::hooks::folder() {
         writeln!(out, "\nPrograms without regions of their own cannot be recorded: {reason}")?;
     }

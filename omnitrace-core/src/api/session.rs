@@ -3,9 +3,11 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use super::{CallTree, Error};
+use super::call_tree::CallTree;
+use super::error::Error;
+use crate::finished::Finished;
 use crate::link;
-use crate::message::{Finished, Reply, Request};
+use crate::wire::{Reply, Request};
 
 /// A recording, which ends when it is finished or dropped, or when the process exits.
 ///
@@ -47,7 +49,11 @@ impl Session {
     }
 
     fn end(&mut self) -> Result<Option<Finished>, Error> {
-        self.number.take().map_or(Ok(None), link::finish).map_err(Error::Output)
+        match self.number.take() {
+            #[cfg(records)]
+            Some(number) => crate::session::finish(number).map_err(Error::Output),
+            _ => Ok(None),
+        }
     }
 }
 

@@ -6,8 +6,6 @@ use self::types::*;
 use super::{Component, Merge, Tag};
 #[cfg(records)]
 use super::{catalog::Entry, heap, perf, readings::*};
-#[cfg(all(records, feature = "gpu"))]
-use crate::gpu::markers;
 
 /// A value in a build that records, and another in one that does not.
 macro_rules! if_recording {
@@ -77,30 +75,6 @@ macro_rules! measures {
             perf::availability(perf::Event(Self::LABEL, $type, $config))
         ));
     };
-    (marker($vendor:ident)) => {
-        fn start() -> Self {
-            Self::start_region("")
-        }
-
-        fn start_region(_name: &str) -> Self {
-            #[cfg(all(records, feature = "gpu"))]
-            markers::push(markers::$vendor(), _name);
-            Self(None, None)
-        }
-
-        fn stop(self) -> Option<f64> {
-            #[cfg(all(records, feature = "gpu"))]
-            markers::pop(markers::$vendor());
-            None
-        }
-
-        fn availability() -> Result<(), String> {
-            #[cfg(all(records, feature = "gpu"))]
-            return markers::$vendor().map(drop);
-            #[cfg(not(all(records, feature = "gpu")))]
-            Err("this build of omnitrace lacks the feature `gpu`".into())
-        }
-    };
     (wall()) => {
         #[inline]
         fn start() -> Self {
@@ -159,10 +133,6 @@ components! {
     WallClock = "wall_clock", "ns", [Cpu, Timing], wall();
     /// Calls.
     TripCount = "trip_count", "", [Cpu], once();
-    /// Sends each region to other tools as a ROCTx range.
-    RoctxMarker = "roctx_marker", "", [Gpu, Decorator, Rocm], marker(roctx);
-    /// Sends each region to other tools as an NVTX range.
-    NvtxMarker = "nvtx_marker", "", [Gpu, Decorator, Nvidia], marker(nvtx);
     /// Time on CLOCK_MONOTONIC.
     MonotonicClock = "monotonic_clock", "ns", [Cpu, Timing], rise(clock(libc::CLOCK_MONOTONIC));
     /// Time on CLOCK_MONOTONIC_RAW, which NTP does not slew.

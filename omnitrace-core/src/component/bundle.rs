@@ -7,9 +7,9 @@ use omnitrace_journal::format::attachment::{Attachments, Value};
 
 use super::catalog::Entry;
 use super::{Component, WallClock};
-use crate::chain::Chain;
 use crate::link::{self, Handle};
-use crate::message::Token;
+use omnitrace_recorder::abi::Token;
+use omnitrace_recorder::chain::Chain;
 
 /// A component, an `Option` of one, or a tuple of up to twelve bundles.
 ///
@@ -176,7 +176,7 @@ impl<B: Bundle> Measured<B> {
             };
             (B::start(members, text, &wanted), members)
         };
-        let running = token.is_recorded().then(|| link::contained(start)).flatten();
+        let running = token.is_recorded().then(|| link::protect_host(start)).flatten();
         Self { token, running, resumed: false, thread: PhantomData }
     }
 
@@ -189,7 +189,7 @@ impl<B: Bundle> Measured<B> {
                     attachments.push(metric.id(), Value::Metric(value));
                 }
             };
-            link::contained(|| B::stop(running, members, &mut take));
+            link::protect_host(|| B::stop(running, members, &mut take));
         }
         if self.resumed {
             attachments.push(0, Value::Resumed);

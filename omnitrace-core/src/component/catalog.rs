@@ -8,12 +8,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omnitrace_journal::format::codec;
-use omnitrace_journal::format::name::{self as stored, Name, Quantity, USER};
+use omnitrace_journal::format::name::Name;
 
 use super::{Component, Merge, Tag};
-use crate::chain::Chain;
 use crate::link::{self, Handle, Slot};
-use crate::message::{Offer, Probe, Request, Slice, State};
+use crate::wire::{Offer, Request};
+use omnitrace_recorder::abi::{Slice, Start, State, Stop};
+use omnitrace_recorder::chain::Chain;
 
 static ENTRIES: Chain<Entry> = Chain::new();
 
@@ -35,7 +36,8 @@ pub struct Entry {
     bit: u128,
     /// Set-up and tear-down, of the process and of a thread.
     hooks: [[fn(); 2]; 2],
-    probe: Probe,
+    start: Start,
+    stop: Stop,
     works: OnceLock<bool>,
     offered: AtomicBool,
     metric: Slot,
@@ -51,20 +53,13 @@ struct SetUp(RefCell<Vec<&'static Entry>>);
 impl Drop for SetUp {
     fn drop(&mut self) {
         READY.set(0);
-        self.0.take().into_iter().rev().for_each(|entry| _ = link::contained(entry.hooks[1][1]));
+        self.0.take().into_iter().rev().for_each(|entry| _ = link::protect_host(entry.hooks[1][1]));
     }
 }
 
-/// The definition of a metric's or a gauge's name.
-pub fn definition(text: &str, source: &str, description: &str, unit: &str, merge: Merge) -> Name {
-    let merge = match merge {
-        Merge::Sum => stored::Merge::Sum,
-        Merge::Max => stored::Merge::Max,
-        Merge::Mean => stored::Merge::Mean,
-    };
-    let cut = |text: &str| text.chars().take(stored::TEXT_LIMIT / 4).collect::<String>();
-    let quantity = Quantity { source: cut(source), description: cut(description), unit: cut(unit), merge };
-    Name { text: cut(text).into(), category: USER, origin: None, quantity: Some(quantity.into()) }
+/// Lets `OMNITRACE_TIMEMORY_COMPONENTS` select a component of the program's own, from now on.
+pub fn register<C: Component>() {
+    Entry::of::<C>().offer();
 }
 
 impl Entry {
@@ -81,7 +76,8 @@ impl Entry {
                 of: TypeId::of::<C>(),
                 bit: 1u128.checked_shl(index as u32).unwrap_or(0),
                 hooks: [[C::process_setup, C::process_teardown], [C::thread_setup, C::thread_teardown]],
-                probe: Probe { context: 0, start: start::<C>, stop: stop::<C> },
+                start: start::<C>,
+                stop: stop::<C>,
                 works: OnceLock::new(),
                 offered: AtomicBool::new(false),
                 metric: Slot::new(),
@@ -109,14 +105,15 @@ impl Entry {
             }
             READY.set(READY.get() | self.bit);
         };
-        let works = || *self.works.get_or_init(|| link::contained(|| self.set_up_process()) == Some(true));
-        link::shielded(|| works() && SET_UP.try_with(for_thread).is_ok()) == Some(true)
+        let works = || *self.works.get_or_init(|| link::protect_host(|| self.set_up_process()) == Some(true));
+        link::protect_host(|| link::with_file_io(|| works() && SET_UP.try_with(for_thread).is_ok()))
+            == Some(true)
     }
 
     fn set_up_process(&self) -> bool {
         extern "C" fn tear_down() {
             let set_up = ENTRIES.iter().filter(|entry| entry.works.get() == Some(&true));
-            set_up.for_each(|entry| _ = link::contained(entry.hooks[0][1]));
+            set_up.for_each(|entry| _ = link::protect_host(entry.hooks[0][1]));
         }
         static HOOKED: AtomicBool = AtomicBool::new(false);
         if let Err(reason) = (self.availability)() {
@@ -131,26 +128,27 @@ impl Entry {
     }
 
     fn definition(&self) -> Name {
-        definition(self.label, self.label, self.description, self.unit, self.merge)
+        Name::of_quantity(self.label, self.label, self.description, self.unit, self.merge.stored())
     }
 
     /// The name of its values, while a session runs.
     #[inline]
     pub(crate) fn metric(&self) -> Option<Handle> {
-        self.metric.get_or(|| link::defined(|| Some(self.definition())))
+        self.metric.get_or(|| link::define(|| Some(self.definition())))
     }
 
     pub(crate) fn as_offer(&'static self) -> Offer {
-        let probe = Probe { context: std::ptr::from_ref(self).expose_provenance(), ..self.probe };
+        let addresses =
+            [std::ptr::from_ref(self).expose_provenance(), self.start as usize, self.stop as usize];
         let definition = codec::to_bytes(&self.definition());
-        Offer { label: self.label.into(), tags: self.tags(), definition, probe: probe.addresses() }
+        Offer { label: self.label.into(), tags: self.tags(), definition, addresses }
     }
 
     /// Tells the recorder of it, once.
     pub(crate) fn offer(&'static self) {
         if !self.offered.swap(true, Relaxed) {
             link::stay_loaded();
-            link::contained(|| link::request(&Request::AddComponent(self.as_offer())));
+            link::protect_host(|| link::request(&Request::AddComponent(self.as_offer())));
         }
     }
 }
@@ -160,7 +158,7 @@ const fn fits<C>() -> bool {
     size_of::<C>() <= size_of::<State>() && align_of::<C>() <= align_of::<State>()
 }
 
-extern "C" fn start<C: Component>(context: usize, state: &mut State, name: Slice<u8>) -> bool {
+unsafe extern "C" fn start<C: Component>(context: usize, state: &mut State, name: Slice<u8>) -> bool {
     // SAFETY: the context is the address of an entry, and those are never freed.
     let entry = unsafe { &*std::ptr::with_exposed_provenance::<Entry>(context) };
     let place = std::ptr::from_mut(state);
@@ -175,7 +173,7 @@ extern "C" fn start<C: Component>(context: usize, state: &mut State, name: Slice
             }
         }
     };
-    entry.is_ready() && link::contained(start).is_some()
+    entry.is_ready() && link::protect_host(start).is_some()
 }
 
 unsafe extern "C" fn stop<C: Component>(state: &mut State) -> f64 {
@@ -184,5 +182,5 @@ unsafe extern "C" fn stop<C: Component>(state: &mut State) -> f64 {
         // SAFETY: the caller passes, once, a state that `start` filled.
         unsafe { if fits::<C>() { place.cast::<C>().read() } else { *place.cast::<Box<C>>().read() } }.stop()
     };
-    link::contained(stop).flatten().unwrap_or(f64::NAN)
+    link::protect_host(stop).flatten().unwrap_or(f64::NAN)
 }

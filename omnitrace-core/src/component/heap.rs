@@ -41,7 +41,7 @@ thread_local! {
 
 #[inline(always)]
 fn count(amounts: [usize; 3]) {
-    if cfg!(records) && !link::is_contained() {
+    if cfg!(records) && !link::is_our_work() {
         let counts = COUNTS.get();
         COUNTS.set([0, 1, 2].map(|at| counts[at].wrapping_add(amounts[at] as u64)));
     }

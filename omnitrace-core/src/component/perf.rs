@@ -2,15 +2,14 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::FromRawFd;
-use std::sync::{Arc, Mutex};
 
 use perf_event_open_sys::bindings as abi;
 
-use crate::os::{self, Descriptor};
+use omnitrace_recorder::os::{self, Descriptor, PerThread};
 
 /// A counter's label, and its type and config in `perf_event_attr`.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,17 +18,17 @@ pub struct Event(pub &'static str, pub u32, pub u64);
 pub struct Counter {
     pub event: Event,
     pub tid: u32,
-    /// A forked child's copy would go on counting the parent's thread.
     forks: u32,
     file: Descriptor,
 }
 
-thread_local! {
-    static OPEN: RefCell<Vec<Arc<Counter>>> = const { RefCell::new(Vec::new()) };
-}
+/// Each thread's counters. Their gauge reads them too, and closes those of a thread that has ended.
+pub static OPEN: PerThread<Vec<Counter>> = PerThread::new();
 
-/// Counters for their gauge to pick up. Nobody waits for the lock, since a forked child may find it held.
-pub static OPENED: Mutex<Vec<std::sync::Weak<Counter>>> = Mutex::new(Vec::new());
+thread_local! {
+    /// Known once the thread has a counter.
+    static OWN_TID: Cell<u32> = const { Cell::new(0) };
+}
 
 impl Counter {
     fn open(event: Event) -> io::Result<Self> {
@@ -74,18 +73,16 @@ pub fn availability(event: Event) -> Result<(), String> {
 }
 
 pub fn read(event: Event) -> Option<u64> {
-    let read = |open: &RefCell<Vec<Arc<Counter>>>| {
-        let mut open = open.try_borrow_mut().ok()?;
-        open.iter().find(|counter| counter.event == event).and_then(|counter| counter.read()).or_else(|| {
+    let read = |open: &mut Vec<Counter>| {
+        // The place may have been an ended thread's, and a forked child's counters would count the parent's thread.
+        let me = (OWN_TID.get(), os::forks());
+        open.retain(|counter| (counter.tid, counter.forks) == me);
+        open.iter().find(|counter| counter.event == event).and_then(Counter::read).or_else(|| {
             open.retain(|counter| counter.event != event);
-            let counter = Arc::new(Counter::open(event).ok()?);
-            if let Some(mut opened) = (0..1000).find_map(|_| OPENED.try_lock().ok()) {
-                opened.retain(|counter| counter.strong_count() > 0);
-                opened.push(Arc::downgrade(&counter));
-            }
-            open.push(counter.clone());
-            counter.read()
+            open.push(Counter::open(event).ok()?);
+            OWN_TID.set(os::tid());
+            open.last()?.read()
         })
     };
-    os::uncancellable(|| OPEN.try_with(read)).ok()?
+    os::uncancellable(|| OPEN.with(read))?
 }

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::Read;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::os;
+use omnitrace_recorder::os;
 
 #[inline]
 pub fn clock(id: libc::clockid_t) -> Option<u64> {
@@ -48,7 +48,7 @@ pub fn peak_bytes() -> Option<u64> {
     if reported > INHERITED.load(Relaxed) {
         return Some(reported);
     }
-    let status = os::contained(|| os::line("/proc/self/status"))?;
+    let status = os::protect_host(|| os::read_trimmed("/proc/self/status"))?;
     let own = 1024 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()?;
     INHERITED.store(if reported > own { reported } else { 0 }, Relaxed);
     Some(own)

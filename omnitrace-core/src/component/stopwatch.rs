@@ -30,7 +30,7 @@ impl<B: Bundle> Stopwatch<B> {
         let mut members = Vec::new();
         B::list(&mut members);
         if members.iter().any(|member| member.optional) {
-            let words = selection::words(&crate::foreign::settings());
+            let words = selection::words(&crate::environment::settings());
             for Member { entry, optional } in &mut members {
                 *optional &= !words.iter().any(|word| selection::selects(word, entry.label, &entry.tags()));
             }

@@ -1,6 +1,7 @@
 //! timemory's `data_tracker`.
 
-use super::{Merge, catalog};
+use omnitrace_journal::format::name::{Merge, Name};
+
 use crate::link::{self, Slot};
 
 /// Adds the program's own values to the open region, as if a component had measured them.
@@ -34,9 +35,9 @@ impl DataTracker {
     #[inline]
     pub fn store(&self, value: f64) {
         let define =
-            || Some(catalog::definition(self.label, self.label, self.description, self.unit, Merge::Sum));
+            || Some(Name::of_quantity(self.label, self.label, self.description, self.unit, Merge::Sum));
         if link::is_awake()
-            && let Some(metric) = self.metric.get_or(|| link::defined(define))
+            && let Some(metric) = self.metric.get_or(|| link::define(define))
         {
             link::store(metric, value);
         }

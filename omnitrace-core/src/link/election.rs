@@ -1,69 +1,68 @@
-//! Chooses the one recorder among the copies of this crate in a process.
+//! Chooses the one recorder among the copies of this crate in a process, and joins it.
 //!
-//! An executable exports no symbols, so each copy marks itself with an ELF note, which the loader shows to
-//! everyone. The note leads to the copy's [`Anchor`]. The first anchor in load order holds the result, and
-//! whoever finds it empty votes for the most capable copy loaded.
+//! The first anchor in load order holds the result, and whoever finds it empty votes for the most capable copy
+//! loaded. A copy that loses has its gate follow the recorder's, and shares its thread state if it can.
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
-use std::{ptr, slice};
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 
-use super::table::{OURS, Table};
+use omnitrace_recorder::{gate, layout, local, os};
 
-/// This layout never changes; the table at its end only grows.
-#[repr(C)]
-pub struct Anchor {
-    elected: AtomicPtr<Anchor>,
-    /// How much the copy can do. The highest wins, and the first of equals.
-    rank: u32,
-    pub table: Table,
+use super::copies::{self, Found, additions, has_table, ours};
+use super::idle::IDLE;
+use super::table::{Additions, Anchor, Table};
+
+static ELECTED: AtomicPtr<Anchor> = AtomicPtr::new(ptr::null_mut());
+static HAS_WON: AtomicBool = AtomicBool::new(false);
+
+/// The recorder's table.
+#[inline(always)]
+pub fn table() -> &'static Table {
+    // SAFETY: the pointer is null or to an anchor that stays loaded.
+    unsafe { ELECTED.load(Acquire).as_ref() }.map_or_else(elect, |anchor| &anchor.table)
 }
 
-const RANK: u32 = 4 * cfg!(feature = "reports") as u32
-    + 2 * cfg!(feature = "gpu") as u32
-    + cfg!(feature = "sampling") as u32;
-
-static ANCHOR: Anchor = Anchor { elected: AtomicPtr::new(ptr::null_mut()), rank: RANK, table: OURS };
-
-const NOTE_NAME: &[u8] = b"omnitrace\0";
-
-std::arch::global_asm!(
-    ".pushsection .note.omnitrace, \"a\", %note",
-    ".balign 4",
-    ".long 10, 4, 1",
-    ".asciz \"omnitrace\"",
-    ".balign 4",
-    ".hidden {anchor}",
-    ".long {anchor} - .",
-    ".popsection",
-    anchor = sym ANCHOR,
-);
-
-/// Never inlined, since the symbol is hidden from other shared objects.
-#[inline(never)]
-pub fn ours() -> &'static Anchor {
-    &ANCHOR
+/// Whether this copy is the process's recorder. Once that is so, it may use the threads' state.
+#[inline(always)]
+pub fn is_recorder() -> bool {
+    HAS_WON.load(Acquire) || ELECTED.load(Acquire).is_null() && ptr::eq(elect(), &ours().anchor.table)
 }
 
-/// A copy of this crate, and the shared object that holds it. The executable's name is empty.
-struct Copy {
-    anchor: *const Anchor,
-    rank: u32,
-    object: CString,
+#[cold]
+fn elect() -> &'static Table {
+    thread_local!(static ELECTING: Cell<bool> = const { Cell::new(false) });
+    // An instrumented allocator comes back here.
+    if ELECTING.replace(true) {
+        return &IDLE;
+    }
+    let table = os::protect_host(|| {
+        let copies = copies::all();
+        let elected = vote(&copies);
+        if ptr::eq(elected, &ours().anchor) {
+            win(&copies)
+        } else {
+            lose(elected, &copies)
+        }
+        // SAFETY: `vote` has kept its object.
+        unsafe { &(*elected).table }
+    });
+    ELECTING.set(false);
+    table.unwrap_or(&IDLE)
 }
 
-/// The process's recorder. The objects involved stay loaded if they are not all ours.
-pub fn elect() -> &'static Anchor {
-    let copies = copies();
-    let (Some(first), Some(best)) = (copies.first(), copies.iter().rev().max_by_key(|copy| copy.rank)) else {
-        return ours();
-    };
-    if copies.len() > 1 || !ptr::eq(first.anchor, ours()) {
-        keep(first);
-        keep(best);
+/// The objects involved stay loaded if they are not all ours.
+fn vote(copies: &[Found]) -> *const Anchor {
+    let candidates = copies.iter().rev();
+    // SAFETY: each is from a note of a loaded object.
+    let best = candidates.filter(|copy| unsafe { has_table(copy.anchor) }).max_by_key(|copy| copy.rank);
+    let (Some(first), Some(best)) = (copies.first(), best) else { return &ours().anchor };
+    if copies.len() > 1 || !first.is_ours() {
+        first.keep();
+        best.keep();
     }
     // SAFETY: the first object is ours or was kept just now, and whoever filled its slot kept the elected one.
     unsafe {
@@ -74,63 +73,51 @@ pub fn elect() -> &'static Anchor {
             Acquire,
         );
         let elected = vote.map_or_else(|earlier| earlier.cast_const(), |_| best.anchor);
-        copies.iter().filter(|copy| copy.anchor == elected && !ptr::eq(elected, ours())).for_each(keep);
-        &*elected
-    }
-}
-
-/// Keeps our own object loaded: a recording's thread and hooks run its code.
-pub fn stay_loaded() {
-    copies().iter().filter(|copy| ptr::eq(copy.anchor, ours())).for_each(keep);
-}
-
-fn keep(copy: &Copy) {
-    if !copy.object.is_empty() {
-        // SAFETY: the name ends in NUL, and with these flags nothing is loaded or run.
-        unsafe {
-            libc::dlopen(copy.object.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE)
-        };
-    }
-}
-
-fn copies() -> Vec<Copy> {
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, copies: *mut c_void) -> c_int {
-        // SAFETY: the loader describes a mapped object and keeps it so during the call. `copies` is the vector
-        // below. One of our notes holds the distance to an anchor in the same object.
-        unsafe {
-            let (object, copies) = (&*object, &mut *copies.cast::<Vec<Copy>>());
-            let segments = slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
-            for segment in segments.iter().filter(|segment| segment.p_type == libc::PT_NOTE) {
-                let start = object.dlpi_addr.wrapping_add(segment.p_vaddr) as *const u8;
-                let notes = slice::from_raw_parts(start, segment.p_memsz as usize);
-                for distance in our_notes(notes, segment.p_align.max(4) as usize) {
-                    let address =
-                        distance.as_ptr().addr().wrapping_add_signed(i32::from_ne_bytes(*distance) as isize);
-                    let anchor = address as *const Anchor;
-                    let name =
-                        if object.dlpi_name.is_null() { c"" } else { CStr::from_ptr(object.dlpi_name) };
-                    copies.push(Copy { anchor, rank: (*anchor).rank, object: name.into() });
-                }
-            }
+        if !has_table(elected) {
+            os::say("another copy of omnitrace in this process is damaged, so this one records by itself");
+            return &ours().anchor;
         }
-        0
+        copies.iter().filter(|copy| copy.anchor == elected && !copy.is_ours()).for_each(Found::keep);
+        elected
     }
-    let mut copies = Vec::new();
-    // SAFETY: `visit` takes the pointer as the vector that it is.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut copies).cast()) };
-    copies
 }
 
-/// The contents of our notes in a segment of notes.
-fn our_notes(mut notes: &[u8], alignment: usize) -> impl Iterator<Item = &[u8; 4]> {
-    std::iter::from_fn(move || {
-        let size = |at: usize| Some(u32::from_ne_bytes(*notes.get(at..)?.first_chunk()?) as usize);
-        let (name_size, content_size) = (size(0)?, size(4)?);
-        let content_at = (12 + name_size).next_multiple_of(alignment);
-        let (name, content) =
-            (notes.get(12..12 + name_size)?, notes.get(content_at..content_at + content_size)?);
-        notes = notes.get((content_at + content_size).next_multiple_of(alignment)..).unwrap_or_default();
-        Some(content.first_chunk().filter(|_| name == NOTE_NAME))
-    })
-    .flatten()
+/// # Safety
+///
+/// The anchor's object stays loaded.
+unsafe fn with_our_layout(anchor: *const Anchor) -> Option<&'static Additions> {
+    // SAFETY: the caller vouches for it.
+    unsafe { additions(anchor) }.filter(|additions| additions.layout == layout::MARK)
+}
+
+fn win(copies: &[Found]) {
+    // SAFETY: an executable stays loaded, and all threads find the same one. Each use of their state waits for this.
+    unsafe {
+        let executable =
+            copies.first().filter(|it| it.is_executable()).and_then(|it| with_our_layout(it.anchor));
+        local::settle(executable.map(|additions| (additions.own_distance)()));
+    }
+    HAS_WON.store(true, Release);
+    ELECTED.store(ptr::from_ref(&ours().anchor).cast_mut(), Release);
+}
+
+fn lose(elected: *const Anchor, copies: &[Found]) {
+    extern "C" fn unloading() {
+        // SAFETY: the recorder stays loaded.
+        unsafe { additions(ELECTED.load(Relaxed)).inspect(|recorder| (recorder.follow)(&gate::PAGE, false)) };
+    }
+    if !ELECTED.swap(elected.cast_mut(), AcqRel).is_null() {
+        return;
+    }
+    // SAFETY: the recorder stays loaded. It lets go of our gate before our library is unloaded.
+    unsafe {
+        with_our_layout(elected).inspect(|recorder| local::share((recorder.recorder_distance)()));
+        if let Some(recorder) = additions(elected) {
+            if !copies.iter().any(|copy| copy.is_ours() && copy.is_executable()) {
+                os::at_exit(unloading);
+            }
+            (recorder.follow)(&gate::PAGE, true);
+        }
+    }
+    (ours().additions.lost)();
 }

@@ -8,7 +8,9 @@ use omnitrace_journal::format::name::Name;
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 
-use crate::message::{Finished, Reply, Request, Status, Token};
+use omnitrace_recorder::abi::{Status, Token};
+
+use crate::wire::{Reply, Request};
 
 pub static GATE: &AtomicU32 = &CLOSED;
 static CLOSED: AtomicU32 = AtomicU32::new(0);
@@ -47,8 +49,16 @@ impl Slot {
 pub struct Local;
 
 impl Local {
-    pub fn here() -> &'static Self {
+    pub fn current() -> &'static Self {
         &Self
+    }
+
+    pub fn nearest() -> &'static Self {
+        &Self
+    }
+
+    pub fn at_known_distance() -> Option<&'static Self> {
+        None
     }
 }
 
@@ -62,8 +72,8 @@ empty! {
     pub fn is_awake() -> bool = false;
     pub fn is_active() -> bool = false;
     pub fn is_listening() -> bool = false;
-    pub fn plain(u32, &[u8]) -> Option<Handle> = None;
-    pub fn defined(impl FnOnce() -> Option<Name>) -> Option<Handle> = None;
+    pub fn intern(u32, &[u8]) -> Option<Handle> = None;
+    pub fn define(impl FnOnce() -> Option<Name>) -> Option<Handle> = None;
     pub fn wants(Handle) -> bool = false;
     pub fn begin(&Local, Handle) -> Token = Token::NONE;
     pub fn begin_with(Handle, &[u64]) -> Token = Token::NONE;
@@ -76,23 +86,25 @@ empty! {
     pub fn store(Handle, f64);
     pub fn measures(Handle) -> bool = false;
     pub fn new_id() -> u64 = 0;
-    pub fn is_contained() -> bool = false;
+    pub fn is_our_work() -> bool = false;
     pub fn stay_loaded();
     pub fn at_exit(extern "C" fn());
     pub fn count(Tally);
     pub fn request(&Request) -> Reply = Reply::Dormant;
-    pub fn finish(u32) -> Result<Option<Finished>, String> = Ok(None);
     pub fn say(impl std::fmt::Display);
 }
 
 pub(crate) fn end_span(_: &[u64]) {}
 
 #[inline(always)]
-pub fn contained<R>(work: impl FnOnce() -> R) -> Option<R> {
+pub fn protect_host<R>(work: impl FnOnce() -> R) -> Option<R> {
     Some(work())
 }
 
-pub use contained as shielded;
+#[inline(always)]
+pub fn with_file_io<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
 
 pub mod by_address {
     use super::{Local, Token};

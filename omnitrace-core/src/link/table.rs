@@ -3,61 +3,37 @@
 //! Copies may come from different releases and compilers. So the table only grows at its end, names are
 //! opaque but for their id, and everything else crosses as the journal would store it.
 
-#![allow(unsafe_code)]
-
-use std::cell::Cell;
 use std::ffi::c_void;
-use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicPtr;
 
-use omnitrace_journal::format::codec;
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
+use omnitrace_recorder::abi::{Slice, Status, Token};
+use omnitrace_recorder::os::WipedPage;
 
-use crate::control::{self, wake};
-use crate::message::{Reply, Slice, Status, Token};
-use crate::os;
-use crate::recorder::local::Local;
-use crate::recorder::names::{self, Name};
-use crate::recorder::thread::Thread;
-use crate::recorder::{local, tallies};
+use super::handle::Handle;
 
-pub const INTERRUPTED: &str = "the recorder is already running on this thread";
-
-/// A name of the process's recorder. It lives for ever.
-#[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct Handle(pub(crate) NonNull<c_void>);
-
-// SAFETY: a name never changes.
-unsafe impl Send for Handle {}
-// SAFETY: as above.
-unsafe impl Sync for Handle {}
-
-impl Handle {
-    /// The id that the journal knows it by.
-    #[inline(always)]
-    pub fn id(self) -> u32 {
-        // SAFETY: in every release a name starts with its id.
-        unsafe { *self.0.cast().as_ptr() }
-    }
-
-    /// Only for the copy that is the recorder: one of its table's functions, or a thread that is quick.
-    #[inline(always)]
-    pub(super) fn name(self) -> &'static Name {
-        // SAFETY: handles come from the elected copy alone, which is this one.
-        unsafe { self.0.cast().as_ref() }
-    }
-
-    #[inline(always)]
-    fn new(name: &'static Name) -> Self {
-        Self(NonNull::from(name).cast())
-    }
+/// What a copy's note leads to. This layout never changes.
+#[repr(C)]
+pub struct Anchor {
+    /// In the first anchor in load order, the result of the election.
+    pub elected: AtomicPtr<Anchor>,
+    /// How much the copy can do. The highest wins, and the first of equals.
+    pub rank: u32,
+    pub table: Table,
 }
 
+/// An anchor with all that this release puts after its table.
+#[repr(C)]
+pub struct WholeAnchor {
+    pub anchor: Anchor,
+    pub additions: Additions,
+}
+
+/// The functions that every release has.
 #[repr(C)]
 pub struct Table {
-    /// The size of the table in the copy that made it, and so its version.
+    /// The size of the table and its additions in the copy that made them, and so their version.
     pub size: usize,
     /// Whether a session runs. The first call starts the one that the environment asks for.
     pub is_active: extern "C" fn() -> bool,
@@ -66,9 +42,9 @@ pub struct Table {
     /// Calls a function, during which the thread records nothing.
     pub muted: extern "C" fn(extern "C" fn(*const c_void), *const c_void),
     /// The name with this category and text; none unless a session runs.
-    pub plain: extern "C" fn(u32, Slice<u8>) -> Option<Handle>,
+    pub intern: extern "C" fn(u32, Slice<u8>) -> Option<Handle>,
     /// The name with this encoded definition; none unless a session runs.
-    pub defined: extern "C" fn(Slice<u8>) -> Option<Handle>,
+    pub define: extern "C" fn(Slice<u8>) -> Option<Handle>,
     /// Whether an event with this name would be recorded now.
     pub wants: extern "C" fn(Handle) -> bool,
     pub begin: extern "C" fn(Handle, Slice<u64>) -> Token,
@@ -91,155 +67,17 @@ pub struct Table {
     pub request: extern "C" fn(Slice<u8>, extern "C" fn(*mut c_void, Slice<u8>), *mut c_void),
 }
 
-pub const OURS: Table = Table {
-    size: size_of::<Table>(),
-    is_active,
-    is_listening,
-    muted,
-    plain,
-    defined,
-    wants,
-    begin,
-    begin_bare,
-    end_token,
-    end_name,
-    event,
-    end_span,
-    store,
-    measures,
-    new_id,
-    count,
-    request,
-};
-
-/// Runs `work` if a session runs and this thread is not already inside the recorder.
-#[inline(always)]
-fn recording<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    local::with(|thread| wake(thread).then(|| work(thread))).unwrap_or_else(reentered)
-}
-
-fn reentered<R: Default>() -> R {
-    tallies::count(Tally::REENTRANT_CALLS);
-    R::default()
-}
-
-extern "C" fn is_active() -> bool {
-    recording(|_| ()).is_some()
-}
-
-extern "C" fn is_listening() -> bool {
-    local::with(wake).unwrap_or(false)
-}
-
-extern "C" fn muted(work: extern "C" fn(*const c_void), context: *const c_void) {
-    local::with(|_| work(context)).unwrap_or_else(|| work(context));
-}
-
-extern "C" fn plain(category: u32, text: Slice<u8>) -> Option<Handle> {
-    recording(|_| names::plain(category, text.get()))?.map(Handle::new)
-}
-
-extern "C" fn defined(definition: Slice<u8>) -> Option<Handle> {
-    recording(|_| os::contained(|| names::defined(definition.get())))??.map(Handle::new)
-}
-
-extern "C" fn wants(name: Handle) -> bool {
-    local::with(|thread| wake(thread) && thread.wants(name.name())).unwrap_or(false)
-}
-
-extern "C" fn begin(name: Handle, attachments: Slice<u64>) -> Token {
-    begin_any(name.name(), attachments.get(), true)
-}
-
-extern "C" fn begin_bare(name: Handle, attachments: Slice<u64>) -> Token {
-    begin_any(name.name(), attachments.get(), false)
-}
-
-#[inline(always)]
-fn begin_any(name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
-    let quick = || Local::here().quickly(|thread| thread.begin_quickly(name));
-    let general = || recording(|thread| thread.begin(name, attachments, with_bundle));
-    attachments.is_empty().then(quick).flatten().or_else(general).unwrap_or(Token::NONE)
-}
-
-/// An end never starts a session: a forked child that only leaves its parent's regions has nothing to say.
-extern "C" fn end_token(token: Token, attachments: Slice<u64>) {
-    let attachments = attachments.get();
-    let quick = || Local::here().quickly(|thread| thread.end_quickly(|top| top.token == token));
-    let general = |thread: &mut Thread| {
-        thread.follow_gate();
-        thread.end_token(token, attachments);
-    };
-    attachments.is_empty().then(quick).flatten().or_else(|| local::with(general)).unwrap_or_else(reentered)
-}
-
-extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {
-    let end = |thread: &mut Thread| {
-        (thread.has_only_inherited_regions() || wake(thread))
-            .then(|| thread.end_name(text.get(), attachments.get()))
-    };
-    local::with(end).unwrap_or_else(reentered).unwrap_or(Status::DORMANT)
-}
-
-extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
-    let append = |thread: &mut Thread| {
-        let wanted = match kind {
-            Kind::FACT => true,
-            // Work is reported long after its launch, which is when a pause counted.
-            Kind::WORK => thread.passes_filter(name.name()),
-            Kind::LAUNCH | Kind::SAMPLE => !thread.is_paused(),
-            _ => thread.wants(name.name()),
-        };
-        wanted && thread.append(kind, name.id(), payload.get())
-    };
-    match recording(append) {
-        Some(appended) if appended || kind != Kind::LAUNCH => Status::DONE,
-        _ => Status::DORMANT,
-    }
-}
-
-extern "C" fn end_span(payload: Slice<u64>) {
-    local::with(|thread| thread.follow_gate() && thread.append(Kind::SPAN_END, 0, payload.get()))
-        .unwrap_or_else(reentered);
-}
-
-extern "C" fn store(metric: Handle, value: f64) {
-    recording(|thread| os::contained(|| thread.store(metric.id(), value)));
-}
-
-extern "C" fn measures(metric: Handle) -> bool {
-    recording(|thread| thread.bundle().iter().any(|member| member.metric == metric.id())).unwrap_or(false)
-}
-
-extern "C" fn new_id() -> u64 {
-    /// Threads take ids in blocks, so that they share no cache line for it.
-    const BLOCK: u64 = 1 << 10;
-    static BLOCKS: AtomicU64 = AtomicU64::new(1);
-    thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
-    let id =
-        Some(NEXT.get()).filter(|id| id % BLOCK != 0).unwrap_or_else(|| BLOCKS.fetch_add(1, Relaxed) * BLOCK);
-    NEXT.set(id + 1);
-    id
-}
-
-extern "C" fn count(tally: Tally, amount: u64) {
-    tallies::add(tally, amount);
-}
-
-extern "C" fn request(
-    request: Slice<u8>,
-    answer: extern "C" fn(*mut c_void, Slice<u8>),
-    context: *mut c_void,
-) {
-    os::shielded(|| {
-        let reply = match codec::from_bytes(request.get()) {
-            _ if os::is_unknown_child() => Some(Reply::Dormant),
-            Ok(request) => local::with(|thread| os::contained(|| control::handle(thread, request))).flatten(),
-            Err(_) => Some(Reply::Failed("the process's recorder is from an older omnitrace".into())),
-        };
-        answer(
-            context,
-            codec::to_bytes(&reply.unwrap_or_else(|| Reply::Failed(INTERRUPTED.into())))[..].into(),
-        );
-    });
+/// What follows the table if its size says so. The next release that adds anything adds another such structure.
+#[repr(C)]
+pub struct Additions {
+    /// Copies in which this is equal can run their quick forms on one thread state.
+    pub layout: u64,
+    /// From a thread's pointer to this copy's own thread state. Only an executable is asked.
+    pub own_distance: extern "C" fn() -> usize,
+    /// The same for the state that the recorder uses; 0 if that differs from thread to thread.
+    pub recorder_distance: extern "C" fn() -> usize,
+    /// Makes another copy's gate follow the recorder's, or stops that. It stays mapped until then.
+    pub follow: unsafe extern "C" fn(&WipedPage, bool),
+    /// Called in a copy that has found another to be the recorder.
+    pub lost: extern "C" fn(),
 }

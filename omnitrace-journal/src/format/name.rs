@@ -26,6 +26,16 @@ pub struct Name {
     pub quantity: Option<Box<Quantity>>,
 }
 
+impl Name {
+    /// The name of a metric's values, or of a gauge's track. `source` is the component or the gauge.
+    pub fn of_quantity(text: &str, source: &str, description: &str, unit: &str, merge: Merge) -> Self {
+        let cut = |text: &str| text.chars().take(TEXT_LIMIT / 4).collect::<String>();
+        let quantity =
+            Quantity { source: cut(source), description: cut(description), unit: cut(unit), merge };
+        Self { text: cut(text).into(), category: USER, origin: None, quantity: Some(quantity.into()) }
+    }
+}
+
 /// A place in the source.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origin {

@@ -1,0 +1,77 @@
+//! What the C ABI and the integrations are built from. Not for programs.
+//!
+//! Nothing here lets safe code name an address that the recorder would call. The requests that carry one are
+//! private:
+//!
+//! ```compile_fail,E0433
+//! omnitrace_core::foreign::Request::AddGauge([8, 0]);
+//! ```
+
+pub use omnitrace_journal::format::attachment::{Attachments, Value};
+pub use omnitrace_journal::format::name::{Origin, USER};
+pub use omnitrace_journal::format::record::Kind;
+pub use omnitrace_recorder::abi::{Status, Token};
+
+pub use crate::environment::settings;
+use crate::link;
+pub use crate::link::{
+    GATE, Handle, Local, Slot, begin, begin_text, begin_with, by_address, count, end, end_name, end_with,
+    event, intern, is_active, is_awake, is_listening, is_our_work, new_id, protect_host, say, wants,
+    with_file_io,
+};
+pub use crate::marking::fields::{push_argument, push_formatted};
+pub use crate::marking::ranges;
+pub use crate::marking::site::define;
+pub use crate::marking::span::{
+    begin_flow, begin_span, begin_span_as, end_flow, end_span, mark_flow, wanted,
+};
+#[cfg(all(records, feature = "sampling"))]
+pub use crate::source::functions::{enter as enter_function, exit as exit_function};
+#[cfg(all(records, feature = "gpu"))]
+pub use crate::source::gpu::nvtx::inject as inject_nvtx;
+use crate::wire::{Reply, Request};
+
+/// Attachments that hold one argument.
+pub fn argument(key: &str, value: Value<'_>) -> Attachments {
+    let mut attachments = Attachments::default();
+    if let Some(key) = is_listening().then(|| intern(USER, key.as_bytes())).flatten() {
+        push_argument(&mut attachments, key.id(), value);
+    }
+    attachments
+}
+
+/// What the recorder can be told.
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    /// Start a session as if the environment had asked, unless one runs.
+    Init,
+    /// Finish the session that the environment or [`Order::Init`] started.
+    Finalize,
+    /// The environment has changed, and may now ask.
+    Reconsider,
+    /// Pause or resume new regions on all threads.
+    Pause(bool),
+    /// Pause or resume new regions on this thread.
+    PauseThread(bool),
+    /// The program or a library has been loaded, and may need a tracer.
+    Loaded,
+    /// CUDA's driver is calling as it starts.
+    CudaStarts,
+    /// MPI has told the process its rank and the number of ranks.
+    Rank(u32, u32),
+}
+
+/// Tells the recorder.
+pub fn order(order: Order) -> Status {
+    let request = match order {
+        Order::Init => Request::Init,
+        Order::Finalize => Request::Finalize,
+        Order::Reconsider => Request::Reconsider,
+        Order::Pause(paused) => Request::Pause(paused),
+        Order::PauseThread(paused) => Request::PauseThread(paused),
+        Order::Loaded => Request::Loaded { cuda_starts: false },
+        Order::CudaStarts => Request::Loaded { cuda_starts: true },
+        Order::Rank(rank, size) => Request::Rank(rank, size),
+    };
+    if matches!(link::request(&request), Reply::Done) { Status::DONE } else { Status::DORMANT }
+}

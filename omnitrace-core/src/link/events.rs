@@ -1,0 +1,161 @@
+//! The calls that record.
+//!
+//! A plain region tries the quick form on the thread's state. Everything else goes through the elected table.
+
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+
+use omnitrace_journal::format::codec;
+use omnitrace_journal::format::name::{self as stored, USER};
+use omnitrace_journal::format::record::Kind;
+use omnitrace_journal::format::tally::Tally;
+use omnitrace_recorder::abi::{Slice, Status, Token};
+use omnitrace_recorder::gate::{CLOSED, gate};
+use omnitrace_recorder::local::Local;
+use omnitrace_recorder::{by_address, names, os};
+
+use super::election::table;
+use super::handle::Handle;
+
+/// False if nothing is recorded for sure. This is all that a dormant program runs.
+#[inline(always)]
+pub fn is_awake() -> bool {
+    gate() != CLOSED
+}
+
+/// Whether a session runs.
+#[inline]
+pub fn is_active() -> bool {
+    is_awake() && (table().is_active)()
+}
+
+/// Whether a hook should record: a session runs, and the call is not the recorder's own.
+#[inline]
+pub fn is_listening() -> bool {
+    is_awake() && (table().is_listening)()
+}
+
+/// Runs `work` with nothing recorded on this thread.
+#[cfg_attr(not(feature = "gpu"), allow(dead_code))]
+pub fn muted(work: &dyn Fn()) {
+    extern "C" fn call(work: *const c_void) {
+        // SAFETY: this is the argument below.
+        unsafe { (*work.cast::<&dyn Fn()>())() }
+    }
+    (table().muted)(call, (&raw const work).cast());
+}
+
+/// The name with this text, while a session runs.
+#[inline]
+pub fn intern(category: u32, text: &[u8]) -> Option<Handle> {
+    (table().intern)(category, text.into())
+}
+
+/// The name with this definition, while a session runs.
+pub fn define(definition: impl FnOnce() -> Option<stored::Name>) -> Option<Handle> {
+    is_active()
+        .then(|| os::protect_host(|| (table().define)(codec::to_bytes(&definition()?)[..].into())))??
+}
+
+/// Whether an event with this name would be recorded now.
+#[inline]
+pub fn wants(name: Handle) -> bool {
+    (table().wants)(name)
+}
+
+/// Begins a region without attachments.
+#[inline(always)]
+pub fn begin(local: &Local, name: Handle) -> Token {
+    local.quickly(|thread| thread.begin_quickly(name.name())).unwrap_or_else(|| begin_plain(name))
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn begin_plain(name: Handle) -> Token {
+    begin_with(name, &[])
+}
+
+/// Begins a region.
+#[inline(never)]
+pub fn begin_with(name: Handle, attachments: &[u64]) -> Token {
+    (table().begin)(name, attachments.into())
+}
+
+/// Begins a region that the run-time bundle leaves alone.
+#[inline]
+pub fn begin_bare(name: Handle, attachments: &[u64]) -> Token {
+    (table().begin_bare)(name, attachments.into())
+}
+
+/// Begins a region with a name made at run time.
+#[inline(always)]
+pub fn begin_text(local: &Local, text: &[u8]) -> Token {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn general(text: Slice<u8>) -> Token {
+        let text = text.get();
+        let quickly = |find: &dyn Fn() -> _| by_address::begin_moved(Local::nearest(), text, find);
+        // Only the recorder's copy has the table of names.
+        let ask = |name: Handle| quickly(&|| Some(name.name())).unwrap_or_else(|| begin_plain(name));
+        quickly(&|| names::find(USER, text)).or_else(|| intern(USER, text).map(ask)).unwrap_or(Token::NONE)
+    }
+    by_address::begin(local, text).unwrap_or_else(|| general(text.into()))
+}
+
+/// Ends a guard's region without attachments.
+#[inline(always)]
+pub fn end(local: &Local, token: Token) {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn general(token: Token) {
+        if token != Token::NONE {
+            end_with(token, &[]);
+        }
+    }
+    local.quickly(|thread| thread.end_quickly(|top| top.token == token)).unwrap_or_else(|| general(token))
+}
+
+/// Ends a guard's region.
+#[inline(never)]
+pub fn end_with(token: Token, attachments: &[u64]) {
+    (table().end_token)(token, attachments.into());
+}
+
+/// Ends the innermost region of this name.
+#[inline]
+pub fn end_name(text: &[u8], attachments: &[u64]) -> Status {
+    (table().end_name)(text.into(), attachments.into())
+}
+
+/// Appends a record that neither begins nor ends a region.
+pub fn event(kind: Kind, name: Handle, payload: &[u64]) -> Status {
+    (table().event)(kind, name, payload.into())
+}
+
+pub(crate) fn end_span(payload: &[u64]) {
+    (table().end_span)(payload.into());
+}
+
+pub(crate) fn store(metric: Handle, value: f64) {
+    (table().store)(metric, value);
+}
+
+pub(crate) fn measures(metric: Handle) -> bool {
+    (table().measures)(metric)
+}
+
+/// An id for a span or a flow.
+pub fn new_id() -> u64 {
+    (table().new_id)()
+}
+
+/// Counts something that was not recorded as asked.
+#[cold]
+pub fn count(tally: Tally) {
+    count_many(tally, 1);
+}
+
+pub(crate) fn count_many(tally: Tally, amount: u64) {
+    (table().count)(tally, amount);
+}

@@ -1,0 +1,234 @@
+//! Serves the table through which every copy of this crate reaches the recorder. `link` is the other half.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
+
+use omnitrace_journal::format::codec;
+use omnitrace_journal::format::record::Kind;
+use omnitrace_journal::format::tally::Tally;
+use omnitrace_recorder::abi::{Slice, Status, Token};
+use omnitrace_recorder::local::{self, Local, follow_gate};
+use omnitrace_recorder::names::{self, Name};
+use omnitrace_recorder::os::{self, WipedPage};
+use omnitrace_recorder::thread::Thread;
+use omnitrace_recorder::{current, layout, tallies};
+
+use crate::component::builtin;
+use crate::link::table::{Additions, Anchor, Table, WholeAnchor};
+use crate::link::{self, Handle, copies};
+use crate::session::{self, wake};
+use crate::wire::{INTERRUPTED, Reply};
+
+static ANCHOR: WholeAnchor = WholeAnchor {
+    anchor: Anchor {
+        elected: AtomicPtr::new(ptr::null_mut()),
+        rank: 4 * cfg!(feature = "reports") as u32
+            + 2 * cfg!(feature = "gpu") as u32
+            + cfg!(feature = "sampling") as u32,
+        table: Table {
+            size: size_of::<Table>() + size_of::<Additions>(),
+            is_active,
+            is_listening,
+            muted,
+            intern,
+            define,
+            wants,
+            begin,
+            begin_bare,
+            end_token,
+            end_name,
+            event,
+            end_span,
+            store,
+            measures,
+            new_id,
+            count,
+            request,
+        },
+    },
+    additions: Additions { layout: layout::MARK, own_distance, recorder_distance, follow, lost },
+};
+
+std::arch::global_asm!(
+    ".pushsection .note.omnitrace, \"a\", %note",
+    ".balign 4",
+    ".long 10, 4, 1",
+    ".asciz \"omnitrace\"",
+    ".balign 4",
+    ".hidden {anchor}",
+    ".globl {label}.note",
+    ".hidden {label}.note",
+    "{label}.note: .long {anchor} - .",
+    ".popsection",
+    anchor = sym ANCHOR,
+    label = sym copies::LABEL,
+);
+
+/// Runs `work` on this thread's state, unless the thread is already inside the recorder. Another copy may call
+/// before this one has learned that it won.
+#[inline(always)]
+fn on_thread<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    if link::is_recorder() { local::with(work) } else { None }
+}
+
+/// The same if a session runs.
+#[inline(always)]
+fn recording<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    on_thread(|thread| wake(thread).then(|| work(thread))).unwrap_or_else(reentered)
+}
+
+fn reentered<R: Default>() -> R {
+    tallies::count(Tally::REENTRANT_CALLS);
+    R::default()
+}
+
+extern "C" fn is_active() -> bool {
+    recording(|_| ()).is_some()
+}
+
+extern "C" fn is_listening() -> bool {
+    on_thread(wake).unwrap_or(false)
+}
+
+extern "C" fn muted(work: extern "C" fn(*const c_void), context: *const c_void) {
+    on_thread(|_| work(context)).unwrap_or_else(|| work(context));
+}
+
+extern "C" fn intern(category: u32, text: Slice<u8>) -> Option<Handle> {
+    recording(|_| names::intern(category, text.get()))?.map(Handle::new)
+}
+
+extern "C" fn define(definition: Slice<u8>) -> Option<Handle> {
+    recording(|_| os::protect_host(|| names::define(definition.get())))??.map(Handle::new)
+}
+
+extern "C" fn wants(name: Handle) -> bool {
+    on_thread(|thread| wake(thread) && thread.wants(name.name())).unwrap_or(false)
+}
+
+extern "C" fn begin(name: Handle, attachments: Slice<u64>) -> Token {
+    begin_any(name.name(), attachments.get(), true)
+}
+
+extern "C" fn begin_bare(name: Handle, attachments: Slice<u64>) -> Token {
+    begin_any(name.name(), attachments.get(), false)
+}
+
+#[inline(always)]
+fn begin_any(name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
+    let quick = || Local::nearest().quickly(|thread| thread.begin_quickly(name));
+    let general = || {
+        recording(|thread| {
+            if thread.is_wanted_for_work() {
+                session::lend_thread();
+            }
+            thread.begin(name, attachments, with_bundle)
+        })
+    };
+    attachments.is_empty().then(quick).flatten().or_else(general).unwrap_or(Token::NONE)
+}
+
+/// An end never starts a session: a forked child that only leaves its parent's regions has nothing to say.
+extern "C" fn end_token(token: Token, attachments: Slice<u64>) {
+    let attachments = attachments.get();
+    let quick = || Local::nearest().quickly(|thread| thread.end_quickly(|top| top.token == token));
+    let general = |thread: &mut Thread| {
+        follow_gate(thread);
+        thread.end_token(token, attachments);
+    };
+    attachments.is_empty().then(quick).flatten().or_else(|| on_thread(general)).unwrap_or_else(reentered)
+}
+
+extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {
+    let end = |thread: &mut Thread| {
+        (thread.has_only_inherited_regions() || wake(thread))
+            .then(|| thread.end_name(text.get(), attachments.get()))
+    };
+    on_thread(end).unwrap_or_else(reentered).unwrap_or(Status::DORMANT)
+}
+
+extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
+    let append = |thread: &mut Thread| {
+        let wanted = match kind {
+            Kind::FACT => true,
+            // Work is reported long after its launch, which is when a pause counted.
+            Kind::WORK => thread.passes_filter(name.name()),
+            Kind::LAUNCH | Kind::SAMPLE => !thread.is_paused(),
+            _ => thread.wants(name.name()),
+        };
+        wanted && thread.append(kind, name.id(), payload.get())
+    };
+    match recording(append) {
+        Some(appended) if appended || kind != Kind::LAUNCH => Status::DONE,
+        _ => Status::DORMANT,
+    }
+}
+
+extern "C" fn end_span(payload: Slice<u64>) {
+    on_thread(|thread| follow_gate(thread) && thread.append(Kind::SPAN_END, 0, payload.get()))
+        .unwrap_or_else(reentered);
+}
+
+extern "C" fn store(metric: Handle, value: f64) {
+    recording(|thread| os::protect_host(|| thread.store(metric.id(), value)));
+}
+
+extern "C" fn measures(metric: Handle) -> bool {
+    recording(|thread| thread.bundle().iter().any(|member| member.metric == metric.id())).unwrap_or(false)
+}
+
+extern "C" fn new_id() -> u64 {
+    /// Threads take ids in blocks, so that they share no cache line for it.
+    const BLOCK: u64 = 1 << 10;
+    static BLOCKS: AtomicU64 = AtomicU64::new(1);
+    thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+    let id =
+        Some(NEXT.get()).filter(|id| id % BLOCK != 0).unwrap_or_else(|| BLOCKS.fetch_add(1, Relaxed) * BLOCK);
+    NEXT.set(id + 1);
+    id
+}
+
+extern "C" fn count(tally: Tally, amount: u64) {
+    tallies::add(tally, amount);
+}
+
+extern "C" fn request(
+    request: Slice<u8>,
+    answer: extern "C" fn(*mut c_void, Slice<u8>),
+    context: *mut c_void,
+) {
+    let reply = || match codec::from_bytes(request.get()) {
+        _ if os::is_unknown_child() => Some(Reply::Dormant),
+        Ok(request) => on_thread(|thread| os::protect_host(|| session::handle(thread, request))).flatten(),
+        Err(_) => Some(Reply::Failed("the process's recorder is from an older omnitrace".into())),
+    };
+    os::protect_host(|| {
+        let reply = os::with_file_io(reply).unwrap_or_else(|| Reply::Failed(INTERRUPTED.into()));
+        answer(context, codec::to_bytes(&reply)[..].into());
+    });
+}
+
+extern "C" fn own_distance() -> usize {
+    local::own_distance()
+}
+
+extern "C" fn recorder_distance() -> usize {
+    if link::is_recorder() { local::distance() } else { 0 }
+}
+
+unsafe extern "C" fn follow(gate: &WipedPage, on: bool) {
+    let change = || {
+        let gates = &mut current::published().gates;
+        // SAFETY: the caller keeps its gate mapped.
+        if on { unsafe { gates.add_follower(gate) } } else { gates.remove_follower(gate) }
+    };
+    on_thread(|_| os::protect_host(|| (!os::is_unknown_child()).then(change)));
+}
+
+extern "C" fn lost() {
+    os::protect_host(builtin::offer_our_own);
+}

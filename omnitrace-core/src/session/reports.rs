@@ -1,0 +1,64 @@
+//! What happens once a journal is complete: its reports, and the summary on stderr.
+
+use std::path::PathBuf;
+
+use super::active::Ended;
+use crate::finished::{Finished, Report};
+use omnitrace_recorder::os;
+
+#[cfg(feature = "reports")]
+pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
+    let Ended { journal, plan, .. } = ended;
+    let mut report = Report::write(&open(journal)?);
+    if plan.settings.cout_output {
+        let mut tables = Vec::new();
+        report.write_tables(&mut tables).ok();
+        os::print(&String::from_utf8_lossy(&tables));
+    }
+    // One message about the disk is enough.
+    if plan.settings.verbose >= 0 && ended.whole && report.failure.is_none() {
+        os::print(&omnitrace_report::Summary::short(&report).to_string());
+        if plan.settings.verbose > 0 {
+            report.files.iter().for_each(|file| os::say(format_args!("wrote {}", file.display())));
+        }
+    }
+    report.failure.take().map_or(Ok(Some(report)), Err)
+}
+
+#[cfg(not(feature = "reports"))]
+pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
+    if ended.plan.settings.verbose >= 0 {
+        os::say(format_args!(
+            "for the trace and the profile, run: omnitrace report {}",
+            ended.journal.display()
+        ));
+    }
+    Ok(None)
+}
+
+/// Whether this process of `omnitrace run` has only gauges and thread hooks to show.
+pub fn is_idle_in_run(_ended: &Ended) -> bool {
+    #[cfg(feature = "reports")]
+    if std::env::var_os("OMNITRACE_RUN_PID").is_some() {
+        return open(&_ended.journal).is_ok_and(|journal| omnitrace_report::content(&journal).is_idle());
+    }
+    false
+}
+
+/// The reports of a journal that another copy of this crate has finished.
+#[cfg(feature = "reports")]
+pub fn reread(journal: PathBuf) -> Result<Finished, String> {
+    let mut report = Report::write(&open(&journal)?);
+    report.failure.take().map_or(Ok(Finished { journal, report: Some(report) }), Err)
+}
+
+#[cfg(not(feature = "reports"))]
+pub fn reread(journal: PathBuf) -> Result<Finished, String> {
+    Ok(Finished { journal, report: None })
+}
+
+#[cfg(feature = "reports")]
+fn open(journal: &std::path::Path) -> Result<omnitrace_journal::Journal, String> {
+    omnitrace_journal::Journal::open(journal)
+        .map_err(|error| format!("cannot read {}: {error}", journal.display()))
+}

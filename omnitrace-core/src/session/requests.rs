@@ -1,0 +1,73 @@
+//! Meets the requests of any copy of this crate.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+
+use omnitrace_recorder::gate::{CLOSED, gate};
+use omnitrace_recorder::thread::Thread;
+use omnitrace_recorder::{current, local, os};
+
+use super::control::Control;
+use super::process::with_control;
+use super::reports;
+use super::waking::{attach, loaded, wake};
+use crate::finished::Finished;
+use crate::link;
+use crate::source::interface::Occasion;
+use crate::source::registered_gauges;
+use crate::wire::{INTERRUPTED, Reply, Request};
+
+/// The caller holds the thread's state and protects the host.
+#[allow(unsafe_code)]
+pub fn handle(thread: &mut Thread, request: Request) -> Reply {
+    match request {
+        Request::Start(overrides) => return starting(|control| control.start_session(&overrides)),
+        Request::Finish(session) => {
+            let journal = |finished: Finished| Reply::Finished(finished.journal.into_os_string().into_vec());
+            return finish_here(session).map_or_else(Reply::Failed, |it| it.map_or(Reply::Dormant, journal));
+        }
+        Request::Init => starting(Control::init),
+        Request::Finalize => with_control(Control::finalize),
+        Request::Reconsider => with_control(|control| {
+            if !control.has_recorded() && gate() == CLOSED {
+                current::published().reopen();
+            }
+        }),
+        Request::AddComponent(offer) => with_control(|control| control.add_component(offer)),
+        // SAFETY: only `gauge::register` makes this request.
+        Request::AddGauge(gauge) => unsafe { registered_gauges::add(gauge) },
+        Request::Loaded { cuda_starts } => {
+            loaded(if cuda_starts { Occasion::DriverStarts } else { Occasion::Ordinary })
+        }
+        Request::Rank(..) if !wake(thread) => {}
+        Request::Rank(rank, size) => with_control(|control| control.set_rank(rank, size)),
+        Request::Pause(_) | Request::PauseThread(_) if !wake(thread) => return Reply::Dormant,
+        Request::Pause(paused) => _ = current::published().update(|current| current.paused = paused),
+        Request::PauseThread(paused) => thread.pause(paused),
+    }
+    Reply::Done
+}
+
+fn starting<R>(start: impl FnOnce(&mut Control) -> R) -> R {
+    link::stay_loaded();
+    let result = with_control(start);
+    attach(Occasion::Ordinary);
+    result
+}
+
+fn finish_here(session: u32) -> Result<Option<Finished>, String> {
+    if os::is_unknown_child() { Ok(None) } else { with_control(|control| control.finish_session(session)) }
+}
+
+/// Finishes a session. Another copy's report cannot be handed over, so then the journal is read again.
+pub fn finish(session: u32) -> Result<Option<Finished>, String> {
+    if link::is_recorder() {
+        let finished = local::with(|_| os::protect_host(|| os::with_file_io(|| finish_here(session))));
+        return finished.flatten().unwrap_or_else(|| Err(INTERRUPTED.into()));
+    }
+    match link::request(&Request::Finish(session)) {
+        Reply::Finished(journal) => reports::reread(OsString::from_vec(journal).into()).map(Some),
+        Reply::Failed(failure) => Err(failure),
+        _ => Ok(None),
+    }
+}

@@ -1,0 +1,123 @@
+//! The general form of the hooks. The quick one is the recorder's, in `by_address`.
+//!
+//! In the recorder's copy, what a thread knows of each function is in its state, where the quick form finds it. Any
+//! other copy keeps that by itself, and records through the table.
+
+use std::cell::RefCell;
+
+use omnitrace_journal::format::codec;
+use omnitrace_journal::format::name::{THROTTLED, USER};
+use omnitrace_journal::format::record::Kind;
+use omnitrace_journal::format::tally::Tally;
+use omnitrace_recorder::abi::Token;
+use omnitrace_recorder::chain::Chain;
+use omnitrace_recorder::function_table::FunctionTable;
+use omnitrace_recorder::thread::Thread;
+use omnitrace_recorder::{local, names, os};
+use omnitrace_settings::Settings;
+
+use super::naming::wanted_name;
+use super::throttle::{Throttle, first_seen};
+use crate::environment;
+use crate::link::{self, Handle};
+
+const CATEGORY: &[u8] = b"host";
+
+/// The function at this address is entered.
+pub fn enter(address: usize) {
+    if link::is_active() {
+        hook(|thread| enter_in_recorder(thread, address), |guest| guest.enter(address));
+    }
+}
+
+/// The function at this address returns.
+pub fn exit(address: usize) {
+    hook(|thread| exit_in_recorder(thread, address), |guest| guest.exit(address));
+}
+
+fn hook(
+    in_recorder: impl FnOnce(&mut Thread) -> Option<()>,
+    in_guest: impl FnOnce(&mut Guest) -> Option<()>,
+) {
+    thread_local!(static GUEST: RefCell<Option<Guest>> = const { RefCell::new(None) });
+    let done = if link::is_recorder() {
+        local::with(|thread| os::protect_host(|| in_recorder(thread))).is_some()
+    } else {
+        let work = |guest: &RefCell<Option<Guest>>| {
+            guest.try_borrow_mut().map(|mut guest| in_guest(guest.get_or_insert_with(Guest::new))).is_ok()
+        };
+        // Registering the destructor allocates, and an instrumented allocator comes back here.
+        !os::is_our_work() && os::protect_host(|| GUEST.try_with(work)) == Some(Ok(true))
+    };
+    if !done {
+        link::count(Tally::REENTRANT_CALLS);
+    }
+}
+
+fn throttled(name: &str) -> Vec<u64> {
+    codec::to_words(&(format!("{THROTTLED}{name}"), ""))
+}
+
+fn enter_in_recorder(thread: &mut Thread, address: usize) -> Option<()> {
+    if thread.functions.get(address).is_none() {
+        let settings = thread.settings()?;
+        let text = os::uncancellable(|| wanted_name(address, settings));
+        let name = text.and_then(|text| names::intern(names::intern(USER, CATEGORY)?.id, text.as_bytes()));
+        thread.functions.add(first_seen(address, name));
+    }
+    let name = Throttle::new(thread.settings()?).enter(thread.functions.get(address)?)?;
+    thread.begin(name, &[], true);
+    Some(())
+}
+
+fn exit_in_recorder(thread: &mut Thread, address: usize) -> Option<()> {
+    local::follow_gate(thread).then_some(())?;
+    let (name, is_last) = Throttle::new(thread.settings()?).exit(thread.functions.get(address)?)?;
+    if is_last {
+        thread.append(Kind::FACT, 0, &throttled(&String::from_utf8_lossy(name.text())));
+    }
+    thread.end_function(name);
+    Some(())
+}
+
+/// A thread's functions in a copy that is not the recorder.
+struct Guest {
+    settings: &'static Settings,
+    functions: FunctionTable<Handle>,
+    /// The calls that are open, each with its function's address.
+    open: Vec<(usize, Token)>,
+}
+
+impl Guest {
+    fn new() -> Self {
+        static SETTINGS: Chain<Settings> = Chain::new();
+        let settings = SETTINGS.find_or_add(|_| true, |_| os::uncancellable(environment::settings));
+        Self { settings, functions: FunctionTable::new(), open: Vec::new() }
+    }
+
+    fn name(&self, address: usize) -> Option<String> {
+        os::uncancellable(|| wanted_name(address, self.settings))
+    }
+
+    fn enter(&mut self, address: usize) -> Option<()> {
+        if self.functions.get(address).is_none() {
+            let category = link::intern(USER, CATEGORY)?.id();
+            let name = self.name(address).and_then(|text| link::intern(category, text.as_bytes()));
+            self.functions.add(first_seen(address, name));
+        }
+        let name = Throttle::new(self.settings).enter(self.functions.get(address)?)?;
+        self.open.push((address, link::begin_with(name, &[])));
+        Some(())
+    }
+
+    fn exit(&mut self, address: usize) -> Option<()> {
+        let (name, is_last) = Throttle::new(self.settings).exit(self.functions.get(address)?)?;
+        if let Some(text) = is_last.then(|| self.name(address)).flatten() {
+            link::event(Kind::FACT, name, &throttled(&text));
+        }
+        let depth = self.open.iter().rposition(|open| open.0 == address)?;
+        let (_, token) = self.open.drain(depth..).next()?;
+        link::end(link::Local::nearest(), token);
+        Some(())
+    }
+}

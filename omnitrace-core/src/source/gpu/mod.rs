@@ -1,0 +1,105 @@
+//! GPU tracing. `roctracer` and `cupti` adapt the vendors' callbacks to one `model`.
+//!
+//! A tracer is attached once its runtime is in the process, and stays so. Between sessions its callbacks do nothing.
+
+#![allow(unsafe_code)]
+
+mod cupti;
+mod facts;
+mod gauges;
+mod model;
+pub mod nvtx;
+pub mod outgoing;
+mod roctracer;
+mod runtimes;
+mod smi;
+mod tracer;
+
+use std::path::Path;
+use std::time::Duration;
+
+use omnitrace_settings::Settings;
+use omnitrace_sys as sys;
+
+use self::runtimes::Runtimes;
+use super::interface::{Item, Occasion, Section, Service, Source, ask_to_attach};
+use super::polling::Polling;
+use crate::component::catalog::Entry;
+use crate::markers::{NvtxMarker, RoctxMarker};
+
+const FLUSH_EVERY: Duration = Duration::from_millis(500);
+
+pub struct Gpus;
+
+impl Source for Gpus {
+    fn items(&self, _: &Settings) -> Vec<Item> {
+        let [rocm_smi, amd_smi, nvml] = [smi::rocm_smi, smi::amd_smi, smi::nvml].map(|find| find().map(drop));
+        let any = rocm_smi.is_ok() || amd_smi.is_ok() || nvml.is_ok();
+        let gauge = any.then_some(()).ok_or("it needs rocm-smi, amd-smi or nvml".to_owned());
+        let libraries = [
+            ("roctracer", "HIP calls, kernels, copies and ROCTx ranges.", sys::roctracer::api().map(drop)),
+            ("rocm-smi", "Gauges of AMD GPUs.", rocm_smi),
+            ("amd-smi", "The same, where rocm-smi is missing.", amd_smi),
+            ("cupti", "CUDA calls, kernels and copies.", sys::cupti::api().map(drop)),
+            ("nvml", "Gauges of NVIDIA GPUs.", nvml),
+        ];
+        let gauges = gauges::METRICS.map(|(_, _, about)| (about[0], about[1], gauge.clone()));
+        let item = |(label, about, availability)| Item::new(Section::Devices, label, about, availability);
+        libraries.into_iter().chain(gauges).map(item).collect()
+    }
+
+    fn components(&self) -> Vec<&'static Entry> {
+        vec![Entry::of::<RoctxMarker>(), Entry::of::<NvtxMarker>()]
+    }
+
+    fn wants_recording(&self, _: &Settings, occasion: Occasion) -> bool {
+        Runtimes::ready(occasion).any()
+    }
+
+    fn attach(&self, settings: &Settings, occasion: Occasion) {
+        let runtimes = Runtimes::ready(occasion);
+        if settings.use_cupti.unwrap_or(runtimes.cuda) {
+            cupti::attach();
+        }
+        roctracer::attach(runtimes, settings);
+        gauges::start(runtimes, settings);
+    }
+
+    fn services(&self, settings: &Settings) -> Vec<Box<dyn Service>> {
+        let has_gpu = ["/dev/kfd", "/dev/nvidiactl"].iter().any(|device| Path::new(device).exists());
+        let looks_out = has_gpu && std::env::var_os("OMNITRACE_RUN_PID").is_none();
+        let mut services: Vec<Box<dyn Service>> = vec![Box::new(Flushing { looks_out, facts: 0 })];
+        services.extend(Polling::of(settings, vec![gauges::reader(settings)]));
+        services
+    }
+}
+
+/// Flushes the tracers as the run goes, and looks out for a runtime that is loaded without our being told.
+struct Flushing {
+    looks_out: bool,
+    /// How many are recorded.
+    facts: usize,
+}
+
+impl Flushing {
+    fn flush(&mut self, everything: bool) {
+        cupti::flush(everything);
+        roctracer::flush();
+        self.facts = facts::record(self.facts);
+    }
+}
+
+impl Service for Flushing {
+    fn turn(&mut self) -> Duration {
+        self.flush(false);
+        if self.looks_out && Runtimes::mapped().any() {
+            self.looks_out = false;
+            ask_to_attach();
+        }
+        FLUSH_EVERY
+    }
+
+    fn detach(&mut self) {
+        self.flush(true);
+    }
+}

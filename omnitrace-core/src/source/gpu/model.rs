@@ -1,0 +1,209 @@
+//! What any vendor's tracer tells: calls on the host, and the work that they launch on a device.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char};
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
+
+use omnitrace_journal::demangle;
+use omnitrace_journal::format::attachment::{Attachments, Value};
+use omnitrace_journal::format::name::{Merge, Name, USER};
+use omnitrace_journal::format::record::{Kind, Work};
+use omnitrace_journal::format::tally::Tally;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::link::{self, Handle, Slot};
+use crate::marking::fields::Key;
+use omnitrace_recorder::abi::{Status, Token};
+use omnitrace_recorder::os;
+
+/// More than any runtime has functions.
+const FUNCTIONS: usize = 1024;
+/// Launches whose being wanted is remembered.
+const RECENT_LAUNCHES: usize = 1 << 16;
+
+/// One runtime, as the trace and the profile name it.
+pub struct Runtime {
+    /// What starts the names of its tracks.
+    name: &'static str,
+    /// Of its calls, and of its work.
+    categories: [&'static str; 2],
+    /// The component that its device time goes to.
+    component: &'static str,
+    /// Keeps its correlation ids apart from other flows.
+    ids: u64,
+    functions: [Slot; 2 * FUNCTIONS],
+    /// Work that was launched in a pause is left out too.
+    in_pause: [AtomicBool; RECENT_LAUNCHES],
+}
+
+pub static HIP: Runtime = Runtime::new("HIP", ["rocm_hip", "device_hip"], "roctracer", 1 << 61);
+pub static HSA: Runtime = Runtime::new("HSA", ["rocm_hsa", "device_hsa"], "roctracer_hsa", 1 << 61);
+pub static CUDA: Runtime = Runtime::new("CUDA", ["cuda_api", "device_cuda"], "cupti", 2 << 61);
+
+/// A call of a runtime's function.
+pub struct Call {
+    /// The function's number, and whether it counts among the driver's.
+    pub function: (u32, bool),
+    /// Its correlation id, if it can launch work.
+    pub launch: Option<u64>,
+    /// Whether it gets a slice.
+    pub shown: bool,
+}
+
+pub enum Action<'a> {
+    /// Its mangled name, and its grid and block if they are known.
+    Kernel(&'a [u8], Option<[[i32; 3]; 2]>),
+    /// Its direction and its bytes.
+    Copy(&'static str, u64),
+    Fill(u64),
+    Barrier,
+}
+
+/// Work that a device has done.
+pub struct Activity<'a> {
+    pub action: Action<'a>,
+    pub device: u32,
+    pub queue: u64,
+    pub correlation: u64,
+    /// On the monotonic clock.
+    pub begin_ns: u64,
+    pub end_ns: u64,
+}
+
+/// A C string's bytes. NULL reads as empty.
+pub unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
+    // SAFETY: the caller passes NULL or a C string.
+    if text.is_null() { &[] } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
+}
+
+thread_local! {
+    /// The calls that this thread is in. They nest only where one runtime is built on another.
+    static CALLS: [Cell<Token>; 8] = const { [const { Cell::new(Token::NONE) }; 8] };
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Whether this thread is in a call.
+pub fn is_in_call() -> bool {
+    DEPTH.get() > 0
+}
+
+/// Stands for [`Runtime::enter`] in a call that is left out.
+pub fn pass() {
+    push(Token::NONE);
+}
+
+fn push(token: Token) {
+    CALLS.with(|calls| calls.get(DEPTH.replace(DEPTH.get() + 1)).map(|call| call.set(token)));
+}
+
+/// Ends the innermost call.
+pub fn exit() {
+    let Some(depth) = DEPTH.get().checked_sub(1) else { return };
+    DEPTH.set(depth);
+    if let Some(token) = CALLS.with(|calls| calls.get(depth).map(Cell::get)).filter(|&it| it != Token::NONE) {
+        link::end_with(token, &[]);
+    }
+}
+
+impl Runtime {
+    const fn new(
+        name: &'static str,
+        categories: [&'static str; 2],
+        component: &'static str,
+        ids: u64,
+    ) -> Self {
+        let (functions, in_pause) = ([const { Slot::new() }; _], [const { AtomicBool::new(false) }; _]);
+        Self { name, categories, component, ids, functions, in_pause }
+    }
+
+    /// Begins a call. `name` is asked once for each function.
+    pub fn enter<'a>(&self, call: Call, name: impl FnOnce() -> &'a [u8]) {
+        let begin = || {
+            let slot = self.functions.get(2 * call.function.0 as usize + usize::from(call.function.1))?;
+            let name = slot
+                .get_or(|| link::intern(link::intern(USER, self.categories[0].as_bytes())?.id(), name()))?;
+            let mut flow = Attachments::default();
+            if let Some(id) = call.launch {
+                let paused = link::event(Kind::LAUNCH, name, &[self.ids | id]) != Status::DONE;
+                self.in_pause[id as usize % RECENT_LAUNCHES].store(paused, Relaxed);
+                flow.push(0, Value::Flow(self.ids | id));
+            }
+            call.shown.then(|| link::begin_bare(name, flow.words()))
+        };
+        push(link::is_listening().then(begin).flatten().unwrap_or(Token::NONE));
+    }
+
+    /// Records work. Any thread of the vendor's may call this.
+    pub fn deliver(&self, activity: &Activity<'_>) {
+        static KEYS: [Key; 3] = [Key::new("bytes"), Key::new("grid"), Key::new("block")];
+        if !link::is_listening()
+            || self.in_pause[activity.correlation as usize % RECENT_LAUNCHES].load(Relaxed)
+        {
+            return;
+        }
+        let record = || {
+            let [name, track, metric] = self.names(activity)?;
+            let (begin_ns, end_ns) = (activity.begin_ns, activity.end_ns);
+            let (launch, track, metric) =
+                (self.ids | activity.correlation, track.id().into(), metric.id().into());
+            let mut payload = Attachments::default();
+            payload.extend(&Work { launch, track, metric, begin_ns, end_ns }.words());
+            payload.push(0, Value::Flow(launch));
+            match activity.action {
+                Action::Copy(_, bytes @ 1..) | Action::Fill(bytes @ 1..) => {
+                    payload.push(KEYS[0].id()?, Value::Uint(bytes))
+                }
+                Action::Kernel(_, Some(shape)) => {
+                    for (key, [x, y, z]) in KEYS[1..].iter().zip(shape) {
+                        let mut text = std::io::Cursor::new([0; 40]);
+                        write!(text, "{x} {y} {z}").ok()?;
+                        payload.push(key.id()?, Value::Text(&text.get_ref()[..text.position() as usize]));
+                    }
+                }
+                _ => {}
+            }
+            Some(link::event(Kind::WORK, name, payload.words()))
+        };
+        if activity.begin_ns == 0 || activity.end_ns < activity.begin_ns || record().is_none() {
+            link::count(Tally::DEVICE_RECORDS);
+        }
+    }
+
+    /// The names of the work, of its track and of its metric.
+    fn names(&self, activity: &Activity<'_>) -> Option<[Handle; 3]> {
+        static KNOWN: LazyLock<Mutex<FxHashMap<Vec<u8>, [Handle; 3]>>> = LazyLock::new(Mutex::default);
+        let text = match activity.action {
+            Action::Kernel([], _) => b"(unnamed kernel)",
+            Action::Kernel(name, _) => name,
+            Action::Copy(direction, _) => direction.as_bytes(),
+            Action::Fill(_) => b"Fill",
+            Action::Barrier => b"Barrier",
+        };
+        let mut key = SmallVec::<[u8; 512]>::new();
+        for part in
+            [self.name.as_bytes(), &activity.device.to_le_bytes(), &activity.queue.to_le_bytes(), text]
+        {
+            key.extend_from_slice(part);
+        }
+        let mut known = os::lock(&KNOWN);
+        if let Some(&names) = known.get(&key[..]) {
+            return Some(names);
+        }
+        let category = link::intern(USER, self.categories[1].as_bytes())?.id();
+        let define = |text: &str, source, about| {
+            link::define(|| {
+                Some(Name { category, ..Name::of_quantity(text, source, about, "ns", Merge::Sum) })
+            })
+        };
+        let track = format!("{} Activity Device {}, Queue {}", self.name, activity.device, activity.queue);
+        let names = [
+            define(&demangle::kernel(text), "gpu_kernels", "Device time of each kernel, copy and fill.")?,
+            link::intern(category, track.as_bytes())?,
+            define(self.component, self.component, "Device time of the work that a region launched.")?,
+        ];
+        Some(*known.entry(key.to_vec()).or_insert(names))
+    }
+}

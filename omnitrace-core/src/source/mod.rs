@@ -1,0 +1,30 @@
+//! The sources: whatever produces events besides the program's own regions.
+//!
+//! To add one, write a module that implements [`Source`], and name it in [`SOURCES`].
+
+mod components;
+#[cfg(feature = "sampling")]
+pub mod functions;
+#[cfg(feature = "gpu")]
+pub mod gpu;
+pub mod interface;
+mod polling;
+mod process_gauges;
+pub mod registered_gauges;
+#[cfg(feature = "sampling")]
+mod samples;
+
+use self::interface::Source;
+
+/// In the order of their turns.
+pub const SOURCES: &[&dyn Source] = &[
+    &components::Components,
+    #[cfg(feature = "sampling")]
+    &samples::Samples,
+    #[cfg(feature = "sampling")]
+    &functions::Functions,
+    &process_gauges::ProcessGauges,
+    &registered_gauges::RegisteredGauges,
+    #[cfg(feature = "gpu")]
+    &gpu::Gpus,
+];

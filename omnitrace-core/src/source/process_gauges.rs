@@ -1,0 +1,126 @@
+//! The gauges of the process and its CPUs, on Omnitrace's track names.
+
+use std::path::Path;
+
+use omnitrace_recorder::os;
+use omnitrace_settings::{Ranges, Settings};
+
+use super::interface::{Item, Occasion, Section, Service, Source};
+use super::polling::{Pace, Polling};
+use crate::component::perf;
+use crate::component::readings::{memory, ns, of_process, peak_bytes};
+use crate::environment::is_first_of_run;
+use crate::gauge::{Gauge, Reader, Tracks, reader};
+
+/// Each one's label, description, unit and category, its track, and its reading. The part of a label before the
+/// slash names the profile that they share.
+type Simple = ([&'static str; 4], &'static str, fn() -> Option<u64>);
+
+#[rustfmt::skip]
+const SIMPLE: [Simple; 7] = [
+    (["process_sampling/memory_usage", "Resident size.", "B", "process_page_fault"], "CPU Memory Usage (S)", || memory(1)),
+    (["process_sampling/virtual_memory_usage", "Virtual size.", "B", "process_virtual_memory"], "CPU Virtual Memory Usage (S)", || memory(0)),
+    (["process_sampling/peak_memory", "Peak resident size.", "B", "process_memory_hwm"], "CPU Peak Memory (S)", peak_bytes),
+    (["process_sampling/context_switches", "Context switches so far.", "", "process_context_switch"], "CPU Context Switches (S)", || of_process(|it| it.ru_nvcsw + it.ru_nivcsw)),
+    (["process_sampling/page_faults", "Page faults so far.", "", "process_page_fault"], "CPU Page Faults (S)", || of_process(|it| it.ru_minflt + it.ru_majflt)),
+    (["process_sampling/user_time", "User-mode time so far.", "ns", "process_user_cpu_time"], "CPU User Time (S)", || of_process(|it| ns(it.ru_utime))),
+    (["process_sampling/kernel_time", "Kernel time so far.", "ns", "process_kernel_cpu_time"], "CPU Kernel Time (S)", || of_process(|it| ns(it.ru_stime))),
+];
+
+pub struct ProcessGauges;
+
+impl Source for ProcessGauges {
+    fn items(&self, settings: &Settings) -> Vec<Item> {
+        let item = |label, about, told: bool| {
+            Item::new(
+                Section::Gauges,
+                label,
+                about,
+                told.then_some(()).ok_or("the kernel does not tell".into()),
+            )
+        };
+        let mut items =
+            Vec::from_iter(SIMPLE.map(|(about, _, read)| item(about[0], about[1], read().is_some())));
+        let frequencies = CpuFrequency::now(&settings.sampling_cpus);
+        items.push(item(CpuFrequency::LABEL, CpuFrequency::DESCRIPTION, !frequencies.is_empty()));
+        items.push(item(ThreadCounters::LABEL, ThreadCounters::DESCRIPTION, true));
+        items
+    }
+
+    fn wants_recording(&self, settings: &Settings, _: Occasion) -> bool {
+        settings.asks_for_gauges() && is_first_of_run()
+    }
+
+    fn services(&self, settings: &Settings) -> Vec<Box<dyn Service>> {
+        let simple = |(about, track, read): Simple| -> Reader {
+            let mut tracks = Tracks::new(about);
+            Box::new(move || read().into_iter().for_each(|value| tracks.set(track, value as f64)))
+        };
+        let frequency = CpuFrequency { cpus: settings.sampling_cpus.clone(), pace: Pace::new(500) };
+        let frequency = settings.cpu_freq_enabled.then(|| reader(frequency));
+        let gauges = SIMPLE.into_iter().map(simple).chain(frequency).chain([reader(ThreadCounters)]);
+        Polling::of(settings, gauges.collect())
+    }
+}
+
+struct CpuFrequency {
+    cpus: Ranges,
+    pace: Pace,
+}
+
+impl CpuFrequency {
+    /// The chosen CPUs that the process may run on, each with its MHz.
+    fn now(chosen: &Ranges) -> Vec<(usize, f64)> {
+        let cpus: Vec<_> = os::allowed_cpus().filter(|&cpu| chosen.contains(cpu)).collect();
+        let scaling = |&cpu: &usize| {
+            let khz: f64 =
+                os::read_trimmed(format!("/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_cur_freq"))
+                    .parse()
+                    .ok()?;
+            Some((cpu, khz / 1e3))
+        };
+        // A virtual machine has no cpufreq.
+        cpus.iter().map(scaling).collect::<Option<_>>().unwrap_or_else(|| {
+            let text = os::read_trimmed("/proc/cpuinfo");
+            let values = |key| {
+                text.lines().filter_map(move |line| {
+                    line.strip_prefix(key)?.split(':').nth(1)?.trim().parse::<f64>().ok()
+                })
+            };
+            let all = values("processor").map(|cpu| cpu as usize).zip(values("cpu MHz"));
+            all.filter(|(cpu, _)| cpus.contains(cpu)).collect()
+        })
+    }
+}
+
+impl Gauge for CpuFrequency {
+    const LABEL: &'static str = "process_sampling/cpu_frequency";
+    const DESCRIPTION: &'static str = "Frequency of each CPU that the process may use.";
+    const UNIT: &'static str = "MHz";
+    const CATEGORY: &'static str = "cpu_frequency";
+
+    fn read(&mut self, tracks: &mut Tracks) {
+        let set = |(cpu, mhz)| tracks.set(&format!("CPU Frequency [{cpu}] (S)"), mhz);
+        self.pace.run(|| Self::now(&self.cpus).into_iter().for_each(set));
+    }
+}
+
+/// Reads each counter once more after its thread has ended.
+struct ThreadCounters;
+
+impl Gauge for ThreadCounters {
+    const LABEL: &'static str = "process_sampling/thread_counters";
+    const DESCRIPTION: &'static str = "Each thread's perf counters so far, if components use them.";
+    const CATEGORY: &'static str = "thread_hardware_counter";
+
+    fn read(&mut self, tracks: &mut Tracks) {
+        let mut readings = Vec::new();
+        perf::OPEN.for_each(|counters| {
+            readings.extend(counters.iter().filter_map(|it| Some((it.event.0, it.tid, it.read()?))));
+            counters.retain(|counter| Path::new(&format!("/proc/self/task/{}", counter.tid)).exists());
+        });
+        for (event, tid, count) in readings {
+            tracks.set(&format!("Thread {event} [{tid}] (S)"), count as f64);
+        }
+    }
+}

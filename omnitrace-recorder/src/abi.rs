@@ -1,0 +1,115 @@
+//! The values that pass between two copies of the SDK. Their layouts never change.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::mem::{MaybeUninit, transmute};
+
+/// Stands for one open region of one thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Token(pub u64);
+
+impl Token {
+    /// No region was opened.
+    pub const NONE: Self = Self(0);
+
+    /// Whether the region's begin went into the ring. A token's low byte says that in every release.
+    #[inline(always)]
+    pub fn is_recorded(self) -> bool {
+        self.0 & 0x81 == 1
+    }
+}
+
+/// How a recording call went. The numbers are those of the C API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Status(pub i32);
+
+impl Status {
+    /// It was taken.
+    pub const DONE: Self = Self(0);
+    /// No session runs.
+    pub const DORMANT: Self = Self(1);
+    /// An argument was wrong.
+    pub const BAD_VALUE: Self = Self(2);
+}
+
+/// A slice in C's terms.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Slice<'a, T>(*const T, usize, PhantomData<&'a [T]>);
+
+// SAFETY: it is a shared slice.
+unsafe impl<T: Sync> Sync for Slice<'_, T> {}
+
+impl<'a, T> From<&'a [T]> for Slice<'a, T> {
+    #[inline(always)]
+    fn from(slice: &'a [T]) -> Self {
+        Self::new(slice)
+    }
+}
+
+impl<'a, T> Slice<'a, T> {
+    #[inline(always)]
+    pub const fn new(slice: &'a [T]) -> Self {
+        Self(slice.as_ptr(), slice.len(), PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &'a [T] {
+        // SAFETY: it was made from a slice with this lifetime.
+        unsafe { std::slice::from_raw_parts(self.0, self.1) }
+    }
+}
+
+/// Room for a running component.
+pub type State = MaybeUninit<[u64; 4]>;
+
+/// Takes a context and the region's name. Returns whether it has filled the state.
+pub type Start = unsafe extern "C" fn(usize, &mut State, Slice<u8>) -> bool;
+/// Uses the state up. NaN is no value.
+pub type Stop = unsafe extern "C" fn(&mut State) -> f64;
+
+/// A component without its type.
+#[derive(Clone, Copy, Debug)]
+pub struct AnyComponent {
+    context: usize,
+    start: Start,
+    stop: Stop,
+}
+
+impl AnyComponent {
+    /// # Safety
+    ///
+    /// The addresses are a context, a [`Start`] that takes it and the matching [`Stop`], and they stay valid.
+    pub unsafe fn from_addresses([context, start, stop]: [usize; 3]) -> Self {
+        // SAFETY: the caller vouches for the types.
+        unsafe {
+            Self { context, start: transmute::<usize, Start>(start), stop: transmute::<usize, Stop>(stop) }
+        }
+    }
+
+    /// Takes its first reading, unless it does not work here.
+    pub fn start(self, region: &[u8]) -> Option<RunningComponent> {
+        let mut state = State::uninit();
+        // SAFETY: promised to `from_addresses`.
+        let started = unsafe { (self.start)(self.context, &mut state, region.into()) };
+        started.then_some(RunningComponent { state, stop: self.stop, thread: PhantomData })
+    }
+}
+
+/// A component that has started on this thread.
+pub struct RunningComponent {
+    state: State,
+    stop: Stop,
+    thread: PhantomData<*const ()>,
+}
+
+impl RunningComponent {
+    /// Gives its value, if it has one.
+    pub fn stop(mut self) -> Option<f64> {
+        // SAFETY: the matching `start` filled the state, which is gone after this.
+        Some(unsafe { (self.stop)(&mut self.state) }).filter(|value| !value.is_nan())
+    }
+}

@@ -1,0 +1,144 @@
+//! The quick forms that start from an address: of a name that is made at run time, or of a function.
+//!
+//! A program passes the same few addresses again and again, so the name that an address last had is tried
+//! first. It is always compared: the buffer may hold another name by now.
+
+#![allow(unsafe_code)]
+
+use crate::abi::Token;
+use crate::function_table::{Function, rarely};
+use crate::local::Local;
+use crate::names::Name;
+use crate::thread::{RECENT, Thread};
+
+#[inline(always)]
+fn recent(thread: &mut Thread, text: *const u8) -> &mut &'static Name {
+    let hash = (text.addr() as u32).wrapping_mul(0x9e37_79b9);
+    &mut thread.recent[(hash >> (u32::BITS - RECENT.ilog2())) as usize]
+}
+
+/// Begins a region in the category `user`.
+#[inline(always)]
+pub fn begin(local: &Local, text: &[u8]) -> Option<Token> {
+    local.quickly(
+        #[inline(always)]
+        |thread| {
+            let name = *recent(thread, text.as_ptr());
+            if is(name, text) { thread.begin_quickly(name) } else { None }
+        },
+    )
+}
+
+/// [`begin`] for a text that was not at this address before. `find` gives its name.
+#[inline]
+pub fn begin_moved(
+    local: &Local,
+    text: &[u8],
+    find: impl FnOnce() -> Option<&'static Name>,
+) -> Option<Token> {
+    local.quickly(|thread| {
+        let name = find()?;
+        *recent(thread, text.as_ptr()) = name;
+        thread.begin_quickly(name)
+    })
+}
+
+/// Ends the innermost region if it has this name.
+#[inline(always)]
+pub fn end(local: &Local, text: &[u8]) -> Option<()> {
+    local.quickly(
+        #[inline(always)]
+        |thread| {
+            thread.end_quickly(
+                #[inline(always)]
+                |top| is(top.name, text),
+            )
+        },
+    )
+}
+
+/// [`begin`] for a C string.
+///
+/// # Safety
+///
+/// `text` is NULL or a C string.
+#[inline(always)]
+pub unsafe fn begin_c(local: &Local, text: *const u8) -> Option<Token> {
+    local.quickly(
+        #[inline(always)]
+        |thread| {
+            let name = *recent(thread, text);
+            // SAFETY: the caller vouches for `text`.
+            if unsafe { is_c(name, text) } { thread.begin_quickly(name) } else { None }
+        },
+    )
+}
+
+/// [`end`] for a C string.
+///
+/// # Safety
+///
+/// `text` is NULL or a C string.
+#[inline(always)]
+pub unsafe fn end_c(local: &Local, text: *const u8) -> Option<()> {
+    local.quickly(
+        #[inline(always)]
+        |thread| {
+            // SAFETY: the caller vouches for `text`.
+            unsafe {
+                thread.end_quickly(
+                    #[inline(always)]
+                    |top| is_c(top.name, text),
+                )
+            }
+        },
+    )
+}
+
+/// Begins the region of a call of the function at this address, or passes over one that is not recorded.
+#[inline(always)]
+pub fn enter_function(local: &Local, address: usize) -> Option<()> {
+    local.quickly(
+        #[inline(always)]
+        |thread| match thread.functions.slot(address)? {
+            Function { countdown: countdown @ 1.., name: Some(name), .. } => {
+                *countdown -= 1;
+                let name = *name;
+                thread.begin_quickly(name).map(drop)
+            }
+            function => {
+                rarely();
+                function.off.then(|| function.skipped += 1)
+            }
+        },
+    )
+}
+
+/// The same for its return.
+#[inline(always)]
+pub fn exit_function(local: &Local, address: usize) -> Option<()> {
+    local.quickly(
+        #[inline(always)]
+        |thread| match thread.functions.slot(address)? {
+            Function { skipped: 0, timed_depth: 0, name: Some(name), .. } => {
+                let name = *name;
+                thread.end_quickly(|top| std::ptr::eq(top.name, name))
+            }
+            function => {
+                rarely();
+                (function.skipped > 0).then(|| function.skipped -= 1)
+            }
+        },
+    )
+}
+
+#[inline(always)]
+fn is(name: &Name, text: &[u8]) -> bool {
+    name.spelling.is(name.text(), text)
+}
+
+#[inline(always)]
+unsafe fn is_c(name: &Name, text: *const u8) -> bool {
+    // SAFETY: the caller passes NULL or a C string.
+    unsafe { name.spelling.is_c(name.text(), text) }
+}

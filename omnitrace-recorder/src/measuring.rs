@@ -1,0 +1,56 @@
+//! What a thread's open regions measure: the run-time bundle, and the values of data trackers.
+
+use omnitrace_journal::format::attachment::{Attachments, Value};
+
+use crate::abi::{AnyComponent, RunningComponent};
+
+/// A member of the run-time bundle.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub metric: u32,
+    pub component: AnyComponent,
+}
+
+/// Both lists are in the order of depth, which counts the regions around the one meant.
+pub struct Measuring {
+    running: Vec<(usize, u32, RunningComponent)>,
+    stored: Vec<(usize, u32, f64)>,
+}
+
+impl Measuring {
+    pub const fn new() -> Self {
+        Self { running: Vec::new(), stored: Vec::new() }
+    }
+
+    pub fn start(&mut self, depth: usize, bundle: &[Member], region: &[u8]) {
+        self.running.reserve(bundle.len());
+        for &member in bundle {
+            if let Some(running) = member.component.start(region) {
+                self.running.push((depth, member.metric, running));
+            }
+        }
+    }
+
+    pub fn store(&mut self, depth: usize, metric: u32, value: f64) {
+        match self.stored.iter_mut().rev().take_while(|it| it.0 == depth).find(|it| it.1 == metric) {
+            Some(sum) => sum.2 += value,
+            None => self.stored.push((depth, metric, value)),
+        }
+    }
+
+    /// Adds the values of the region at `depth`. Returns whether it has handed stored values on to the `outer` one.
+    pub fn stop(&mut self, depth: usize, outer: Option<usize>, values: &mut Attachments) -> bool {
+        while let Some((_, metric, running)) = self.running.pop_if(|it| it.0 >= depth) {
+            if let Some(value) = running.stop() {
+                values.push(metric, Value::Metric(value));
+            }
+        }
+        let own: smallvec::SmallVec<[_; 4]> =
+            std::iter::from_fn(|| self.stored.pop_if(|it| it.0 >= depth)).collect();
+        for &(_, metric, value) in &own {
+            values.push(metric, Value::Metric(value));
+            outer.into_iter().for_each(|outer| self.store(outer, metric, value));
+        }
+        !own.is_empty()
+    }
+}

@@ -1,0 +1,86 @@
+//! Keeps our work on a thread of the host from being felt there.
+
+use std::cell::Cell;
+use std::mem::zeroed;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: libc::c_int, old: *mut libc::c_int) -> libc::c_int;
+}
+const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
+
+thread_local! {
+    static OUR_WORK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs work of ours, keeping `errno` and stopping a panic.
+#[inline]
+pub fn protect_host<R>(work: impl FnOnce() -> R) -> Option<R> {
+    // SAFETY: the call takes no arguments, and points to this thread's `errno`.
+    let errno = unsafe { libc::__errno_location() };
+    // SAFETY: as above.
+    let (before, outer) = (unsafe { *errno }, OUR_WORK.replace(true));
+    let result = catch_unwind(AssertUnwindSafe(work)).ok();
+    OUR_WORK.set(outer);
+    // SAFETY: as above.
+    unsafe { *errno = before };
+    result
+}
+
+/// Whether this thread is doing our work rather than the host's.
+#[inline]
+pub fn is_our_work() -> bool {
+    OUR_WORK.get()
+}
+
+/// Runs its closure when it is dropped, also by a panic.
+pub(super) struct Finally<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+/// Runs work with calls at which `pthread_cancel` would act. Our frames cannot be unwound like that.
+pub fn uncancellable<R>(work: impl FnOnce() -> R) -> R {
+    let mut state = 0;
+    // SAFETY: the pointer is to a local value.
+    unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut state) };
+    // SAFETY: as above.
+    let _restore = Finally(|| _ = unsafe { pthread_setcancelstate(state, &mut state) });
+    work()
+}
+
+/// Runs work that writes to files. It cannot be cancelled, and a file-size limit or a closed pipe gives it an error
+/// and the host no signal.
+pub fn with_file_io<R>(work: impl FnOnce() -> R) -> R {
+    const SIGNALS: [libc::c_int; 2] = [libc::SIGXFSZ, libc::SIGPIPE];
+    uncancellable(|| {
+        let (mut mask, mut pending) = (signals(&[]), signals(&[]));
+        // SAFETY: every pointer is to a local value.
+        unsafe {
+            libc::pthread_sigmask(libc::SIG_BLOCK, &signals(&SIGNALS), &mut mask);
+            libc::sigpending(&mut pending);
+        }
+        // SAFETY: every pointer is to a local value or null, where null is allowed.
+        let _restore = Finally(|| unsafe {
+            for signal in SIGNALS.into_iter().filter(|&signal| libc::sigismember(&pending, signal) == 0) {
+                libc::sigtimedwait(&signals(&[signal]), ptr::null_mut(), &zeroed());
+            }
+            libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
+        });
+        work()
+    })
+}
+
+fn signals(members: &[libc::c_int]) -> libc::sigset_t {
+    // SAFETY: all zeros are the empty set.
+    let mut set = unsafe { zeroed() };
+    for &signal in members {
+        // SAFETY: the set is a local value.
+        unsafe { libc::sigaddset(&mut set, signal) };
+    }
+    set
+}

@@ -1,0 +1,54 @@
+//! What the kernel tells of time, the machine and this thread.
+
+use std::ffi::CStr;
+use std::mem::zeroed;
+use std::path::Path;
+
+use super::host::uncancellable;
+
+/// Reads one of the kernel's clocks, in nanoseconds.
+#[inline]
+pub fn clock_ns(clock: libc::clockid_t) -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a local value.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// The kernel's id of this thread.
+pub fn tid() -> u32 {
+    // SAFETY: the call takes no arguments.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+}
+
+/// The kernel's name of this thread: at most 15 bytes.
+pub fn thread_name() -> String {
+    let mut name = [0u8; 16];
+    // SAFETY: the kernel writes at most 16 bytes.
+    unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+    CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The text of a file in `/proc` or `/sys`, without its last newline; empty if it cannot be read.
+pub fn read_trimmed(path: impl AsRef<Path>) -> String {
+    String::from_utf8_lossy(&uncancellable(|| std::fs::read(path)).unwrap_or_default())
+        .trim_end_matches('\n')
+        .into()
+}
+
+pub fn page_size() -> usize {
+    // SAFETY: the call takes only a number.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// The CPUs that the main thread may run on.
+pub fn allowed_cpus() -> impl Iterator<Item = usize> {
+    // SAFETY: all zeros are the empty set, and the call is told its size.
+    let set = unsafe {
+        let mut set: libc::cpu_set_t = zeroed();
+        libc::sched_getaffinity(libc::getpid(), size_of_val(&set), &mut set);
+        set
+    };
+    // SAFETY: each number is within the set.
+    (0..8 * size_of_val(&set)).filter(move |&cpu| unsafe { libc::CPU_ISSET(cpu, &set) })
+}

@@ -1,0 +1,27 @@
+//! System calls, and the care that keeps them from being felt by the host.
+
+#![allow(unsafe_code)]
+
+mod descriptor;
+mod files;
+mod forking;
+mod hooks;
+mod host;
+mod kernel;
+mod locks;
+pub mod maps;
+mod per_thread;
+mod stderr;
+pub mod tls;
+mod worker;
+
+pub use descriptor::{Descriptor, FileLock, KeptFile};
+pub use files::{create_private, suits_mapping};
+pub use forking::{NewChild, WipedPage, claim_process, forks, in_each_child, is_unknown_child};
+pub use hooks::{at_exit, at_thread_end};
+pub use host::{is_our_work, protect_host, uncancellable, with_file_io};
+pub use kernel::{allowed_cpus, clock_ns, page_size, read_trimmed, thread_name, tid};
+pub use locks::{ForkMutex, Heritage, lock};
+pub use per_thread::PerThread;
+pub use stderr::{print, say};
+pub use worker::{Worker, only_workers_are_left};

@@ -1,0 +1,397 @@
+//! The ring protocol: how words get from many threads to the one keeper without being lost.
+//!
+//! A ring is a series of chunks. Its [`Producer`] owns the newest, appends words to it, and publishes them
+//! with one release store of their count. Everything else happens under the [`Pool`]'s lock, once for each
+//! chunk: a full chunk is queued, the keeper [collects](Pool::collect) what was published, writes it, and
+//! [releases](Pool::release) the queued chunks for reuse. A producer that finds no free chunk waits.
+//!
+//! A chunk describes itself, so the same words can be read from the mapped file after a kill.
+
+#![allow(unsafe_code)]
+
+use std::ptr::NonNull;
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
+
+use super::sync::{
+    Arc, AtomicU64, Condvar, Mutex, MutexGuard, NAME_RING, SPARE_CHUNKS, WAKE_CHUNKS, WORDS, prefetch,
+};
+
+/// Laid out as `omnitrace_journal::format::chunk` says. All zeros are a free chunk.
+#[repr(C)]
+pub struct Chunk {
+    pub committed: AtomicU64,
+    pub ring: AtomicU64,
+    pub position: AtomicU64,
+    /// How many of the committed words the keeper has collected.
+    pub collected: AtomicU64,
+    pub unused: [AtomicU64; 4],
+    pub words: [AtomicU64; WORDS],
+}
+
+/// Memory for chunks.
+///
+/// # Safety
+///
+/// The chunks must be free, used by nothing else, and valid until the store is dropped.
+pub unsafe trait Store: Send {
+    /// More chunks, or none if there is no memory.
+    fn grow(&mut self) -> Vec<NonNull<Chunk>>;
+}
+
+/// A chunk of the pool that holds this value.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Held(NonNull<Chunk>);
+
+// SAFETY: a chunk is all atomics.
+unsafe impl Send for Held {}
+
+impl Held {
+    #[inline(always)]
+    fn get(&self) -> &Chunk {
+        // SAFETY: a `Held` lives only in a pool, in a producer that keeps its pool, or in a piece that
+        // borrows it. The pool keeps its store.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+enum Source {
+    /// A chunk that its producer still appends to.
+    Open(Held),
+    Full(Held),
+    /// One record that is larger than a chunk.
+    Loose(Box<[AtomicU64]>),
+}
+
+/// Words that the keeper has collected.
+pub struct Piece<'a> {
+    pub ring: u32,
+    pub position: u64,
+    source: Source,
+    range: std::ops::Range<usize>,
+    pool: std::marker::PhantomData<&'a Pool>,
+}
+
+impl Piece<'_> {
+    fn new(ring: u32, position: u64, source: Source) -> Self {
+        let range = match &source {
+            Source::Loose(words) => 0..words.len(),
+            Source::Open(chunk) | Source::Full(chunk) => {
+                let committed = chunk.get().committed.load(Acquire);
+                chunk.get().collected.swap(committed, Relaxed) as usize..committed as usize
+            }
+        };
+        Self { ring, position: position + range.start as u64, source, range, pool: std::marker::PhantomData }
+    }
+
+    /// Nothing writes to these until the piece is released.
+    pub fn words(&self) -> &[AtomicU64] {
+        match &self.source {
+            Source::Loose(words) => words,
+            Source::Open(chunk) | Source::Full(chunk) => &chunk.get().words[self.range.clone()],
+        }
+    }
+}
+
+#[derive(Default)]
+struct Ring {
+    /// Words before the open chunk. It goes on counting when another thread takes the ring.
+    position: u64,
+    open: Option<Held>,
+    owner: Option<u32>,
+}
+
+struct State {
+    store: Box<dyn Store>,
+    chunks: usize,
+    free: Vec<Held>,
+    rings: Vec<Ring>,
+    vacant: Vec<u32>,
+    queue: Vec<(u32, u64, Source)>,
+    /// How many sources were ever queued, and how many of them released.
+    queued: u64,
+    released: u64,
+    /// The keeper should not sleep.
+    urgent: bool,
+    closed: bool,
+    waited: Duration,
+}
+
+/// The chunks and rings of one recording.
+pub struct Pool {
+    state: Mutex<State>,
+    work: Condvar,
+    room: Condvar,
+}
+
+impl Pool {
+    pub fn new(store: Box<dyn Store>) -> Self {
+        let state = State {
+            store,
+            chunks: 0,
+            free: Vec::new(),
+            rings: vec![Ring::default()],
+            vacant: Vec::new(),
+            queue: Vec::new(),
+            queued: 0,
+            released: 0,
+            urgent: false,
+            closed: false,
+            waited: Duration::ZERO,
+        };
+        Self { state: Mutex::new(state), work: Condvar::new(), room: Condvar::new() }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Sleeps until there is enough to collect, someone calls [`Self::wake`], or the time is up. Returns
+    /// false once the pool is closed.
+    pub fn sleep(&self, limit: Duration) -> bool {
+        let mut state = self.lock();
+        if !state.urgent && !state.closed {
+            state = self.work.wait_timeout(state, limit).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        state.urgent = false;
+        !state.closed
+    }
+
+    pub fn wake(&self) {
+        self.urge(&mut self.lock());
+    }
+
+    fn urge(&self, state: &mut State) {
+        if !std::mem::replace(&mut state.urgent, true) {
+            self.work.notify_one();
+        }
+    }
+
+    /// Takes the full chunks and, if `everything`, what the open ones hold. Each ring's pieces are in order.
+    /// Names come first, and cover every event that follows.
+    ///
+    /// # Safety
+    ///
+    /// The pieces of the previous call must have been released or dropped.
+    pub unsafe fn collect(&self, everything: bool) -> Vec<Piece<'_>> {
+        let mut state = self.lock();
+        let mut pieces: Vec<_> = state
+            .queue
+            .drain(..)
+            .map(|(ring, position, source)| Piece::new(ring, position, source))
+            .collect();
+        // The names' ring is read last: a name is published before any event can use it.
+        let count = if everything { state.rings.len() } else { 1 };
+        for (id, ring) in state.rings[..count].iter().enumerate().rev() {
+            let piece = ring.open.map(|chunk| Piece::new(id as u32, ring.position, Source::Open(chunk)));
+            pieces.extend(piece.filter(|piece| !piece.range.is_empty()));
+        }
+        drop(state);
+        pieces.sort_by_key(|piece| piece.ring != NAME_RING);
+        pieces
+    }
+
+    /// Makes the chunks of written pieces free again.
+    pub fn release<'a>(&'a self, pieces: impl IntoIterator<Item = Piece<'a>>) {
+        let mut state = self.lock();
+        for piece in pieces {
+            if let Source::Full(chunk) = piece.source {
+                chunk.get().committed.store(0, Release);
+                state.free.push(chunk);
+            }
+            state.released += u64::from(!matches!(piece.source, Source::Open(_)));
+        }
+        drop(state);
+        self.room.notify_all();
+    }
+
+    /// From now on producers get no more chunks, and wait for nothing.
+    pub fn close(&self) {
+        self.lock().closed = true;
+        self.work.notify_all();
+        self.room.notify_all();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.lock().closed
+    }
+
+    /// The rings in use, each with its owner.
+    pub fn owners(&self) -> Vec<(u32, u32)> {
+        (0..).zip(&self.lock().rings).filter_map(|(id, ring)| Some((id, ring.owner?))).collect()
+    }
+
+    /// How long producers have waited in all.
+    pub fn waited(&self) -> Duration {
+        self.lock().waited
+    }
+
+    fn enqueue(&self, state: &mut State, id: u32, words: usize, source: Source) {
+        let ring = &mut state.rings[id as usize];
+        state.queue.push((id, ring.position, source));
+        ring.position += words as u64;
+        state.queued += 1;
+        if state.queue.len() >= WAKE_CHUNKS {
+            self.urge(state);
+        }
+    }
+
+    fn wait<'a>(&self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+        self.urge(&mut state);
+        let start = Instant::now();
+        let mut state = self.room.wait(state).unwrap_or_else(PoisonError::into_inner);
+        state.waited += start.elapsed();
+        state
+    }
+}
+
+/// The writing end of one ring.
+#[repr(C)]
+pub struct Producer {
+    /// Valid while `used` is below [`WORDS`].
+    chunk: Held,
+    used: usize,
+    ring: u32,
+    pool: Option<Arc<Pool>>,
+}
+
+impl Producer {
+    /// A producer without a ring. It never has room.
+    pub const fn none() -> Self {
+        Self { chunk: Held(NonNull::dangling()), used: WORDS, ring: NAME_RING, pool: None }
+    }
+
+    /// Takes the ring for names. A pool has one such producer.
+    pub fn for_names(pool: Arc<Pool>) -> Self {
+        let mut producer = Self::none();
+        producer.pool = Some(pool);
+        producer
+    }
+
+    /// Takes a ring that a thread has left, or a new one.
+    pub fn for_thread(pool: Arc<Pool>, owner: u32) -> Self {
+        let mut state = pool.lock();
+        let ring = state.vacant.pop().unwrap_or_else(|| {
+            state.rings.push(Ring::default());
+            state.rings.len() as u32 - 1
+        });
+        state.rings[ring as usize].owner = Some(owner);
+        drop(state);
+        let mut producer = Self::for_names(pool);
+        producer.ring = ring;
+        producer
+    }
+
+    pub fn has_ring(&self) -> bool {
+        self.pool.is_some()
+    }
+
+    /// Whether a record of this size can be appended at once.
+    #[inline(always)]
+    pub fn fits(&self, words: usize) -> bool {
+        self.used + words.max(1) <= WORDS
+    }
+
+    /// Appends the word that `record` makes, if there is room for it and it makes one.
+    #[inline(always)]
+    pub fn append_word(&mut self, record: impl FnOnce() -> Option<u64>) -> bool {
+        let used = self.used;
+        if used < WORDS
+            && let Some(word) = record()
+        {
+            let chunk = self.chunk.get();
+            chunk.words[used].store(word, Relaxed);
+            prefetch(chunk, used);
+            chunk.committed.store(used as u64 + 1, Release);
+            self.used = used + 1;
+            return true;
+        }
+        false
+    }
+
+    /// Appends one record, waiting for room if need be. Returns false if the pool is closed or out of memory.
+    #[inline]
+    pub fn append(&mut self, head: &[u64], payload: &[u64]) -> bool {
+        let size = head.len() + payload.len();
+        if size > WORDS {
+            return self.append_loose(head.iter().chain(payload).map(|&word| AtomicU64::new(word)).collect());
+        }
+        if !self.fits(size) && !self.renew() {
+            return false;
+        }
+        let chunk = self.chunk.get();
+        let (first, rest) = chunk.words[self.used..].split_at(head.len());
+        first.iter().zip(head).for_each(|(slot, &word)| slot.store(word, Relaxed));
+        rest.iter().zip(payload).for_each(|(slot, &word)| slot.store(word, Relaxed));
+        self.used += size;
+        chunk.committed.store(self.used as u64, Release);
+        true
+    }
+
+    /// Queues the open chunk, and returns the pool, locked.
+    fn seal(&mut self) -> Option<(&Pool, MutexGuard<'_, State>)> {
+        let pool = self.pool.as_deref()?;
+        let used = std::mem::replace(&mut self.used, WORDS);
+        let mut state = pool.lock();
+        if let Some(chunk) = state.rings[self.ring as usize].open.take() {
+            pool.enqueue(&mut state, self.ring, used, Source::Full(chunk));
+        }
+        Some((pool, state))
+    }
+
+    /// Swaps the open chunk for an empty one.
+    #[cold]
+    pub fn renew(&mut self) -> bool {
+        let id = self.ring;
+        let Some((pool, mut state)) = self.seal() else { return false };
+        let chunk = loop {
+            if state.closed {
+                return false;
+            }
+            if state.free.is_empty() && state.chunks < state.rings.len() - state.vacant.len() + SPARE_CHUNKS {
+                let new = state.store.grow();
+                state.chunks += new.len();
+                state.free.extend(new.into_iter().rev().map(Held));
+            }
+            match state.free.pop() {
+                Some(chunk) => break chunk,
+                None if state.released == state.queued => return false,
+                None => state = pool.wait(state),
+            }
+        };
+        let ring = &mut state.rings[id as usize];
+        chunk.get().ring.store(id.into(), Relaxed);
+        chunk.get().position.store(ring.position, Relaxed);
+        chunk.get().collected.store(0, Relaxed);
+        ring.open = Some(chunk);
+        drop(state);
+        (self.chunk, self.used) = (chunk, 0);
+        true
+    }
+
+    /// Such a record is not in the mapped file, so a kill would lose it: this waits until it is written.
+    #[cold]
+    fn append_loose(&mut self, words: Box<[AtomicU64]>) -> bool {
+        let id = self.ring;
+        let Some((pool, mut state)) = self.seal() else { return false };
+        pool.enqueue(&mut state, id, words.len(), Source::Loose(words));
+        let turn = state.queued;
+        while state.released < turn && !state.closed {
+            state = pool.wait(state);
+        }
+        !state.closed
+    }
+}
+
+impl Drop for Producer {
+    fn drop(&mut self) {
+        let id = self.ring;
+        if let Some((_, mut state)) = self.seal()
+            && state.rings[id as usize].owner.take().is_some()
+        {
+            state.vacant.push(id);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Compares a text with the name that is expected, a word at a time.
+//!
+//! Reading the clock waits for earlier loads, so what counts here is how many loads depend on one another.
+
+#![allow(unsafe_code)]
+
+/// A spelling holds a text that is shorter than this.
+const ROOM: usize = 32;
+/// No page is smaller.
+const PAGE: usize = 4096;
+
+/// What the comparisons need of a name, so that they follow no pointer.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Spelling {
+    /// The bits of a C string's last word that belong to it.
+    last_word: u64,
+    /// The start of the text, and zeros after its end.
+    start: [u8; ROOM],
+}
+
+impl Spelling {
+    pub const NONE: Self = Self { last_word: u64::MAX, start: [0; ROOM] };
+
+    pub fn new(text: &[u8]) -> Self {
+        let start = std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
+        Self { last_word: u64::MAX >> (56 - text.len() % 8 * 8), start }
+    }
+
+    /// Whether `text` is `known`, which this was made from. Says no if that is empty.
+    #[inline(always)]
+    pub fn is(&self, known: &[u8], text: &[u8]) -> bool {
+        let (spelling, length) = (self.start.as_ptr(), text.len());
+        macro_rules! same {
+            ($word:ty: $($at:expr),+) => { $(read::<$word>(spelling, $at) == read::<$word>(text.as_ptr(), $at))&&+ };
+        }
+        // SAFETY: the words lie within `length`, which all three have room for.
+        length == known.len()
+            && unsafe {
+                match length {
+                    17..=ROOM => same!(u64: 0, 8, length - 16, length - 8),
+                    8..=16 => same!(u64: 0, length - 8),
+                    4..8 => same!(u32: 0, length - 4),
+                    1..4 => same!(u8: 0, length / 2, length - 1),
+                    0 => false,
+                    _ => starts_with_long(known, text.as_ptr()),
+                }
+            }
+    }
+
+    /// The same for NULL or a C string. It may say no to one near the edge of a page.
+    ///
+    /// It reads all of the word in which the string ends. If `known` is long, it may read as many bytes as that has.
+    #[inline(always)]
+    pub unsafe fn is_c(&self, known: &[u8], text: *const u8) -> bool {
+        // SAFETY: the string's first byte can be read, and so can its page.
+        unsafe {
+            // One test rules out NULL, and leaves room for a short text.
+            if text.addr().wrapping_add(ROOM) % PAGE < 2 * ROOM {
+                return false;
+            }
+            // AddressSanitizer would report the bytes after the end.
+            if cfg!(sanitized) {
+                return self.is(known, std::ffi::CStr::from_ptr(text.cast()).to_bytes());
+            }
+            let length = known.len();
+            let change = |at| read::<u64>(self.start.as_ptr(), at) ^ read::<u64>(text, at);
+            let ends = |at| change(at) & self.last_word == 0;
+            if length < 8 {
+                return length > 0 && ends(0);
+            }
+            macro_rules! word {
+                ($at:literal) => {
+                    if change($at - 8) != 0 {
+                        return false;
+                    } else if length < $at + 8 {
+                        return ends($at);
+                    }
+                };
+            }
+            word!(8);
+            word!(16);
+            word!(24);
+            text.addr() % PAGE + length < PAGE
+                && starts_with_long(known, text)
+                && read::<u8>(text, length) == 0
+        }
+    }
+}
+
+/// `known` has at least 8 bytes, and as many as it has can be read at `text`.
+#[inline(always)]
+unsafe fn starts_with_long(known: &[u8], text: *const u8) -> bool {
+    // SAFETY: the caller vouches for both.
+    let same = |at| unsafe { read::<u64>(known.as_ptr(), at) == read::<u64>(text, at) };
+    let mut at = known.len();
+    while at > 8 {
+        at -= 8;
+        if !same(at) {
+            return false;
+        }
+    }
+    same(0)
+}
+
+/// The read is volatile because a C string may end before it does.
+#[inline(always)]
+unsafe fn read<T: Copy>(text: *const u8, at: usize) -> T {
+    #[repr(C, packed)]
+    struct Unaligned<T>(T);
+    // SAFETY: the caller vouches that the bytes can be read.
+    unsafe { text.wrapping_add(at).cast::<Unaligned<T>>().read_volatile().0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_difference_in_any_byte_is_found_and_none_after_the_end() {
+        #[repr(align(4096))]
+        struct Page([u8; PAGE]);
+        let all: Vec<u8> = (1..80).collect();
+        for (length, changed) in (1..70).flat_map(|length| (0..length + 9).map(move |at| (length, at))) {
+            let (known, mut page) = (&all[..length], Page([0xff; PAGE]));
+            let (spelling, text) = (Spelling::new(known), &mut page.0[100..]);
+            text[..=length].copy_from_slice(&[known, &[0]].concat());
+            text[changed] ^= 0x80;
+            assert_eq!(spelling.is(known, &text[..length]), changed >= length);
+            // SAFETY: the page can be read.
+            assert_eq!(unsafe { spelling.is_c(known, text.as_ptr()) }, changed > length);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A thread's open regions. Rust guards and C calls share it.
+
+#![allow(unsafe_code)]
+
+use std::slice;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use omnitrace_journal::format::name::{OTHER, TEXT_LIMIT};
+
+use crate::abi::Token;
+use crate::names::{self, Name};
+
+/// The most regions that can be open on a thread.
+const LIMIT: usize = 65_535;
+
+/// Flags in a token's low bits. The rest is a serial number that the thread never repeats.
+pub mod flag {
+    /// Its begin was recorded, so its end must be.
+    pub const RECORDED: u64 = 1;
+    /// It has values to add at its end. A guard's copy of the token lacks this.
+    pub const MEASURED: u64 = 2;
+    pub const BITS: u32 = 8;
+    pub const MASK: u64 = (1 << BITS) - 1;
+}
+
+/// The token of every region past the limit.
+pub const PAST_LIMIT: Token = Token(flag::MASK);
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Open {
+    pub token: Token,
+    pub name: &'static Name,
+}
+
+/// Lies below the outermost region, so that there is always a top. No call's token or flags match it.
+static FLOOR: Open = Open { token: Token::NONE, name: &names::NONE };
+
+#[repr(C)]
+pub struct Stack {
+    /// The innermost region, and the last place for one. Pointers spare the quick forms a load each.
+    top: *const Open,
+    last: *const Open,
+    /// The token of the newest region, had it been recorded.
+    serial: u64,
+    /// Regions past the limit. They are only counted, so that their pops stay balanced.
+    pub excess: u64,
+    /// The floor and the places. While there are none, both pointers are to [`FLOOR`].
+    places: Vec<Open>,
+}
+
+impl Stack {
+    pub const fn new() -> Self {
+        Self { top: &FLOOR, last: &FLOOR, serial: flag::RECORDED, excess: 0, places: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.top != self.last
+    }
+
+    /// For a stack that is full. Returns false at the limit.
+    #[cold]
+    pub fn grow(&mut self) -> bool {
+        // Threads start far apart, so a token that C code carries to another thread matches nothing there.
+        static THREADS: AtomicU64 = AtomicU64::new(0);
+        if self.serial == flag::RECORDED {
+            self.serial |= (THREADS.fetch_add(1, Relaxed) % (1 << 15)) << 48;
+        }
+        let depth = self.depth();
+        let room = (2 * depth).clamp(32, LIMIT);
+        if depth == room || self.places.try_reserve_exact(1 + room - self.places.len()).is_err() {
+            return false;
+        }
+        self.places.resize(1 + room, FLOOR);
+        let floor = self.places.as_mut_ptr();
+        (self.top, self.last) = (floor.wrapping_add(depth), floor.wrapping_add(room));
+        true
+    }
+
+    /// Adds a region if there is room. `begin` is called first, and says whether the region is recorded, or declines.
+    #[inline(always)]
+    pub fn push(&mut self, name: &'static Name, begin: impl FnOnce() -> Option<bool>) -> Option<Token> {
+        let below = self.has_room().then_some(self.top)?;
+        let recorded = begin()?;
+        self.serial += 1 << flag::BITS;
+        let token = Token(if recorded { self.serial } else { self.serial & !flag::RECORDED });
+        // SAFETY: there is room, so the next place is one of `places`.
+        unsafe {
+            below.add(1).cast_mut().write(Open { token, name });
+            self.top = below.add(1);
+        }
+        Some(token)
+    }
+
+    /// Removes the innermost region if it is recorded, has no other flag, and `end` agrees.
+    #[inline(always)]
+    pub fn pop_plain(&mut self, end: impl FnOnce(&Open) -> bool) -> Option<()> {
+        // SAFETY: `top` always points to a value. One with a flag is not the floor, so another lies below it.
+        unsafe {
+            let top = &*self.top;
+            let below = self.top.wrapping_sub(1);
+            (top.token.0 & flag::MASK == flag::RECORDED && end(top)).then(|| self.top = below)
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<Open> {
+        let open = *self.open().last()?;
+        self.top = self.top.wrapping_sub(1);
+        Some(open)
+    }
+
+    pub fn depth(&self) -> usize {
+        let bytes = if self.places.is_empty() { 0 } else { self.top.addr() - self.places.as_ptr().addr() };
+        bytes / size_of::<Open>()
+    }
+
+    /// The open regions, from the outermost.
+    fn open(&self) -> &[Open] {
+        // SAFETY: they end at `top`.
+        unsafe { slice::from_raw_parts(self.top.add(1).sub(self.depth()), self.depth()) }
+    }
+
+    fn open_mut(&mut self) -> &mut [Open] {
+        // SAFETY: as above. Without places the slice is empty.
+        unsafe { slice::from_raw_parts_mut(self.top.add(1).sub(self.depth()).cast_mut(), self.depth()) }
+    }
+
+    /// The depth of the innermost region that is recorded.
+    pub fn innermost_recorded(&self) -> Option<usize> {
+        self.open().iter().rposition(|open| open.token.is_recorded())
+    }
+
+    pub fn flag(&mut self, depth: usize, flag: u64) {
+        self.open_mut()[depth].token.0 |= flag;
+    }
+
+    /// How many regions are around this one, if it is still open.
+    pub fn find_token(&self, token: Token) -> Option<usize> {
+        self.open().binary_search_by_key(&(token.0 >> flag::BITS), |open| open.token.0 >> flag::BITS).ok()
+    }
+
+    /// The same for the innermost region of this name. A name past the limit was not kept, and matches any.
+    pub fn find_name(&self, text: &[u8]) -> Option<usize> {
+        let text = &text[..text.len().min(TEXT_LIMIT)];
+        self.open().iter().rposition(|open| open.name.text() == text || open.name.id == OTHER)
+    }
+
+    pub fn find_id(&self, id: u32) -> Option<usize> {
+        self.open().iter().rposition(|open| open.name.id == id)
+    }
+
+    /// Keeps the regions open, as ones whose ends are not recorded.
+    pub fn disown(&mut self) {
+        self.open_mut().iter_mut().for_each(|open| open.token.0 &= !flag::MASK);
+    }
+
+    /// Forgets the regions and frees their memory. Their guards will do nothing.
+    pub fn clear(&mut self) {
+        *self = Self { serial: self.serial, ..Self::new() };
+    }
+}

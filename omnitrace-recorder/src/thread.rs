@@ -1,0 +1,400 @@
+//! One thread's recorder.
+//!
+//! Each operation has two forms. The quick one handles a plain region with the CPU's counter and room in the
+//! ring: a few compares, one clock read and a few stores. It declines anything else, and the general one
+//! takes over.
+
+use std::sync::Arc;
+
+use omnitrace_journal::format::attachment::Attachments;
+use omnitrace_journal::format::codec;
+use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT};
+use omnitrace_journal::format::tally::Tally;
+use omnitrace_journal::replay;
+use smallvec::SmallVec;
+
+use crate::abi::{Status, Token};
+use crate::clock::{self, Clock};
+use crate::current::{self, Current};
+use crate::function_table::FunctionTable;
+use crate::gate::{NEVER, gate};
+use crate::measuring::{Measuring, Member};
+use crate::names::{self, Name};
+use crate::os;
+use crate::ring::Producer;
+use crate::shadow::Shadow;
+use crate::stack::{self, Open, Stack, flag};
+use crate::tallies;
+
+/// How many names of unmatched pops the warning shows.
+const UNMATCHED_NAMES: usize = 8;
+/// The size of [`Thread::recent`].
+pub const RECENT: usize = 64;
+
+/// The fields up to `recent` are all that the quick forms touch.
+#[repr(C)]
+pub struct Thread {
+    /// The gate's value for which the quick forms apply.
+    quick: u32,
+    /// The gate's value that `current` belongs to.
+    seen: u32,
+    /// The high half of the ticks of short records.
+    high: u32,
+    ring: Producer,
+    stack: Stack,
+    pub functions: FunctionTable<&'static Name>,
+    /// The names that C strings at various addresses last had.
+    pub(crate) recent: [&'static Name; RECENT],
+    measuring: Measuring,
+    shadow: Option<Arc<Shadow>>,
+    current: Option<Current>,
+    /// The ring says whose it is. A thread that only sets counters is in no report.
+    announced: bool,
+    paused: bool,
+    /// The stack came through a fork, and belongs to the child's first recording.
+    forked: bool,
+    /// The thread's number, and the serial number of the recording that gave it.
+    number: Option<(u32, u32)>,
+    /// What the policy said of each category so far.
+    verdicts: SmallVec<[(u32, bool); 2]>,
+}
+
+impl Thread {
+    pub const fn new() -> Self {
+        Self {
+            quick: NEVER,
+            seen: NEVER,
+            high: 0,
+            ring: Producer::none(),
+            stack: Stack::new(),
+            measuring: Measuring::new(),
+            shadow: None,
+            functions: FunctionTable::new(),
+            current: None,
+            announced: false,
+            paused: false,
+            forked: false,
+            number: None,
+            verdicts: SmallVec::new_const(),
+            recent: [&names::NONE; RECENT],
+        }
+    }
+
+    #[inline(always)]
+    pub fn quick(&self) -> u32 {
+        self.quick
+    }
+
+    #[inline(always)]
+    pub fn begin_quickly(&mut self, name: &'static Name) -> Option<Token> {
+        self.stack.push(name, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
+    }
+
+    /// Ends the innermost region if it `matches`.
+    #[inline(always)]
+    pub fn end_quickly(&mut self, matches: impl FnOnce(&Open) -> bool) -> Option<()> {
+        self.stack.pop_plain(
+            #[inline(always)]
+            |top| matches(top) && append_quickly(&mut self.ring, &self.high, &record::END),
+        )
+    }
+
+    #[inline]
+    pub(crate) fn is_behind(&self) -> bool {
+        self.seen != gate()
+    }
+
+    #[inline]
+    pub(crate) fn has_recording(&self) -> bool {
+        self.current.is_some()
+    }
+
+    #[inline]
+    pub fn is_wanted_for_work(&self) -> bool {
+        self.current.as_ref().is_some_and(|current| current.wants_host_thread)
+    }
+
+    /// Returns whether that is another recording's.
+    pub(crate) fn copy_current(&mut self) -> bool {
+        if os::is_unknown_child() {
+            self.forget_parent();
+            return false;
+        }
+        let published = current::published();
+        let (seen, new) = (gate(), published.current.clone());
+        drop(published);
+        let recording = |current: &Option<Current>| current.as_ref().map(|it| Arc::as_ptr(&it.recording));
+        let is_another = recording(&new) != recording(&self.current);
+        if is_another {
+            (self.ring, self.announced, self.measuring) = (Producer::none(), false, Measuring::new());
+            self.shadow = None;
+            if !std::mem::take(&mut self.forked) {
+                self.stack.clear();
+                self.paused = false;
+            }
+        }
+        (self.seen, self.current) = (seen, new);
+        self.verdicts.clear();
+        self.choose_form();
+        is_another
+    }
+
+    fn choose_form(&mut self) {
+        let plain = self.announced
+            && self.shadow.is_none()
+            && !self.is_wanted_for_work()
+            && self.current.as_ref().is_some_and(|Current { recording, policy, .. }| {
+                recording.clock == Clock::Counter && !policy.filters() && policy.bundle.is_empty()
+            });
+        self.quick = if plain && !self.is_paused() && self.stack.excess == 0 { self.seen } else { NEVER };
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused || self.current.as_ref().is_none_or(|current| current.paused || current.outside_window)
+    }
+
+    pub fn pause(&mut self, paused: bool) {
+        self.paused = paused;
+        self.choose_form();
+    }
+
+    /// Whether a new event with this name would be recorded.
+    #[inline]
+    pub fn wants(&mut self, name: &Name) -> bool {
+        !self.is_paused() && self.passes_filter(name)
+    }
+
+    #[inline]
+    pub fn passes_filter(&mut self, name: &Name) -> bool {
+        let Some(policy) = self.current.as_ref().map(|it| &it.policy) else { return false };
+        !policy.filters()
+            || self
+                .verdicts
+                .iter()
+                .find(|known| known.0 == name.category)
+                .map(|known| known.1)
+                .unwrap_or_else(|| {
+                    let verdict = || {
+                        let verdict = policy.wants(name.category);
+                        self.verdicts.push((name.category, verdict));
+                        verdict
+                    };
+                    os::protect_host(verdict).unwrap_or(false)
+                })
+    }
+
+    pub fn settings(&self) -> Option<&omnitrace_settings::Settings> {
+        self.current.as_ref().map(|current| &current.policy.settings)
+    }
+
+    pub fn bundle(&self) -> &[Member] {
+        self.current.as_ref().map_or(&[], |current| &current.policy.bundle)
+    }
+
+    /// Adds to a metric of the innermost region.
+    pub fn store(&mut self, metric: u32, value: f64) {
+        match self.stack.innermost_recorded() {
+            _ if self.is_paused() => {}
+            Some(depth) => {
+                self.measuring.store(depth, metric, value);
+                self.stack.flag(depth, flag::MEASURED);
+            }
+            None => tallies::count(Tally::STRAY_VALUES),
+        }
+    }
+
+    pub fn begin(&mut self, name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
+        if !self.stack.has_room() && os::protect_host(|| self.stack.grow()) != Some(true) {
+            tallies::count(Tally::REGIONS_PAST_LIMIT);
+            self.set_excess(self.stack.excess + 1);
+            return stack::PAST_LIMIT;
+        }
+        let recorded = self.wants(name) && self.append(Kind::BEGIN, name.id, attachments);
+        self.shadow.as_ref().filter(|_| recorded).inspect(|shadow| shadow.push(name.id));
+        let (depth, token) =
+            (self.stack.depth(), self.stack.push(name, || Some(recorded)).unwrap_or(Token::NONE));
+        if let Some(current) =
+            self.current.as_ref().filter(|it| recorded && with_bundle && !it.policy.bundle.is_empty())
+        {
+            self.stack.flag(depth, flag::MEASURED);
+            os::protect_host(|| self.measuring.start(depth, &current.policy.bundle, name.text()));
+        }
+        token
+    }
+
+    /// Ends a guard's region, unless something else has.
+    pub fn end_token(&mut self, token: Token, attachments: &[u64]) {
+        if token == stack::PAST_LIMIT {
+            self.set_excess(self.stack.excess.saturating_sub(1));
+        } else if let Some(depth) = self.stack.find_token(token) {
+            self.end_at(depth, attachments);
+        }
+    }
+
+    /// Ends the innermost region of this name.
+    pub fn end_name(&mut self, text: &[u8], attachments: &[u64]) -> Status {
+        if self.stack.excess > 0 {
+            self.end_token(stack::PAST_LIMIT, attachments);
+        } else if let Some(depth) = self.stack.find_name(text) {
+            self.end_at(depth, attachments);
+        } else {
+            os::protect_host(|| self.count_unmatched(text));
+            return Status::BAD_VALUE;
+        }
+        Status::DONE
+    }
+
+    /// Ends the innermost region of this very name, if there is one.
+    pub fn end_function(&mut self, name: &Name) {
+        if self.stack.excess > 0 {
+            self.end_token(stack::PAST_LIMIT, &[]);
+        } else if let Some(depth) = self.stack.find_id(name.id) {
+            self.end_at(depth, &[]);
+        }
+    }
+
+    /// Whether this is a forked child that has recorded nothing yet, and still has regions of its parent open.
+    pub fn has_only_inherited_regions(&self) -> bool {
+        self.forked && self.stack.depth() > 0
+    }
+
+    /// Ends the region at `depth` and those inside it.
+    fn end_at(&mut self, depth: usize, attachments: &[u64]) {
+        while self.stack.depth() > depth
+            && let Some(open) = self.stack.pop()
+        {
+            let attachments = if self.stack.depth() == depth { attachments } else { &[] };
+            self.shadow.as_ref().filter(|_| open.token.is_recorded()).inspect(|shadow| shadow.pop());
+            if open.token.0 & flag::MEASURED != 0 {
+                os::protect_host(|| self.end_measured(attachments));
+            } else if open.token.is_recorded() {
+                self.append(Kind::END, 0, attachments);
+            }
+        }
+        if self.stack.excess > 0 {
+            self.set_excess(0);
+        }
+    }
+
+    fn end_measured(&mut self, attachments: &[u64]) {
+        let (mut values, outer) = (Attachments::default(), self.stack.innermost_recorded());
+        if let (true, Some(outer)) = (self.measuring.stop(self.stack.depth(), outer, &mut values), outer) {
+            self.stack.flag(outer, flag::MEASURED);
+        }
+        values.extend(attachments);
+        self.append(Kind::END, 0, values.words());
+    }
+
+    fn set_excess(&mut self, excess: u64) {
+        self.stack.excess = excess;
+        self.choose_form();
+    }
+
+    #[cold]
+    fn count_unmatched(&self, text: &[u8]) {
+        tallies::count(Tally::UNMATCHED_POPS);
+        if let Some(current) = &self.current {
+            let name = String::from_utf8_lossy(&text[..text.len().min(256)]).into_owned();
+            let mut names = os::lock(&current.recording.unmatched);
+            if names.len() < UNMATCHED_NAMES && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+    }
+
+    /// Appends a record that is stamped now. A wait for room stays outside the region that begins or ends.
+    pub fn append(&mut self, kind: Kind, name: u32, mut payload: &[u64]) -> bool {
+        let Some(clock) = self.current.as_ref().map(|current| current.recording.clock) else { return false };
+        if payload.len() > PAYLOAD_LIMIT {
+            tallies::count(Tally::SKIPPED_ARGUMENTS);
+            payload = &[];
+        }
+        let early = (kind == Kind::END).then(|| clock.ticks());
+        if !self.ring.fits(2 + payload.len()) || !self.announced && kind.is_about_its_thread() {
+            return os::protect_host(|| self.append_to_new_chunk(kind, name, payload, early)) == Some(true);
+        }
+        self.append_at(kind, name, payload, early.unwrap_or_else(|| clock.ticks()))
+    }
+
+    #[inline(always)]
+    fn append_at(&mut self, kind: Kind, name: u32, payload: &[u64], ticks: u64) -> bool {
+        let (high, low) = ((ticks >> 32) as u32, ticks as u32);
+        match (kind, payload) {
+            (Kind::BEGIN, []) if high == self.high => {
+                self.ring.append(&[record::short(record::BEGIN, name, low)], &[])
+            }
+            (Kind::END, []) if high == self.high => {
+                self.ring.append(&[record::short(record::END, 0, low)], &[])
+            }
+            _ => {
+                self.high = high;
+                self.ring.append(&Long { kind, name, ticks, payload }.head(), payload)
+            }
+        }
+    }
+
+    #[cold]
+    fn append_to_new_chunk(&mut self, kind: Kind, name: u32, payload: &[u64], early: Option<u64>) -> bool {
+        let Some(recording) = self.current.as_ref().map(|current| current.recording.clone()) else {
+            return false;
+        };
+        if !self.ring.has_ring() {
+            self.ring = Producer::for_thread(recording.pool.clone(), os::tid());
+        }
+        let ready = (self.announced || !kind.is_about_its_thread() || self.announce(&recording))
+            && (self.ring.fits(2 + payload.len()) || self.ring.renew());
+        let done =
+            ready && self.append_at(kind, name, payload, early.unwrap_or_else(|| recording.clock.ticks()));
+        if !done && !recording.pool.is_closed() {
+            tallies::count(Tally::NO_MEMORY);
+        }
+        done
+    }
+
+    fn announce(&mut self, recording: &current::Recording) -> bool {
+        let tid = os::tid();
+        let earlier = self.number.filter(|&(_, serial)| serial == recording.serial).map(|(number, _)| number);
+        self.shadow = self.settings().is_some_and(|it| it.use_sampling).then(|| recording.shadow(tid));
+        let number =
+            earlier.or(self.shadow.as_ref().map(|it| it.number)).unwrap_or_else(|| recording.new_number(tid));
+        let mut name = os::thread_name();
+        // The kernel cut the name, and Rust may know all of it. A dying thread must not ask.
+        if name.len() == 15 && self.number.is_none() {
+            name =
+                std::thread::current().name().filter(|full| full.starts_with(&name)).map_or(name, Into::into);
+        }
+        self.number = Some((number, recording.serial));
+        let thread = replay::Thread { number, tid, name, returned: earlier.is_some() };
+        self.announced =
+            self.append_at(Kind::THREAD_START, 0, &codec::to_words(&thread), recording.clock.ticks());
+        self.choose_form();
+        self.announced
+    }
+
+    /// In a forked child: lets go of the parent's recording without touching its memory or its locks.
+    pub fn forget_parent(&mut self) {
+        std::mem::forget((std::mem::replace(&mut self.ring, Producer::none()), self.current.take()));
+        self.stack.disown();
+        (self.quick, self.seen, self.forked) = (NEVER, NEVER, true);
+    }
+
+    pub(crate) fn leave(&mut self) {
+        if self.has_recording() && self.announced {
+            self.append(Kind::THREAD_END, 0, &codec::to_words(&os::thread_name()));
+        }
+        self.stack.clear();
+        (self.announced, self.measuring, self.shadow) = (false, Measuring::new(), None);
+        self.functions = FunctionTable::new();
+        (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
+        (self.quick, self.seen) = (NEVER, NEVER);
+    }
+}
+
+/// Appends a short record that lacks only its ticks, unless their high half has changed.
+#[inline(always)]
+fn append_quickly(ring: &mut Producer, known_high: &u32, record: &u64) -> bool {
+    ring.append_word(|| {
+        let (high, low) = clock::counter();
+        (high == *known_high).then(|| record + record::short(0, 0, low))
+    })
+}
