@@ -24,6 +24,8 @@
 
 #[cfg(feature = "criterion")]
 pub mod criterion;
+#[cfg(feature = "reader")]
+pub mod reader;
 #[cfg(feature = "tracing")]
 pub mod tracing;
 

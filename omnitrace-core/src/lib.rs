@@ -34,6 +34,8 @@ mod wire;
 #[doc(hidden)]
 #[cfg(records)]
 pub use api::avail;
+#[doc(hidden)]
+pub use api::call_tree::call_tree_of;
 pub use api::call_tree::{CallTree, Node};
 pub use api::error::Error;
 #[doc(hidden)]

@@ -18,19 +18,23 @@ pub struct Node {
     exclusive: Duration,
 }
 
+/// The tree of these nodes: each a name, a depth, a count, and nanoseconds with and without those below it.
+pub fn call_tree_of<'a>(nodes: impl Iterator<Item = (&'a str, usize, u64, [f64; 2])>) -> CallTree {
+    let node = |(name, depth, count, times): (&str, _, _, [f64; 2])| {
+        let [inclusive, exclusive] = times.map(|ns| Duration::from_nanos(ns as u64));
+        Node { name: name.into(), depth, count, inclusive, exclusive }
+    };
+    CallTree { nodes: nodes.map(node).collect() }
+}
+
 impl CallTree {
     #[cfg(feature = "reports")]
     pub(super) fn new(report: &omnitrace_report::Report) -> Self {
-        use omnitrace_report::{Profile, Row, View};
+        use omnitrace_report::{Profile, View};
         let profile = Profile::new(&report.replay, View { collapse_threads: true, ..View::default() });
-        let node = |row: &Row| Node {
-            name: profile.name(row).into(),
-            depth: row.depth as usize,
-            count: row.calls,
-            inclusive: Duration::from_nanos(row.inclusive.sum as u64),
-            exclusive: Duration::from_nanos(row.exclusive.sum as u64),
-        };
-        Self { nodes: profile.rows.iter().map(node).collect() }
+        call_tree_of(profile.rows.iter().map(|row| {
+            (profile.name(row), row.depth as usize, row.calls, [row.inclusive.sum, row.exclusive.sum])
+        }))
     }
 
     /// Every node, each followed by the nodes below it.
