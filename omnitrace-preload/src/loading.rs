@@ -11,9 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use omnitrace_core::foreign::{self, Order};
 
-use crate::next::{Next, for_each_library};
-
-static DLOPEN: Next = Next::new(c"dlopen");
+use crate::next::{DLOPEN, for_each_library, real_dlopen};
 
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
@@ -45,12 +43,6 @@ unsafe extern "C" fn choose(name: *const c_char, flags: c_int, caller: *const c_
     } else {
         DLOPEN.address()
     }
-}
-
-pub unsafe fn real_dlopen(name: *const c_char, flags: c_int) -> *mut c_void {
-    type Dlopen = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
-    // SAFETY: this is its type, and the caller vouches for the name.
-    unsafe { std::mem::transmute::<usize, Dlopen>(DLOPEN.address())(name, flags) }
 }
 
 unsafe extern "C" fn wrapped(name: *const c_char, flags: c_int) -> *mut c_void {

@@ -1,7 +1,9 @@
 //! Finds the function that a wrapper stands in front of.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub static DLOPEN: Next = Next::new(c"dlopen");
 
 /// A function of another library.
 pub struct Next(&'static CStr, AtomicUsize);
@@ -35,7 +37,7 @@ impl Next {
     fn find_in_plugins(&self) -> usize {
         // SAFETY: the names end in NUL, and nothing is loaded. The handle that has the function is never closed.
         let look = |name: &std::ffi::CString| unsafe {
-            let library = crate::loading::real_dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            let library = real_dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
             let address =
                 if library.is_null() { return None } else { libc::dlsym(library, self.0.as_ptr()).addr() };
             if address == 0 {
@@ -48,6 +50,12 @@ impl Next {
         names.retain(|name| !name.is_empty() && !name.to_string_lossy().contains("libomnitrace-preload"));
         names.iter().find_map(look).unwrap_or(0)
     }
+}
+
+pub unsafe fn real_dlopen(name: *const c_char, flags: c_int) -> *mut c_void {
+    type Dlopen = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
+    // SAFETY: this is its type, and the caller vouches for the name.
+    unsafe { std::mem::transmute::<usize, Dlopen>(DLOPEN.address())(name, flags) }
 }
 
 /// Visits the path of each loaded object.
