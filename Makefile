@@ -68,6 +68,7 @@ lint: $(VENV)/ready
 
 stress: stage $(VENV)/ready
 	$(VENV)/bin/python tests/stress.py
+	$(VENV)/bin/python tests/failing_calls.py
 
 bench: stage
 	$(CARGO) build --locked --release --manifest-path benches/Cargo.toml --workspace

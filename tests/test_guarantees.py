@@ -170,7 +170,9 @@ def test_a_slow_disk_that_is_not_local(hostile, slow_disk, record, tmp_path):
     (tmp_path / "out").mkdir()
     script = f"LD_PRELOAD={slow_disk} {hostile} floods 'ls local out/*' && cp -r out copy"
     mounts = in_namespace("mount -t ramfs none out")
-    run = record(*mounts, "sh", "-c", script, profile="on", tmpdir=tmp_path / "local")
+    run = record(
+        *mounts, "sh", "-c", script, enabled="on", perfetto_buffer_size_kb=4000, tmpdir=tmp_path / "local"
+    )
     assert "\nomnitrace-rings-" in run.stdout and "\nrings\n" not in run.stdout
     assert list((tmp_path / "local").iterdir()) == [] and "threads waited" in run.stderr
     assert Recording(tmp_path / "copy").calls() == FLOOD

@@ -115,7 +115,9 @@ impl<T: Timeline> Timeline for Cut<'_, T> {
 
     fn mark(&mut self, event: Event<'_>) {
         self.catch_up(&event);
-        if !self.ring.1.hidden && self.window.clip(event.ns, event.ns).is_some() && self.wants(&event) {
+        let titled = event.title().map(|title| self.filter.wants_text(&title, event.name, event.names));
+        let is_wanted = titled.unwrap_or_else(|| self.wants(&event));
+        if !self.ring.1.hidden && self.window.clip(event.ns, event.ns).is_some() && is_wanted {
             self.inner.mark(self.moved(event));
         }
     }
@@ -140,6 +142,12 @@ impl<T: Timeline> Timeline for Cut<'_, T> {
         if self.window.clip(sample.ns, sample.ns).is_some() && self.filter.wants_thread(sample.thread as u32)
         {
             self.inner.sample(&Sample { ns: self.time(sample.ns), ..*sample }, frames, names);
+        }
+    }
+
+    fn outage(&mut self, from_ns: u64, to_ns: u64, error: &str) {
+        if self.window.clip(from_ns, to_ns).is_some() {
+            self.inner.outage(self.time(from_ns), self.time(to_ns), error);
         }
     }
 

@@ -77,8 +77,13 @@ impl Filter {
     }
 
     pub(crate) fn wants(&self, id: u32, names: &Names) -> bool {
+        self.wants_text(&names.get(id).text, id, names)
+    }
+
+    /// The same for an event whose text is not its name's.
+    pub(crate) fn wants_text(&self, text: &str, id: u32, names: &Names) -> bool {
         let category = &names.get(names.get(id).category).text;
-        self.name.as_ref().is_none_or(|pattern| pattern.is_match(&names.get(id).text))
+        self.name.as_ref().is_none_or(|pattern| pattern.is_match(text))
             && (self.categories.is_empty()
                 || self.categories.iter().any(|it| it.eq_ignore_ascii_case(category)))
     }

@@ -142,7 +142,7 @@ pub fn pop(name: &[u8], annotations: Annotations) -> Status {
 }
 
 pub fn mark(name: &[u8], annotations: Annotations) -> Status {
-    with_handle("user", name, |name| annotated(annotations, |words| foreign::event(Kind::MARK, name, words)))
+    named(name, || annotated(annotations, |words| foreign::mark_text(USER, name, words)))
 }
 
 pub fn counter(name: &[u8], value: f64) -> Status {

@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use omnitrace_analysis::merged::{Merged, Order};
 use omnitrace_analysis::{Run, Runs, plots};
-use omnitrace_journal::Journal;
 use omnitrace_report::{Escaped, Ranks, Report};
 use omnitrace_settings::local_time;
 
@@ -92,7 +91,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             (Merged::new(&filter, options.flat), Ranks::new(run.processes.len()), Vec::new());
         // Files come first, so that a closed pipe cannot stop their recovery.
         progress::each(&run, |process| {
-            let mut written = chosen.is_none().then(|| complete(&process.journal));
+            let mut written = chosen.is_none().then(|| Report::write(&process.journal));
             failures.extend(written.as_mut().and_then(|report| report.failure.take()));
             let report = match written.filter(|_| !filter.has_window()) {
                 Some(report) => report,
@@ -144,14 +143,4 @@ fn mention(run: &Run) -> String {
         String::new()
     };
     format!("an older run of {}, {started}: {}{others}", Escaped(header.program()), Escaped(&path))
-}
-
-/// Reads a journal, and writes its missing files unless its process is still there to do that.
-pub fn complete(journal: &Journal) -> Report {
-    if journal.is_running() {
-        return Report::read(journal);
-    }
-    // In a read-only folder the rings are simply read where they are.
-    journal.collect_rings().ok();
-    Report::write(journal)
 }

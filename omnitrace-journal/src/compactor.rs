@@ -1,6 +1,7 @@
 //! Folds old segments into the snapshot, so that a journal stays bounded and its profile exact.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::Error;
@@ -8,42 +9,52 @@ use crate::format::header::Shape;
 use crate::format::layout;
 use crate::replay::{NoTimeline, Replay, snapshot};
 
-/// Replays a growing journal behind its writer, and removes the segments that leave the timeline.
+/// Replays a growing journal behind its writer, and removes the segments that leave the timeline. A step that has failed
+/// may be tried again.
 #[derive(Debug)]
 pub struct Compactor {
     journal: PathBuf,
-    replay: Replay,
+    shape: Shape,
+    /// `None` at first, and after a segment has failed half way.
+    replay: Option<Replay>,
 }
 
 impl Compactor {
-    /// Starts from the journal's snapshot, or from its first segment if it has none.
-    pub fn open(journal: &Path, shape: Shape) -> Result<Self, Error> {
-        let replay = match snapshot::open(journal)? {
-            Some(file) => snapshot::read(file, shape)?,
-            None => Replay::new(shape),
+    /// It will start from the journal's snapshot, or from its first segment if it has none.
+    pub fn new(journal: &Path, shape: Shape) -> Self {
+        Self { journal: journal.into(), shape, replay: None }
+    }
+
+    /// Replays the segments before `end`, which the writer has closed. Those from `keep` on are then removed, once a
+    /// snapshot covers them. Returns the size of that snapshot.
+    pub fn fold(&mut self, end: u64, keep: u64) -> Result<Option<u64>, Error> {
+        let replay = match &mut self.replay {
+            Some(replay) => replay,
+            none => none.insert(
+                snapshot::read(&self.journal, self.shape)?.unwrap_or_else(|| Replay::new(self.shape)),
+            ),
         };
-        Ok(Self { journal: journal.into(), replay })
-    }
-
-    /// Replays the segments before `end`, which the writer has closed. Nothing changes on disk.
-    pub fn advance(&mut self, end: u64) -> Result<(), Error> {
-        while self.replay.next_segment < end {
-            let file = File::open(layout::segment(&self.journal, self.replay.next_segment))?;
-            self.replay.segment(file, &mut NoTimeline)?;
-        }
-        Ok(())
-    }
-
-    /// Commits a snapshot of what was replayed, then removes those segments but for the first `keep`.
-    /// Returns the size of the snapshot.
-    pub fn commit(&mut self, keep: u64) -> Result<u64, Error> {
-        let path = self.journal.join(layout::SNAPSHOT);
-        snapshot::write(&path, &self.replay)?;
-        for index in layout::segments(&self.journal)? {
-            if (keep..self.replay.next_segment).contains(&index) {
-                fs::remove_file(layout::segment(&self.journal, index))?;
+        replay.takes_copies = true;
+        while replay.next_segment < end {
+            let file = File::open(layout::segment(&self.journal, replay.next_segment))?;
+            if let Err(error) = replay.segment(file, &mut NoTimeline) {
+                self.replay = None;
+                return Err(error);
             }
         }
-        Ok(fs::metadata(path)?.len())
+        if replay.next_segment <= keep {
+            return Ok(None);
+        }
+        let path = self.journal.join(layout::SNAPSHOT);
+        snapshot::write(&path, replay)?;
+        for index in layout::segments(&self.journal)? {
+            if (keep..replay.next_segment).contains(&index) {
+                match fs::remove_file(layout::segment(&self.journal, index)) {
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+                    _ => {}
+                }
+            }
+        }
+        Ok(Some(fs::metadata(path)?.len()))
     }
 }

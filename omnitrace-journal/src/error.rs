@@ -14,6 +14,8 @@ pub enum Error {
     NotAJournal,
     /// A later release wrote the file, in this format version.
     NewerFormat(u32),
+    /// The file is not there, though others follow it.
+    Missing,
     /// The file ends inside a frame.
     CutOff,
     /// The bytes are not what a writer produces.
@@ -28,6 +30,7 @@ impl fmt::Display for Error {
             Self::NewerFormat(version) => {
                 write!(f, "journal format {version} needs a newer omnitrace; this one reads up to {VERSION}")
             }
+            Self::Missing => f.write_str("missing"),
             Self::CutOff => f.write_str("cut off"),
             Self::Damaged(what) => write!(f, "damaged ({what})"),
         }

@@ -1,23 +1,28 @@
 //! The journal: what a recording leaves on disk, and the replay that gives it meaning.
 //!
-//! [`mod@format`] has the byte layouts, [`Writer`] appends to a journal, and [`Journal`] opens one, whether it
+//! [`mod@format`] has the byte layouts, a [`Batch`] encodes frames for a journal, and [`Journal`] opens one, whether it
 //! is finished, killed or still growing. [`replay`] turns its records into a call tree and a timeline.
 //!
 //! This crate is internal to `omnitrace`. The stored format is stable; this API is not.
 
 #![forbid(unsafe_code)]
 
+mod batch;
 mod compactor;
+mod condenser;
 #[cfg(feature = "kernel-names")]
 pub mod demangle;
 mod error;
 pub mod format;
+mod liveness;
 mod reader;
 pub mod replay;
-mod writer;
+mod skipped;
 
+pub use batch::{Batch, Form, Piece, Scratch};
 pub use compactor::Compactor;
 pub use error::Error;
+pub use liveness::Liveness;
 pub use reader::Journal;
 pub use replay::Status;
-pub use writer::{Piece, Writer};
+pub use skipped::Skipped;

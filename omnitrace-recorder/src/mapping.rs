@@ -2,14 +2,16 @@
 
 #![allow(unsafe_code)]
 
-use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use omnitrace_journal::format::chunk::BYTES;
+use omnitrace_journal::format::cover;
 use omnitrace_journal::format::tally::Tally;
 
+use crate::cover::Cover;
 use crate::os::{self, KeptFile};
 use crate::ring::{Chunk, Store};
 use crate::tallies;
@@ -18,58 +20,60 @@ const _: () = assert!(size_of::<Chunk>() == BYTES);
 
 /// The file grows by this many chunks at a time: a whole number of pages of any size.
 const STEP: usize = 16;
+/// Without memory, every event would ask for it anew.
+const PAUSE: Duration = Duration::from_millis(10);
 
 pub struct Mapping {
-    /// `None` once the file has refused to grow.
-    file: Option<KeptFile>,
+    file: KeptFile,
+    file_bytes: usize,
+    cover: Arc<Cover>,
     extents: Vec<NonNull<Chunk>>,
+    /// How many of them the pool has got.
+    given: usize,
+    /// When there was last no memory at all.
+    refused: Option<Instant>,
 }
 
 // SAFETY: the pointers are only kept to unmap them.
 unsafe impl Send for Mapping {}
 
 impl Mapping {
-    pub fn new(file: KeptFile) -> Self {
-        Self { file: Some(file), extents: Vec::new() }
+    /// The chunks follow the cover in its file. It maps the first at once, so the pool is never empty.
+    pub fn new(file: KeptFile, cover: Arc<Cover>) -> io::Result<Self> {
+        let mut mapping =
+            Self { file, file_bytes: cover::BYTES, cover, extents: Vec::new(), given: 0, refused: None };
+        let first = mapping.extent()?;
+        mapping.extents.push(first.cast());
+        Ok(mapping)
     }
 
-    fn extent(&mut self) -> io::Result<NonNull<Chunk>> {
-        let offset = self.extents.len() * STEP * BYTES;
-        if let Some(Ok(extent)) = self.file.as_mut().map(|file| extend(file.get()?, offset)) {
+    /// Plain memory serves for as long as the file refuses to grow.
+    fn extent(&mut self) -> io::Result<NonNull<u8>> {
+        if let Ok(extent) =
+            self.file.get().and_then(|file| os::map_reserved(file, self.file_bytes, STEP * BYTES))
+        {
+            self.file_bytes += STEP * BYTES;
+            self.cover.set_file_bytes(self.file_bytes);
             return Ok(extent);
         }
-        self.file = None;
+        let extent = os::map_memory(STEP * BYTES)?;
         tallies::add(Tally::UNSAVED_CHUNKS, STEP as u64);
-        map(libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0)
+        self.cover.add_unsaved_chunks(STEP);
+        Ok(extent)
     }
-}
-
-/// Reserves the blocks first: a store to a mapped hole on a full disk is SIGBUS.
-fn extend(file: &File, offset: usize) -> io::Result<NonNull<Chunk>> {
-    loop {
-        // SAFETY: the call takes no pointers.
-        match unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as _, (STEP * BYTES) as _) } {
-            0 => return map(libc::MAP_SHARED, file.as_raw_fd(), offset),
-            libc::EINTR => {}
-            error => return Err(io::Error::from_raw_os_error(error)),
-        }
-    }
-}
-
-fn map(flags: libc::c_int, file: libc::c_int, offset: usize) -> io::Result<NonNull<Chunk>> {
-    let access = libc::PROT_READ | libc::PROT_WRITE;
-    // SAFETY: the kernel picks an unused address.
-    let start = unsafe { libc::mmap(ptr::null_mut(), STEP * BYTES, access, flags, file, offset as _) };
-    NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or_else(io::Error::last_os_error)
 }
 
 // SAFETY: each extent is new, zeroed memory, and stays mapped until the drop.
 unsafe impl Store for Mapping {
     fn grow(&mut self) -> Vec<NonNull<Chunk>> {
-        let Some(Ok(start)) = os::protect_host(|| os::with_file_io(|| self.extent())) else {
-            return Vec::new();
-        };
-        self.extents.push(start);
+        if self.given == self.extents.len() && self.refused.is_none_or(|refused| refused.elapsed() >= PAUSE) {
+            match os::protect_host(|| os::with_file_io(|| self.extent())) {
+                Some(Ok(extent)) => self.extents.push(extent.cast()),
+                _ => self.refused = Some(Instant::now()),
+            }
+        }
+        let Some(&start) = self.extents.get(self.given) else { return Vec::new() };
+        self.given += 1;
         // SAFETY: the extent holds `STEP` chunks.
         (0..STEP).map(|index| unsafe { start.add(index) }).collect()
     }

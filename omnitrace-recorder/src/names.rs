@@ -84,8 +84,15 @@ fn name_in(slot: &Slot) -> Option<&'static Name> {
 pub struct Registry {
     /// By id.
     all: Vec<&'static Name>,
+    /// The size of their texts and definitions.
+    bytes: usize,
     ring: Producer,
+    /// How many of them the ring has got.
+    announced: usize,
 }
+
+/// The most bytes in all names together.
+const BYTE_LIMIT: usize = 256 << 20;
 
 static REGISTRY: ForkMutex<Registry> = ForkMutex::new(Registry::EMPTY);
 
@@ -171,7 +178,7 @@ pub fn define(definition: &[u8]) -> Option<&'static Name> {
 }
 
 impl Registry {
-    const EMPTY: Self = Self { all: Vec::new(), ring: Producer::none() };
+    const EMPTY: Self = Self { all: Vec::new(), bytes: 0, ring: Producer::none(), announced: 0 };
 
     /// Lists the names that came through a fork, and adds those with fixed ids.
     #[cold]
@@ -179,6 +186,7 @@ impl Registry {
         self.all.push(&PAST_LIMIT);
         self.all.extend(table(NEWEST.load(Acquire)).into_iter().flatten().filter_map(name_in));
         self.all.sort_unstable_by_key(|name| name.id);
+        self.bytes = self.all.iter().map(|name| name.text().len() + name.definition.len()).sum();
         let about = "Time from the first poll of a future to its end.";
         let life = codec::to_bytes(&stored::Name::of_quantity("elapsed", "elapsed", about, "ns", Merge::Sum));
         let fixed: [(Key, &[u8]); 2] = [
@@ -191,7 +199,7 @@ impl Registry {
     }
 
     fn add(&mut self, key: Key<'_>, text: &[u8]) -> &'static Name {
-        if self.all.len() == NAME_LIMIT as usize {
+        if self.all.len() == NAME_LIMIT as usize || self.bytes >= BYTE_LIMIT {
             tallies::count(Tally::NAMES_PAST_LIMIT);
             return &PAST_LIMIT;
         }
@@ -205,8 +213,9 @@ impl Registry {
             spelling: Spelling::new(text),
             definition: if key.defined { key.bytes.to_vec().leak() } else { &[] },
         }));
-        announce(&mut self.ring, name);
         self.all.push(name);
+        self.bytes += text.len() + name.definition.len();
+        self.announce();
         let mut newest = NEWEST.load(Acquire);
         newest += usize::from(2 * self.all.len() > FIRST_SLOTS << newest);
         match table(newest).filter(|_| newest == NEWEST.load(Acquire)) {
@@ -228,8 +237,18 @@ impl Registry {
 
     /// Writes every definition so far, and those to come, to a new recording.
     pub fn attach(&mut self, pool: Arc<Pool>) {
-        self.ring = Producer::for_names(pool);
-        self.all.iter().for_each(|name| announce(&mut self.ring, name));
+        (self.ring, self.announced) = (Producer::for_names(pool), 0);
+        self.announce();
+    }
+
+    /// Ids are defined in order, so one for which there is no memory holds up the later ones until there is.
+    fn announce(&mut self) {
+        while let Some(name) = self.all.get(self.announced).filter(|_| self.ring.has_ring()) {
+            if !append_definition(&mut self.ring, name) {
+                return tallies::count(Tally::NO_MEMORY);
+            }
+            self.announced += 1;
+        }
     }
 
     /// Stops writing definitions, and returns the ring.
@@ -246,15 +265,12 @@ fn insert(table: &[Slot], name: &'static Name) {
     table[at & (table.len() - 1)].store(ptr::from_ref(name).cast_mut(), Release);
 }
 
-fn announce(ring: &mut Producer, name: &Name) {
-    if !ring.has_ring() {
-        return;
-    }
+fn append_definition(ring: &mut Producer, name: &Name) -> bool {
     let payload = if name.definition.is_empty() {
         let text = String::from_utf8_lossy(name.text()).into();
         codec::to_words(&stored::Name { text, category: name.category, ..Default::default() })
     } else {
         codec::pad(name.definition)
     };
-    ring.append(&Long { kind: Kind::DEFINE, name: name.id, ticks: 0, payload: &payload }.head(), &payload);
+    ring.append(&Long { kind: Kind::DEFINE, name: name.id, ticks: 0, payload: &payload }.head(), &payload)
 }

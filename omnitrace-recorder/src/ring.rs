@@ -51,8 +51,8 @@ unsafe impl Send for Held {}
 impl Held {
     #[inline(always)]
     fn get(&self) -> &Chunk {
-        // SAFETY: a `Held` lives only in a pool, in a producer that keeps its pool, or in a piece that
-        // borrows it. The pool keeps its store.
+        // SAFETY: a `Held` lives only in a pool, in a producer that keeps its pool, or in a piece, which
+        // `collect` is promised not to outlive it. The pool keeps its store.
         unsafe { self.0.as_ref() }
     }
 }
@@ -66,15 +66,14 @@ enum Source {
 }
 
 /// Words that the keeper has collected.
-pub struct Piece<'a> {
+pub struct Piece {
     pub ring: u32,
     pub position: u64,
     source: Source,
     range: std::ops::Range<usize>,
-    pool: std::marker::PhantomData<&'a Pool>,
 }
 
-impl Piece<'_> {
+impl Piece {
     fn new(ring: u32, position: u64, source: Source) -> Self {
         let range = match &source {
             Source::Loose(words) => 0..words.len(),
@@ -83,7 +82,12 @@ impl Piece<'_> {
                 chunk.get().collected.swap(committed, Relaxed) as usize..committed as usize
             }
         };
-        Self { ring, position: position + range.start as u64, source, range, pool: std::marker::PhantomData }
+        Self { ring, position: position + range.start as u64, source, range }
+    }
+
+    /// Whether there is anything to release.
+    pub fn takes_room(&self) -> bool {
+        !matches!(self.source, Source::Open(_))
     }
 
     /// Nothing writes to these until the piece is released.
@@ -116,6 +120,8 @@ struct State {
     /// The keeper should not sleep.
     urgent: bool,
     closed: bool,
+    /// How many producers wait for room, and how long they have in all.
+    waiting: usize,
     waited: Duration,
 }
 
@@ -139,6 +145,7 @@ impl Pool {
             released: 0,
             urgent: false,
             closed: false,
+            waiting: 0,
             waited: Duration::ZERO,
         };
         Self { state: Mutex::new(state), work: Condvar::new(), room: Condvar::new() }
@@ -174,8 +181,9 @@ impl Pool {
     ///
     /// # Safety
     ///
-    /// The pieces of the previous call must have been released or dropped.
-    pub unsafe fn collect(&self, everything: bool) -> Vec<Piece<'_>> {
+    /// One thread at a time collects. Pieces are released in order, and none is used after the pool is gone, or after a
+    /// later one of its ring has been released.
+    pub unsafe fn collect(&self, everything: bool) -> Vec<Piece> {
         let mut state = self.lock();
         let mut pieces: Vec<_> = state
             .queue
@@ -194,17 +202,26 @@ impl Pool {
     }
 
     /// Makes the chunks of written pieces free again.
-    pub fn release<'a>(&'a self, pieces: impl IntoIterator<Item = Piece<'a>>) {
+    pub fn release(&self, pieces: impl IntoIterator<Item = Piece>) {
         let mut state = self.lock();
         for piece in pieces {
             if let Source::Full(chunk) = piece.source {
                 chunk.get().committed.store(0, Release);
                 state.free.push(chunk);
             }
-            state.released += u64::from(!matches!(piece.source, Source::Open(_)));
+            state.released += u64::from(piece.takes_room());
         }
+        let is_awaited = state.waiting > 0;
         drop(state);
-        self.room.notify_all();
+        if is_awaited {
+            self.room.notify_all();
+        }
+    }
+
+    /// Whether a producer waits for a release, or soon would.
+    pub fn is_short_of_room(&self) -> bool {
+        let state = self.lock();
+        state.waiting > 0 || state.queued - state.released > SPARE_CHUNKS as u64 / 2
     }
 
     /// From now on producers get no more chunks, and wait for nothing.
@@ -241,7 +258,9 @@ impl Pool {
     fn wait<'a>(&self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
         self.urge(&mut state);
         let start = Instant::now();
+        state.waiting += 1;
         let mut state = self.room.wait(state).unwrap_or_else(PoisonError::into_inner);
+        state.waiting -= 1;
         state.waited += start.elapsed();
         state
     }

@@ -1,8 +1,11 @@
 //! Whether a journal has anything to show.
 
+use std::io;
+
 use omnitrace_journal::Journal;
 use omnitrace_journal::format::layout;
 use omnitrace_journal::format::record::Sample;
+use omnitrace_journal::format::tally::Tally;
 use omnitrace_journal::replay::{Event, Names, Stretch, Timeline};
 
 /// A larger journal is not read to find out.
@@ -26,12 +29,18 @@ impl Content {
     }
 }
 
-/// Reads a journal as far as it takes to tell.
+/// Reads a journal as far as it takes to tell. A part that cannot be read may hold anything.
 pub fn content(journal: &Journal) -> Content {
-    let size = |index| layout::segment(journal.path(), index).metadata().map_or(0, |facts| facts.len());
-    let bytes: u64 = layout::segments(journal.path()).unwrap_or_default().into_iter().map(size).sum();
+    let size = |index| layout::segment(journal.path(), index).metadata().map(|facts| facts.len());
+    let bytes =
+        layout::segments(journal.path()).and_then(|all| all.into_iter().map(size).sum::<io::Result<u64>>());
+    if !bytes.is_ok_and(|bytes| bytes <= SMALL_BYTES) {
+        return Content::Events;
+    }
     let mut content = Content::Gauges;
-    if bytes > SMALL_BYTES || journal.replay(&mut content).gap.is_some() { Content::Events } else { content }
+    let replay = journal.replay(&mut content);
+    let is_whole = replay.gap.is_none() && replay.damage.is_none() && replay.missing.is_empty();
+    if is_whole && replay.tallies.get(Tally::NO_MEMORY) == 0 { content } else { Content::Events }
 }
 
 impl Timeline for Content {

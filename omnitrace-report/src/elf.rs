@@ -1,6 +1,8 @@
 //! The names of the functions in an ELF file.
 
 use std::fs::File;
+use std::io::ErrorKind::{InvalidData, NotFound, PermissionDenied};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
@@ -21,14 +23,28 @@ pub struct SymbolTable {
 impl SymbolTable {
     /// Reads a file's table, or its debug file's if the system has that.
     pub fn read(path: &Path) -> Option<Self> {
-        let own = Self::read_one(path)?;
-        Some(debug_file(&own.build_id).and_then(|path| Self::read_one(&path)).unwrap_or(own))
+        Self::with_debug_file(path).ok()
     }
 
-    fn read_one(path: &Path) -> Option<Self> {
+    fn with_debug_file(path: &Path) -> io::Result<Self> {
+        let own = Self::read_one(path)?;
+        match debug_file(&own.build_id).map(|path| Self::read_one(&path)) {
+            Some(Err(error)) if matches!(error.kind(), NotFound | InvalidData | PermissionDenied) => Ok(own),
+            Some(debug) => debug,
+            None => Ok(own),
+        }
+    }
+
+    fn read_one(path: &Path) -> io::Result<Self> {
+        let not_elf = || io::Error::new(InvalidData, "it is no ELF file");
         // A journal can name anything, and a pipe would never answer.
-        let file = ReadCache::new(path.is_file().then(|| File::open(path).ok())??);
-        let elf = object::File::parse(&file).ok()?;
+        let file = path.metadata()?.is_file().then(|| File::open(path)).ok_or_else(not_elf)??;
+        let file = ReadCache::new(Watched(file, None));
+        let table = object::File::parse(&file).ok().map(|elf| Self::of(&elf));
+        file.into_inner().1.map_or(table.ok_or_else(not_elf), Err)
+    }
+
+    fn of<'a>(elf: &impl Object<'a>) -> Self {
         let symbols = elf
             .symbols()
             .chain(elf.dynamic_symbols())
@@ -38,7 +54,7 @@ impl SymbolTable {
         // Of several names for one function, the shortest is usually the one that programs use.
         functions.sort_unstable_by(|a, b| (a.0, a.2.len(), &a.2).cmp(&(b.0, b.2.len(), &b.2)));
         functions.dedup_by_key(|function| function.0);
-        Some(Self { build_id: build_id(&elf), functions })
+        Self { build_id: build_id(elf), functions }
     }
 
     /// The name of the function that holds this address.
@@ -52,17 +68,46 @@ impl SymbolTable {
 fn debug_file(build_id: &str) -> Option<PathBuf> {
     let (folder, file) = build_id.split_at_checked(2)?;
     Some(PathBuf::from(format!("/usr/lib/debug/.build-id/{folder}/{file}.debug")))
-        .filter(|path| path.exists())
+}
+
+/// A file that remembers its first error, which the ELF reader would take for the end of a table.
+struct Watched(File, Option<io::Error>);
+
+impl Watched {
+    fn watch<T>(&mut self, call: impl FnOnce(&mut File) -> io::Result<T>) -> io::Result<T> {
+        call(&mut self.0).map_err(|error| match error.kind() {
+            io::ErrorKind::Interrupted => error,
+            _ => self.1.get_or_insert(error).kind().into(),
+        })
+    }
+}
+
+impl Read for Watched {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.watch(|file| file.read(bytes))
+    }
+}
+
+impl Seek for Watched {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.watch(|file| file.seek(to))
+    }
 }
 
 /// A file with its debug information, which knows what was inlined.
 pub(crate) struct Module(SymbolTable, Option<addr2line::Loader>);
 
 impl Module {
-    /// `None` if the file is gone, or is another build by now.
-    pub fn open(path: &Path, build_id: &str) -> Option<Self> {
-        let table = SymbolTable::read(path).filter(|table| table.build_id == build_id)?;
-        Some(Self(table, addr2line::Loader::new(path).ok()))
+    /// Fails if the file is gone, cannot be read just now, or is another build by now.
+    pub fn open(path: &Path, build_id: &str) -> io::Result<Self> {
+        let table = SymbolTable::with_debug_file(path)?;
+        if table.build_id != build_id {
+            return Err(io::Error::other("it is another build by now"));
+        }
+        match addr2line::Loader::new(path).map_err(|error| error.downcast::<io::Error>()) {
+            Err(Ok(error)) => Err(*error),
+            loader => Ok(Self(table, loader.ok())),
+        }
     }
 
     /// The function at this address, and then those inlined into it.

@@ -3,48 +3,79 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use omnitrace_journal::Journal;
 use omnitrace_journal::format::layout::Naming;
 use omnitrace_journal::replay::NoTimeline;
+use omnitrace_journal::{Journal, Liveness, Status};
 use omnitrace_settings::Settings;
 
 use crate::draft::Draft;
 use crate::perfetto::Perfetto;
 use crate::profile::{Profile, View};
+use crate::provisional::Marks;
 use crate::report::Report;
 use crate::symbols::Symbols;
 use crate::{json, metadata, table, text};
 
 impl Report {
-    /// Replays a journal, and writes each standard file that is missing. None is overwritten.
+    /// Replays a journal, and writes each standard file that is missing, or provisional and outdated. Nothing is written
+    /// while its process may be there to do that, or if the file system refuses to give a part of the journal.
     pub fn write(journal: &Journal) -> Self {
+        if matches!(journal.liveness(), Liveness::Running | Liveness::Unknown(_)) {
+            return Self::read(journal);
+        }
         let Some(naming) = Naming::of(journal.path()) else {
             let failure = format!("{} was renamed, so its reports have no names", journal.path().display());
             return Self { failure: Some(failure), ..Self::read(journal) };
         };
+        // In a read-only folder the rings are simply read where they are.
+        journal.collect_rings().ok();
+        let mut marks = Marks::new(journal.path());
+        if marks.may_exist() {
+            Self::read(journal).tell(&mut marks);
+        }
         let settings = Settings::from_pairs(&journal.header().settings);
         let (mut replay, mut symbols) = (None, Symbols::open(journal.path()));
         let path = naming.chosen(Path::new(&settings.perfetto_file));
         let trace = settings.writes_trace().then(|| {
-            let Some(draft) = Draft::new(&path)? else { return Ok(()) };
+            let Some(draft) = Draft::new(&path, &marks)? else { return Ok(None) };
             let mut perfetto =
                 Perfetto::new(1, draft.file.try_clone()?, journal.header(), &settings, &mut symbols);
             replay = Some(journal.replay(&mut perfetto));
-            perfetto.finish()?;
-            draft.publish()
+            perfetto.finish().map(|_| Some(draft))
         });
         let mut report =
             Self::new(journal, replay.unwrap_or_else(|| journal.replay(&mut NoTimeline)), &mut symbols);
         // In a read-only folder they are found anew each time.
         symbols.store().ok();
-        let profile = report.write_profile(&naming);
-        for (path, outcome) in trace.map(|outcome| (path, outcome)).into_iter().chain(profile) {
+        if let Some(damage) = report.replay.damage.as_ref().filter(|_| report.replay.read_failed) {
+            let failure = format!("cannot read {}: {damage}; no files are written", journal.path().display());
+            return Self { failure: Some(failure), ..report };
+        }
+        report.tell(&mut marks);
+        let publish = |draft: Option<Draft>| draft.map_or(Ok(()), |draft| draft.publish(&marks));
+        let trace = trace.map(|draft| (path, draft.and_then(publish)));
+        for (path, outcome) in trace.into_iter().chain(report.write_profile(&naming, &marks)) {
             report.add(path, outcome);
         }
+        // It lists the other files.
+        if let Some(failure) = &report.failure {
+            marks.knowledge += failure;
+            marks.is_provisional = true;
+        }
         let path = naming.file("metadata", "json");
-        let outcome = Draft::write(&path, |out| metadata::write(out, &report));
+        let outcome = Draft::write(&path, &marks, |out| metadata::write(out, &report));
         report.add(path, outcome);
         report
+    }
+
+    /// Says what this report knows, and whether a later one may know more.
+    fn tell(&self, marks: &mut Marks) {
+        let replay = &self.replay;
+        marks.knowledge = format!("up to {} ns\n{}\n", replay.end_ns, self.notes().join("\n"));
+        marks.is_provisional = replay.status != Status::Finished && replay.liveness != Liveness::Ended
+            || replay.damage.is_some()
+            || !replay.missing.is_empty()
+            || !self.nameless.is_empty();
     }
 
     /// Whether a journal's reports were written. The metadata comes last.
@@ -58,7 +89,7 @@ impl Report {
         table::all(self, &profile).values().try_for_each(|tables| self.text(out, tables))
     }
 
-    fn write_profile(&self, naming: &Naming) -> Vec<(PathBuf, io::Result<()>)> {
+    fn write_profile(&self, naming: &Naming, marks: &Marks) -> Vec<(PathBuf, io::Result<()>)> {
         let settings = &self.settings;
         if !(settings.writes_profile() && settings.file_output) {
             return Vec::new();
@@ -66,7 +97,7 @@ impl Report {
         let profile = Profile::new(&self.replay, View::chosen(settings));
         let mut outcomes = Vec::new();
         let mut write = |path: PathBuf, content: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-            outcomes.push((path.clone(), Draft::write(&path, content)));
+            outcomes.push((path.clone(), Draft::write(&path, marks, content)));
         };
         for (stem, tables) in table::all(self, &profile) {
             if settings.text_output {

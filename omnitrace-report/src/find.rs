@@ -1,6 +1,7 @@
 //! Finds the journals below a folder, and sorts them into runs.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -12,7 +13,7 @@ use omnitrace_journal::{Error, Journal};
 pub struct Found {
     /// The journals of each run, by rank and start. The newest run is first.
     pub runs: Vec<Vec<Journal>>,
-    /// Journals that cannot be opened.
+    /// Journals that cannot be opened, and folders that cannot be searched.
     pub unreadable: Vec<(PathBuf, Error)>,
 }
 
@@ -26,20 +27,36 @@ pub fn find(folder: &Path, depth: usize) -> io::Result<Found> {
     let mut folders =
         vec![(if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? }, depth)];
     while let Some((folder, depth)) = folders.pop() {
-        if folder.join(layout::HEADER).is_file() || has_lost_its_header(&folder) {
+        let is_named = Naming::of(&folder).is_some();
+        let has_header = match folder.join(layout::HEADER).metadata() {
+            Ok(facts) => facts.is_file(),
+            Err(error) => is_named && error.kind() != io::ErrorKind::NotFound,
+        };
+        if has_header || has_lost_its_header(&folder) {
             match Journal::open(&folder) {
                 Ok(journal) => runs.entry(journal.header().run.clone()).or_default().push(journal),
-                Err(error) if Naming::of(&folder).is_some() => found.unreadable.push((folder.clone(), error)),
+                Err(error) if is_named => {
+                    found.unreadable.push((folder, error));
+                    continue;
+                }
                 Err(_) => {}
             }
         }
         let Some(depth) = depth.checked_sub(1) else { continue };
-        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-        folders.extend(
-            entries
-                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| (entry.path(), depth)),
-        );
+        let mut list = || {
+            for entry in fs::read_dir(&folder)? {
+                let entry = entry?;
+                if entry.file_type().map_or(true, |kind| kind.is_dir()) {
+                    folders.push((entry.path(), depth));
+                }
+            }
+            io::Result::Ok(())
+        };
+        // A folder that has gone, or is someone else's, hides nothing of this run. Any other may.
+        let is_harmless = |kind| matches!(kind, NotFound | NotADirectory | PermissionDenied);
+        found
+            .unreadable
+            .extend(list().err().filter(|it| !is_harmless(it.kind())).map(|it| (folder, it.into())));
     }
     found.runs = runs.into_values().collect();
     for run in &mut found.runs {

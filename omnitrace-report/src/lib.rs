@@ -19,6 +19,7 @@ mod metadata;
 mod notes;
 mod perfetto;
 mod profile;
+mod provisional;
 mod report;
 mod sampled;
 mod spool;

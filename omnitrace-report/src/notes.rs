@@ -1,9 +1,10 @@
 //! What a reader of the reports must know: whatever is missing, cut or incomplete.
 
-use omnitrace_journal::Status;
 use omnitrace_journal::format::name::THROTTLED;
+use omnitrace_journal::format::outage::Outage;
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_journal::replay::Thread;
+use omnitrace_journal::{Liveness, Status};
 
 use crate::units::duration;
 use crate::{Escaped, Report};
@@ -90,35 +91,95 @@ impl Report {
     fn all_notes(&self) -> impl Iterator<Item = Note> {
         self.journal_notes()
             .into_iter()
+            .chain(self.gap_notes())
+            .chain(self.nameless_notes())
             .chain(self.count_notes())
             .chain(self.throttled())
             .chain(self.waited())
     }
 
-    /// How much of the journal there is.
+    /// A time of the monotonic clock, as the time since the start.
+    fn moment(&self, ns: u64) -> String {
+        duration(ns.saturating_sub(self.header.start_ns) as f64)
+    }
+
+    /// How the recording stands, and up to when it is all there.
     fn journal_notes(&self) -> Vec<Note> {
-        let Self { replay, header, settings, .. } = self;
-        let mut notes = Vec::new();
-        match replay.status {
-            Status::Finished => {}
-            Status::Running => notes.push((ALL, "the process is still recording".into())),
-            Status::Unfinished if replay.damage.is_some() => {}
-            Status::Unfinished => {
-                notes.push((ALL, "the process ended without finishing its recording".into()))
-            }
-        }
-        if let Some(damage) = &replay.damage {
-            notes.push((ALL, format!("the journal is read only up to a fault: {damage}")));
-        }
-        if let Some((from, to)) = replay.gap.filter(|_| settings.writes_trace()) {
-            let [from, to] = [from, to].map(|ns| duration(ns.saturating_sub(header.start_ns) as f64));
-            let text = format!(
-                "the journal reached its size limit (OMNITRACE_PERFETTO_BUFFER_SIZE_KB): the timeline lacks {from} \
-                 to {to}, and the profile is complete"
+        let replay = &self.replay;
+        let status = match (replay.status, &replay.liveness) {
+            (Status::Finished, _) => None,
+            (Status::Running, _) => Some("the process is still recording".into()),
+            (_, Liveness::Unknown(why)) => Some(format!(
+                "the process may still be recording: it is out of sight from here, and {}",
+                Escaped(why)
+            )),
+            (Status::Unwritten, _) => Some("the process ended while its journal could not be written".into()),
+            _ if replay.damage.is_some() => None,
+            _ => Some("the process ended without finishing its recording".into()),
+        };
+        let damage = replay
+            .damage
+            .iter()
+            .map(|damage| format!("the journal is read only up to a fault: {}", Escaped(damage)));
+        let missing =
+            replay.missing.iter().map(|what| format!("the journal may lack its end: {}", Escaped(what)));
+        let mut notes = Vec::from_iter(status.into_iter().chain(damage).chain(missing));
+        if replay.damage.is_some() || !replay.missing.is_empty() {
+            let lost =
+                replay.outages.iter().find(|outage| outage.has_lost_events()).map(|outage| outage.from_ns);
+            notes.push(
+                match replay.flushed_ns.map(|flushed| lost.map_or(flushed, |lost| lost.min(flushed))) {
+                    Some(ns) => {
+                        format!("the report is whole up to {}; later events may be missing", self.moment(ns))
+                    }
+                    None => "events from any time may be missing".into(),
+                },
             );
-            notes.push((None, text));
         }
-        notes
+        notes.into_iter().map(|text| (ALL, text)).collect()
+    }
+
+    /// The stretches that the timeline lacks.
+    fn gap_notes(&self) -> Vec<Note> {
+        let replay = &self.replay;
+        let is_exact = replay.status == Status::Finished
+            && replay.damage.is_none()
+            && !replay.outages.iter().any(Outage::has_lost_events);
+        let limit = replay.folded.filter(|_| self.settings.writes_trace()).map(|(from, to)| {
+            let profile = if is_exact { "and the profile is complete" } else { "which takes nothing from the profile" };
+            let text = format!(
+                "the journal reached its size limit (OMNITRACE_PERFETTO_BUFFER_SIZE_KB): the timeline lacks {} to {}, {profile}",
+                self.moment(from),
+                self.moment(to)
+            );
+            (None, text)
+        });
+        let outage = |outage: &Outage| {
+            let (from, to, error) =
+                (self.moment(outage.from_ns), self.moment(outage.to_ns), Escaped(&outage.error));
+            let start =
+                format!("the journal could not be written for a time ({error}): between {from} and {to}");
+            let Outage { lost_regions, lost_events, .. } = outage;
+            if outage.has_lost_events() {
+                Some((
+                    ALL,
+                    format!("{start}, {lost_regions} regions and {lost_events} other events were lost"),
+                ))
+            } else {
+                let text =
+                    format!("{start} the timeline lacks regions, which takes nothing from the profile");
+                self.settings.writes_trace().then_some((None, text))
+            }
+        };
+        limit.into_iter().chain(replay.outages.iter().filter_map(outage)).collect()
+    }
+
+    fn nameless_notes(&self) -> impl Iterator<Item = Note> {
+        self.nameless.iter().take(5).map(|(file, why)| {
+            let (file, why) = (Escaped(file), Escaped(why));
+            let advice = "put that build there or beside the journal, and report again";
+            (None, format!("the functions in {file} have no names ({why}): {advice}"))
+        })
     }
 
     /// What the recorder and the replay have counted.
@@ -136,6 +197,11 @@ impl Report {
         let counts = [
             (incomplete, None, "regions still open at the end, marked incomplete"),
             (replay.tallies.get(Tally::UNMATCHED_POPS), None, &unmatched),
+            (
+                replay.abandoned_spans(),
+                REGIONS,
+                "spans ended early as incomplete, past the limit of 500,000 open",
+            ),
             (replay.tree.too_deep, None, &too_deep),
             (
                 replay.tree.past_limit,

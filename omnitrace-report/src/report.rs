@@ -22,6 +22,8 @@ pub struct Report {
     pub replay: Replay,
     /// The stack samples of each thread, by elapsed and by CPU time.
     pub sampled: [Profile; 2],
+    /// The program's files whose functions have no names, each with the reason.
+    pub nameless: Vec<(String, String)>,
     /// The standard files that exist.
     pub files: Vec<PathBuf>,
     /// Why one does not; the first such reason.
@@ -54,6 +56,7 @@ impl Report {
         let times: [fn(&Sampled) -> u64; 2] = [|it| it.wall_ns, |it| it.cpu_ns];
         Self {
             sampled: times.map(|time| sampled::profile(&replay, symbols, View::chosen(&settings), time)),
+            nameless: symbols.lacking(),
             settings,
             header,
             replay,

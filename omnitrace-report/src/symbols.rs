@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use omnitrace_journal::Error;
 use omnitrace_journal::format::frame::{self, Frames, Kind};
 use omnitrace_journal::format::record::Frame;
 use omnitrace_journal::format::{codec, layout};
@@ -17,6 +18,10 @@ pub struct Symbols {
     /// What is in the file, or belongs there.
     found: BTreeMap<u64, Vec<String>>,
     stored: usize,
+    /// Why the file cannot be read. Then it is not replaced either.
+    failure: Option<io::Error>,
+    /// The files that could not give names, each with the reason.
+    lacking: BTreeMap<String, String>,
     #[cfg(feature = "symbols")]
     modules: BTreeMap<u32, Option<crate::elf::Module>>,
 }
@@ -31,15 +36,31 @@ impl Symbols {
     /// Starts from those that the journal has.
     pub fn open(journal: &Path) -> Self {
         let mut symbols = Self { path: journal.join(layout::SYMBOLS), ..Self::default() };
-        if let Some(mut frames) = File::open(&symbols.path).ok().and_then(|file| Frames::new(file).ok()) {
-            while let Ok(Some(frame)) = frames.read() {
-                let batch = (frame.kind == Kind::SYMBOLS)
-                    .then(|| codec::from_words::<Vec<(u64, Vec<String>)>>(frame.payload).ok());
-                symbols.found.extend(batch.flatten().unwrap_or_default());
+        match symbols.read() {
+            Err(Error::Io(error)) if error.kind() != io::ErrorKind::NotFound => symbols.failure = Some(error),
+            // What a damaged file lacks is looked up again.
+            _ => symbols.stored = symbols.found.len(),
+        }
+        symbols
+    }
+
+    fn read(&mut self) -> Result<(), Error> {
+        let mut frames = Frames::new(File::open(&self.path)?)?;
+        while let Some(frame) = frames.read()? {
+            if frame.kind == Kind::SYMBOLS {
+                self.found.extend(codec::from_words::<Vec<(u64, Vec<String>)>>(frame.payload)?);
             }
         }
-        symbols.stored = symbols.found.len();
-        symbols
+        Ok(())
+    }
+
+    /// The files whose functions were asked for in vain, each with the reason.
+    pub(crate) fn lacking(&self) -> Vec<(String, String)> {
+        let reason = |own: &String| match &self.failure {
+            Some(error) => format!("the journal's names cannot be read: {error}"),
+            None => own.clone(),
+        };
+        self.lacking.iter().map(|(file, own)| (file.clone(), reason(own))).collect()
     }
 
     /// The frame's function and those inlined into it; failing that, its file's name in brackets.
@@ -47,15 +68,28 @@ impl Symbols {
         let (id, module) = (Frame(frame).module(), names.get(Frame(frame).module()));
         #[cfg(feature = "symbols")]
         if id != 0 && !self.found.contains_key(&frame) {
-            let build_id = module.origin.as_ref().map_or("", |origin| &origin.function);
-            let open = || crate::elf::Module::open(Path::new(&*module.text), build_id);
-            let functions = self
-                .modules
-                .entry(id)
-                .or_insert_with(open)
-                .as_ref()
-                .map(|it| it.functions(Frame(frame).address()));
-            self.found.extend(functions.map(|functions| (frame, functions)));
+            let (path, build_id) =
+                (Path::new(&*module.text), module.origin.as_ref().map_or("", |it| &it.function));
+            let open = || {
+                let beside = self
+                    .path
+                    .parent()
+                    .map(|journal| journal.with_file_name(path.file_name().unwrap_or_default()));
+                let opened = crate::elf::Module::open(path, build_id).or_else(|error| {
+                    // Without a build id there is no telling whether a file in another place is the same.
+                    let beside = beside.filter(|_| !build_id.is_empty());
+                    beside.and_then(|beside| crate::elf::Module::open(&beside, build_id).ok()).ok_or(error)
+                });
+                // The kernel's own code, and code that was made at run time, never had a file.
+                if let (Err(error), true) =
+                    (&opened, path.is_absolute() && !module.text.starts_with("/memfd:"))
+                {
+                    self.lacking.insert(module.text.to_string(), error.to_string());
+                }
+                opened.ok()
+            };
+            let module = self.modules.entry(id).or_insert_with(open).as_ref();
+            self.found.extend(module.map(|module| (frame, module.functions(Frame(frame).address()))));
         }
         let file = if id == 0 { "unknown" } else { module.text.rsplit('/').next().unwrap_or_default() };
         let found = self.found.get(&frame).filter(|functions| !functions.is_empty());
@@ -63,7 +97,7 @@ impl Symbols {
     }
 
     pub(crate) fn store(&self) -> io::Result<()> {
-        if self.found.len() == self.stored {
+        if self.found.len() == self.stored || self.failure.is_some() {
             return Ok(());
         }
         let all = Vec::from_iter(&self.found);

@@ -126,7 +126,9 @@ impl<'a> Intake<'a> {
                 Attached::Uint(value) | Attached::Pointer(value) => Value::Integer(value.into()),
                 Attached::Float(value) | Attached::Metric(value) => Value::Float(value),
                 Attached::Bool(value) => Value::Bool(value),
-                Attached::Text(bytes) => Value::Text(String::from_utf8_lossy(bytes).into()),
+                Attached::Text(bytes) | Attached::Title(bytes) => {
+                    Value::Text(String::from_utf8_lossy(bytes).into())
+                }
                 _ => continue,
             };
             to.fields.push((self.name(key, from.names).0, value));

@@ -42,6 +42,9 @@ pub fn write(
         replay.damage.iter().for_each(|damage| {
             crate::stderr::say(format_args!("{} is read only up to a fault: {damage}", process.label()))
         });
+        for what in &replay.missing {
+            crate::stderr::say(format_args!("the journal of {} may lack its end: {what}", process.label()));
+        }
         if !settings.writes_trace() {
             crate::stderr::say(format_args!(
                 "{} kept only a profile, so its timeline has its last moments at most",

@@ -12,12 +12,10 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use clap::ArgMatches;
-use omnitrace_journal::Journal;
-use omnitrace_journal::format::header::Header;
+use omnitrace_journal::{Journal, Liveness};
 use omnitrace_report::{Content, Report, Summary, content, find};
 use omnitrace_settings::{Environment, Launch, Settings};
 
-use crate::report;
 use crate::stderr::say;
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
@@ -80,13 +78,23 @@ fn journals(settings: &Settings, launch: &Launch, environment: &Environment, run
     let varying = written.iter().position(|part| part.to_string_lossy().contains(['%', '$']));
     let shared = varying.unwrap_or(usize::MAX).min(folder.iter().count());
     let found = find(&PathBuf::from_iter(folder.iter().take(shared)), folder.iter().count() - shared + 1);
-    let runs = found.map(|found| found.runs).unwrap_or_default();
+    let runs = found.map(|found| found.runs).unwrap_or_else(|error| {
+        if error.kind() != io::ErrorKind::NotFound {
+            say(format_args!(
+                "cannot search {}: {error}; `omnitrace report` finishes what is there",
+                folder.display()
+            ));
+        }
+        Vec::new()
+    });
     runs.into_iter().find(|journals| journals[0].header().run == run).unwrap_or_default()
 }
 
 /// Whether a process on this host has ended without its reports.
 fn is_left(journal: &Journal) -> bool {
-    !Report::is_written(journal) && !journal.is_running() && journal.header().boot == Header::this_boot()
+    !Report::is_written(journal)
+        && journal.header().is_of_this_boot()
+        && journal.liveness() == Liveness::Ended
 }
 
 /// Removes what helper processes have left. The `first` process stays if it is all that there is to see.
@@ -113,7 +121,7 @@ fn finish(journal: &Journal, settings: &Settings) {
     if !is_left(journal) {
         return;
     }
-    let report = report::complete(journal);
+    let report = Report::write(journal);
     if settings.verbose >= 0 {
         write!(io::stderr(), "{}", Summary::short(&report)).ok();
     }

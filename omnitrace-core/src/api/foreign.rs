@@ -20,6 +20,7 @@ pub use crate::link::{
     with_file_io,
 };
 pub use crate::marking::fields::{push_argument, push_formatted};
+pub use crate::marking::mark::mark_text;
 pub use crate::marking::ranges;
 pub use crate::marking::site::define;
 pub use crate::marking::span::{

@@ -3,6 +3,7 @@
 pub mod fields;
 mod function_name;
 pub mod future;
+pub mod mark;
 pub mod ranges;
 pub mod region;
 pub mod site;

@@ -6,9 +6,13 @@ use std::cell::RefCell;
 use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::Kind;
 
+use super::mark::mark_text;
 use super::span::{begin_span_as, end_span};
 use crate::link::{self, Handle};
 use omnitrace_recorder::abi::Token;
+
+/// Stands for an empty text.
+const UNNAMED: &[u8] = b"(unnamed)";
 
 thread_local! {
     /// A pop names no range, so each is kept with its domain.
@@ -17,7 +21,7 @@ thread_local! {
 
 /// The name with this category and text, if a hook should record.
 pub fn name(category: &[u8], text: &[u8]) -> Option<Handle> {
-    let text = if text.is_empty() { b"(unnamed)" } else { text };
+    let text = if text.is_empty() { UNNAMED } else { text };
     link::intern(link::is_listening().then(|| link::intern(USER, category))??.id(), text)
 }
 
@@ -42,7 +46,9 @@ pub fn pop(domain: usize) -> i32 {
 
 /// Marks an instant.
 pub fn mark(category: &[u8], text: &[u8], attachments: &[u64]) {
-    name(category, text).map(|name| link::event(Kind::MARK, name, attachments));
+    if let Some(category) = link::is_listening().then(|| link::intern(USER, category)).flatten() {
+        mark_text(category.id(), if text.is_empty() { UNNAMED } else { text }, attachments);
+    }
 }
 
 /// Begins a span.

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::Kind;
 
+use super::mark::mark_text;
 use crate::link::{self, Local};
 use omnitrace_recorder::abi::Token;
 
@@ -61,20 +62,17 @@ pub fn region(name: &str) -> Region {
 /// Marks an instant whose name is made at run time.
 #[inline]
 pub fn mark(name: &str) {
-    event(Kind::MARK, name, &[]);
+    if link::is_awake() {
+        mark_text(USER, name.as_bytes(), &[]);
+    }
 }
 
 /// Sets a counter whose name is made at run time.
 #[inline]
 pub fn counter(name: &str, value: f64) {
-    event(Kind::COUNTER, name, &[value.to_bits()]);
-}
-
-#[inline(always)]
-fn event(kind: Kind, name: &str, payload: &[u64]) {
     if link::is_awake()
         && let Some(name) = link::intern(USER, name.as_bytes())
     {
-        link::event(kind, name, payload);
+        link::event(Kind::COUNTER, name, &[value.to_bits()]);
     }
 }

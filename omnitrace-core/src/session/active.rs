@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::layout;
@@ -11,12 +12,16 @@ use omnitrace_journal::format::layout;
 use super::background::Background;
 use super::plan::Plan;
 use omnitrace_recorder::clock::Clock;
+use omnitrace_recorder::cover::Cover;
 use omnitrace_recorder::current::{self, Current, Policy, Recording};
 use omnitrace_recorder::keeper::{Keeper, Windows};
 use omnitrace_recorder::mapping::Mapping;
-use omnitrace_recorder::os::{self, FileLock, KeptFile};
+use omnitrace_recorder::os::{self, FileLock, KeptFile, Patience};
 use omnitrace_recorder::ring::Pool;
 use omnitrace_recorder::{names, tallies};
+
+/// How long the start waits for an error to pass.
+const START_PATIENCE: Duration = Duration::from_millis(250);
 
 pub struct Active {
     pub plan: Plan,
@@ -42,7 +47,8 @@ impl Active {
         let clock = Clock::choose(plan.settings.clock);
         let first = clock.pair();
         let start_unix_ns = os::clock_ns(libc::CLOCK_REALTIME);
-        let journal = plan.claim()?;
+        let patience = Patience::until(Instant::now() + START_PATIENCE);
+        let journal = patience.retry(|| plan.claim())?;
         let rings = rings_path(&journal, &plan, first.ns);
         let mut header = Header {
             session,
@@ -53,23 +59,30 @@ impl Active {
             ..plan.header()
         };
         header.facts.push(("CLOCK_READ_NS".into(), clock.cost_ns().to_string()));
-        let windows = Windows::new(&plan.settings);
-        let outside_window = !windows.open;
-        let start = || {
-            let lock = lock(&journal)?;
-            header.write(&journal)?;
-            let mapping = Mapping::new(KeptFile::new(os::create_private(&rings)?, rings.clone())?);
-            let pool = Arc::new(Pool::new(Box::new(mapping)));
+        let outside_window = !Windows::new(&plan.settings).open;
+        let mut start = || {
+            let lock = patience.retry(|| lock(&journal))?;
+            header.holder = Some(lock.holder());
+            let file = patience.retry(|| os::create_private(&rings))?;
+            // Without it the recording goes on in plain memory, and a report after a kill says what that has cost.
+            let cover = Arc::new(patience.retry(|| Cover::create(&file, &header)).unwrap_or_default());
+            let mapping = patience
+                .retry(|| Mapping::new(KeptFile::new(file.try_clone()?, rings.clone())?, cover.clone()))?;
+            drop(file);
+            patience.retry(|| header.write(&journal))?;
             let recording = Arc::new(Recording {
                 serial,
-                pool,
+                pool: Arc::new(Pool::new(Box::new(mapping))),
                 clock,
                 next_thread: 1.into(),
                 unmatched: Mutex::default(),
                 shadows: Mutex::default(),
             });
             tallies::reset();
-            let keeper = Keeper::start(recording.clone(), &journal, &plan.settings, windows, first)?;
+            let keeper = patience.retry(|| {
+                let windows = Windows::new(&plan.settings);
+                Keeper::start(recording.clone(), (&journal, cover.clone()), &plan.settings, windows, first)
+            })?;
             Ok((lock, recording, keeper))
         };
         let (lock, recording, keeper) = start().inspect_err(|_: &io::Error| {
@@ -94,21 +107,14 @@ impl Active {
         let place =
             |plan: &Plan| (plan.folder.clone(), plan.prefix.clone(), plan.settings.use_pid, plan.launch.rank);
         let journal = if place(&plan) == place(&self.plan) { self.journal.clone() } else { plan.claim()? };
-        let Self { header, rings, keeper, .. } = self;
-        let old = self.journal.clone();
-        let new_lock = (journal != old).then(|| lock(&journal)).transpose()?;
-        keeper.reconfigure(&plan.settings, Windows::new(&plan.settings), || {
-            if journal != old {
-                move_journal(&old, &journal, rings)?;
+        let moves = journal != self.journal;
+        self.reconfigure(&plan, &journal).inspect_err(|_| {
+            if moves {
+                remove_empty(&journal, &plan);
             }
-            let Header { shape, settings, rank, .. } = plan.header();
-            *header = Header { shape, settings, rank, rings: elsewhere(rings, &journal), ..header.clone() };
-            header.write(&journal)?;
-            Ok(&journal)
         })?;
-        if let Some(lock) = new_lock {
-            self.lock = lock;
-            remove_empty(&old, &self.plan);
+        if moves {
+            remove_empty(&self.journal, &self.plan);
         }
         current::published().update(|current| {
             current.policy = policy.into();
@@ -125,6 +131,27 @@ impl Active {
         Ok(())
     }
 
+    /// The old journal stays whole until the new one is.
+    fn reconfigure(&mut self, plan: &Plan, journal: &Path) -> io::Result<()> {
+        let new_lock = (journal != self.journal).then(|| lock(journal)).transpose()?;
+        let holder = Some(new_lock.as_ref().unwrap_or(&self.lock).holder());
+        let Header { shape, settings, rank, .. } = plan.header();
+        let (mut header, mut rings) =
+            (Header { shape, settings, rank, holder, ..self.header.clone() }, self.rings.clone());
+        self.keeper.reconfigure(&plan.settings, Windows::new(&plan.settings), journal, || {
+            if new_lock.is_some() {
+                rings = share_journal(&self.journal, journal, &rings)?;
+            }
+            header.rings = elsewhere(&rings, journal);
+            header.write(journal)
+        })?;
+        (self.header, self.rings) = (header, rings);
+        if let Some(lock) = new_lock {
+            self.lock = lock;
+        }
+        Ok(())
+    }
+
     pub fn finish(self) -> Ended {
         if let Some(background) = self.background {
             background.finish();
@@ -132,7 +159,9 @@ impl Active {
         current::published().set(None);
         let whole = self.keeper.finish();
         drop(names::registry().detach());
-        fs::remove_file(&self.rings).ok();
+        if whole || !self.journal.join(layout::HEADER).try_exists().unwrap_or(true) {
+            fs::remove_file(&self.rings).ok();
+        }
         Ended { journal: self.journal, plan: self.plan, whole, _lock: self.lock }
     }
 }
@@ -160,20 +189,19 @@ fn elsewhere(rings: &Path, journal: &Path) -> Option<String> {
     (rings.parent() != Some(journal)).then(|| rings.to_string_lossy().into_owned())
 }
 
-/// Moves the segments and the snapshot. The rings are mapped, so they move only within their file system.
-fn move_journal(from: &Path, to: &Path, rings: &mut PathBuf) -> io::Result<()> {
+/// Gives the segments and the snapshot a second name in another folder, or else copies them. Returns where the rings are
+/// to be found once the old folder is gone: they are mapped, so they stay within their file system.
+fn share_journal(from: &Path, to: &Path, rings: &Path) -> io::Result<PathBuf> {
     let segments = layout::segments(from)?.into_iter().map(|index| layout::segment(Path::new(""), index));
-    for name in segments.chain([layout::SNAPSHOT.into()]).filter(|name| from.join(name).exists()) {
-        if fs::rename(from.join(&name), to.join(&name)).is_err() {
+    let snapshot = from.join(layout::SNAPSHOT).try_exists()?.then(|| layout::SNAPSHOT.into());
+    for name in segments.chain(snapshot) {
+        if fs::hard_link(from.join(&name), to.join(&name)).is_err() {
             fs::copy(from.join(&name), to.join(&name))?;
         }
     }
-    if rings.parent() == Some(from) {
-        let beside = from.with_file_name(format!("{}{}", layout::RINGS_ELSEWHERE, std::process::id()));
-        let places = [to.join(layout::RINGS), beside];
-        *rings = places.into_iter().find(|place| fs::rename(&*rings, place).is_ok()).unwrap_or(rings.clone());
-    }
-    Ok(())
+    let beside = from.with_file_name(format!("{}{}", layout::RINGS_ELSEWHERE, std::process::id()));
+    let mut places = [to.join(layout::RINGS), beside].into_iter().filter(|_| rings.parent() == Some(from));
+    Ok(places.find(|place| fs::hard_link(rings, place).is_ok()).unwrap_or(rings.into()))
 }
 
 /// Removes a journal that has moved, and the output folder and its dated subfolder if that leaves them empty.

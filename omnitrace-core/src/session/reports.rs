@@ -59,6 +59,6 @@ pub fn reread(journal: PathBuf) -> Result<Finished, String> {
 
 #[cfg(feature = "reports")]
 fn open(journal: &std::path::Path) -> Result<omnitrace_journal::Journal, String> {
-    omnitrace_journal::Journal::open(journal)
+    omnitrace_journal::Journal::open_own(journal)
         .map_err(|error| format!("cannot read {}: {error}", journal.display()))
 }

@@ -34,6 +34,8 @@ pub enum Value<'a> {
     FlowEnd(u64),
     /// On an end: the slice went on with a call that was already counted.
     Resumed,
+    /// First on a mark: its text, which has no name id. The mark's name, which is also the key, gives only its category.
+    Title(&'a [u8]),
 }
 
 /// Attachments being built. A dozen numbers fit without allocation.
@@ -51,8 +53,8 @@ impl Attachments {
             Value::Float(value) => (3, value.to_bits()),
             Value::Bool(value) => (4, value.into()),
             Value::Pointer(value) => (5, value),
-            Value::Text(text) => {
-                self.0.push(head(6, text.len()));
+            Value::Text(text) | Value::Title(text) => {
+                self.0.push(head(if matches!(value, Value::Text(_)) { 6 } else { 11 }, text.len()));
                 let start = self.0.len();
                 self.0.resize(start + text.len().div_ceil(8), 0);
                 return bytemuck::cast_slice_mut(&mut self.0[start..])[..text.len()].copy_from_slice(text);
@@ -98,6 +100,7 @@ pub fn decode(mut words: &[u64]) -> impl Iterator<Item = (u32, Value<'_>)> {
                 (8, &[word]) => Value::Flow(word),
                 (9, &[word]) => Value::FlowEnd(word),
                 (10, _) => Value::Resumed,
+                (11, _) => Value::Title(&bytemuck::cast_slice(body)[..bytes]),
                 _ => continue,
             };
             return Some((head as u32 >> 8, value));
@@ -123,6 +126,7 @@ mod tests {
             Flow(3),
             FlowEnd(3),
             Resumed,
+            Title(b"mark"),
         ];
         let mut attachments = Attachments::default();
         for (key, value) in (0..).zip(values) {

@@ -8,11 +8,13 @@
 //! word 8...   whole records
 //! ```
 //!
-//! The file's version is that of the journal's header.
+//! The file starts with a [cover](super::cover). Its version is that of the journal's header.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read, Seek};
 use std::path::Path;
+
+use super::cover;
 
 /// The size of a chunk.
 pub const BYTES: usize = 32 << 10;
@@ -31,27 +33,43 @@ pub(crate) struct Leftover {
     pub words: Vec<u64>,
 }
 
-/// Copies what the rings hold, names first and each ring in order.
-///
-/// The recorder may be running. A chunk that it reuses during the copy is in a segment by then, so replay
-/// skips the torn copy by its position. Names are read last, so they cover every event that was copied.
-pub(crate) fn leftovers(path: &Path) -> io::Result<Vec<Leftover>> {
-    let mut found = Vec::new();
-    let mut chunk = vec![0u64; BYTES / 8];
-    for names in [false, true] {
-        let file = File::open(path)?;
-        let count = file.metadata()?.len() / BYTES as u64;
-        let mut file = BufReader::new(file);
-        for _ in 0..count {
-            file.read_exact(bytemuck::cast_slice_mut(&mut chunk))?;
-            let ring = chunk[1] as u32;
-            if let Some(words @ [_, ..]) = chunk[HEAD_WORDS..].get(..chunk[0] as usize)
-                && (ring == NAME_RING) == names
-            {
-                found.push(Leftover { ring, position: chunk[2], words: words.to_vec() });
+/// A copy of the rings file.
+#[derive(Debug, Default)]
+pub(crate) struct Rings {
+    pub bytes: u64,
+    pub cover: Option<[u64; cover::WORDS]>,
+    /// Names first, and each ring in order.
+    pub leftovers: Vec<Leftover>,
+}
+
+impl Rings {
+    /// The recorder may be running. A chunk that it reuses during the copy is in a segment by then, so replay
+    /// skips the torn copy by its position. Names are read last, so they cover every event that was copied.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        // A header can name anything, and a pipe would never answer.
+        if !path.metadata()?.is_file() {
+            return Ok(Self::default());
+        }
+        let (mut file, mut rings) = (File::open(path)?, Self::default());
+        let mut chunk = vec![0u64; BYTES / 8];
+        for names in [false, true] {
+            rings.bytes = file.metadata()?.len();
+            file.rewind()?;
+            for index in 0..rings.bytes / BYTES as u64 {
+                file.read_exact(bytemuck::cast_slice_mut(&mut chunk))?;
+                // In a chunk, the word of the identity is a ring's number.
+                if index == 0 && chunk[0] == 0 && chunk[cover::IDENTITY] > u32::MAX.into() {
+                    rings.cover = chunk.first_chunk().copied();
+                }
+                let ring = chunk[1] as u32;
+                if let Some(words @ [_, ..]) = chunk[HEAD_WORDS..].get(..chunk[0] as usize)
+                    && (ring == NAME_RING) == names
+                {
+                    rings.leftovers.push(Leftover { ring, position: chunk[2], words: words.to_vec() });
+                }
             }
         }
+        rings.leftovers.sort_by_key(|chunk| (chunk.ring, chunk.position));
+        Ok(rings)
     }
-    found.sort_by_key(|chunk| (chunk.ring, chunk.position));
-    Ok(found)
 }

@@ -42,6 +42,17 @@ impl Kind {
     pub const FINISH: Self = Self(6);
     /// Sampled frames, each with its functions from the outermost.
     pub const SYMBOLS: Self = Self(7);
+    /// Stands for records of one ring: how many words those were, then fewer records, packed. They give the same profile
+    /// and no timeline, unless an [`Outage`](super::outage::Outage) counts what they lack.
+    pub const CONDENSED: Self = Self(8);
+    /// The same for the frame of events that follows, for a reader that wants no timeline.
+    pub const CONDENSED_COPY: Self = Self(9);
+    /// A monotonic time. The frames so far account for every event before it.
+    pub const FLUSHED: Self = Self(10);
+    /// An [`Outage`](super::outage::Outage).
+    pub const OUTAGE: Self = Self(11);
+    /// The [`Holder`](super::header::Holder), after the header.
+    pub const HOLDER: Self = Self(12);
 }
 
 /// The bytes that start a file.
@@ -84,10 +95,8 @@ pub fn write(out: &mut impl Write, kind: Kind, value: &(impl Serialize + ?Sized)
 pub fn commit(path: &Path, frames: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> io::Result<()> {
     let draft = path.with_extension("draft");
     let mut out = BufWriter::new(File::create(&draft)?);
-    out.write_all(&preamble())?;
-    frames(&mut out)?;
-    out.flush()?;
-    fs::rename(draft, path)
+    let written = out.write_all(&preamble()).and_then(|()| frames(&mut out)).and_then(|()| out.flush());
+    written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
 /// Reads the frames of one file in turn.

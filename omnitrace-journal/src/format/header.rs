@@ -43,6 +43,30 @@ pub struct Header {
     pub settings: Vec<(String, String)>,
     /// More for the metadata, as keys and values.
     pub facts: Vec<(String, String)>,
+    /// In a frame of its own, which the journals of release 1.0 lack. So do their rings a [cover](super::cover).
+    #[serde(skip)]
+    pub holder: Option<Holder>,
+}
+
+/// What tells whether the recording process is still there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Holder {
+    /// Whether it has locked the journal's lock file. Some file systems have no locks.
+    pub has_lock: bool,
+    /// The namespace in which its process id has a meaning; empty if that is not known.
+    pub pid_namespace: String,
+}
+
+impl Holder {
+    /// The namespace of the calling process, if the ids in `/proc` are of that one.
+    pub fn pid_namespace() -> String {
+        let read = |path| std::fs::read_link(path).unwrap_or_default().to_string_lossy().into_owned();
+        if read("/proc/self") == std::process::id().to_string() {
+            read("/proc/self/ns/pid")
+        } else {
+            String::new()
+        }
+    }
 }
 
 /// How replay builds the call tree.
@@ -71,19 +95,30 @@ impl Header {
         std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim_end().into()
     }
 
+    /// Whether it is known to come from the running kernel.
+    pub fn is_of_this_boot(&self) -> bool {
+        !self.boot.is_empty() && self.boot == Self::this_boot()
+    }
+
     /// Reads the header of the journal in `folder`.
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let mut frames = Frames::new(File::open(folder.join(layout::HEADER))?)?;
+        let (mut header, mut holder) = (None, None);
         while let Some(frame) = frames.read()? {
-            if frame.kind == Kind::HEADER {
-                return codec::from_words(frame.payload);
+            match frame.kind {
+                Kind::HEADER => header = Some(codec::from_words(frame.payload)?),
+                Kind::HOLDER => holder = Some(codec::from_words(frame.payload)?),
+                _ => {}
             }
         }
-        Err(Error::CutOff)
+        Ok(Self { holder, ..header.ok_or(Error::CutOff)? })
     }
 
     /// Writes or replaces the header of the journal in `folder`.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
-        frame::commit(&folder.join(layout::HEADER), |out| frame::write(out, Kind::HEADER, self).map(drop))
+        frame::commit(&folder.join(layout::HEADER), |out| {
+            frame::write(out, Kind::HEADER, self)?;
+            self.holder.iter().try_for_each(|holder| frame::write(out, Kind::HOLDER, holder).map(drop))
+        })
     }
 }

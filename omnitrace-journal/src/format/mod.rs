@@ -3,14 +3,17 @@
 pub mod attachment;
 pub mod chunk;
 pub mod codec;
+pub mod cover;
 pub mod frame;
 pub mod header;
 pub mod layout;
 pub mod name;
+pub mod outage;
 pub mod packing;
 pub mod record;
 pub mod tally;
 pub mod thread;
+pub(crate) mod totals;
 
 /// The format version that this release writes, and the newest that it reads.
 pub const VERSION: u32 = 1;

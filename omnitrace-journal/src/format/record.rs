@@ -63,6 +63,10 @@ impl Kind {
     /// A sample of some thread's call stack. Payload: a [`Sample`], its regions' name ids, and its frames.
     /// Both lists start with the outermost.
     pub const SAMPLE: Self = Self(14);
+    /// Only in condensed frames: stands for a run of short records. Payload: their totals for each call path.
+    pub const TOTALS: Self = Self(15);
+    /// Only in condensed frames: gives the short records after it the high half of their ticks.
+    pub const TICKS: Self = Self(16);
 
     /// Whether such a record is about the thread that writes it, and so needs a [`Self::THREAD_START`] first.
     pub fn is_about_its_thread(self) -> bool {
@@ -188,10 +192,13 @@ impl<'a> Long<'a> {
     /// The two words that go before the payload.
     #[inline]
     pub fn head(&self) -> [u64; 2] {
-        [
-            (self.payload.len() as u64) << 32 | u64::from(self.name) << 8 | u64::from(self.kind.0) << 2,
-            self.ticks,
-        ]
+        Self::head_of(self.kind, self.name, self.ticks, self.payload.len())
+    }
+
+    /// The same for a payload of this many words.
+    #[inline]
+    pub(crate) fn head_of(kind: Kind, name: u32, ticks: u64, payload: usize) -> [u64; 2] {
+        [(payload as u64) << 32 | u64::from(name) << 8 | u64::from(kind.0) << 2, ticks]
     }
 
     /// Splits the long record at the start of `words` from what follows it.

@@ -65,6 +65,10 @@ impl Clock {
         self.line = Line::default();
     }
 
+    pub fn has_slope(&self) -> bool {
+        self.recent.len() > 1
+    }
+
     /// The time of the newest pair.
     pub fn latest_ns(&self) -> u64 {
         self.recent.back().map_or(0, |pair| pair.ns)

@@ -15,7 +15,9 @@ impl Replay {
             (self.counters, self.samples) = (earlier.counters, earlier.samples);
             self.rings.values_mut().flat_map(|ring| &mut ring.stack).for_each(|open| open.inner_ns = 0);
         }
-        self.gap = Some((earlier.end_ns, self.end_ns));
+        (self.gap, self.folded) =
+            (earlier.gap, Some((earlier.folded.map_or(earlier.end_ns, |it| it.0), self.end_ns)));
+        self.widen_gap(earlier.end_ns, self.end_ns);
         timeline.gap(earlier.end_ns, self.end_ns);
         let unused = Ring::default();
         for (&id, after) in &self.rings {

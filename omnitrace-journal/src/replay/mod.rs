@@ -13,6 +13,7 @@ mod samples;
 pub(crate) mod snapshot;
 mod stats;
 mod timeline;
+mod totals;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ use std::io::Read;
 
 pub use clock::Pair;
 pub use names::Names;
+pub use pending::OPEN_SPANS;
 pub use samples::{Sampled, Samples, Step};
 pub use stats::{Durations, Values};
 pub use timeline::{Ending, Event, NoTimeline, Stretch, Timeline};
@@ -34,8 +36,13 @@ use crate::Error;
 use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
+use crate::format::outage::Outage;
 use crate::format::record::{self, Kind, Long, Sample};
 use crate::format::{codec, packing, tally::Tallies};
+use crate::liveness::Liveness;
+
+/// Outages past this many are counted with the last.
+const OUTAGES: usize = 8;
 
 /// How a recording stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +53,10 @@ pub enum Status {
     Running,
     /// Its process ended without finishing it.
     Unfinished,
+    /// Its session ended while the journal could not be written.
+    Unwritten,
+    /// It is not finished, and there is no telling whether its process still records.
+    Unknown,
 }
 
 /// What a journal has said so far.
@@ -72,13 +83,27 @@ pub struct Replay {
     pub status: Status,
     /// The last time known.
     pub end_ns: u64,
-    /// The stretch that is in the profile but not in the timeline. It starts at 0 if the start is missing.
+    /// A stretch that holds every event that is missing from the timeline. It starts at 0 if the start is missing.
     pub gap: Option<(u64, u64)>,
+    /// The part of it whose segments were folded into the snapshot.
+    pub folded: Option<(u64, u64)>,
+    /// The times in which the recorder could not write, and had to give up events.
+    pub outages: Vec<Outage>,
+    /// Whatever [`Self::damage`] and [`Self::missing`] keep from the replay happened after this time.
+    pub flushed_ns: Option<u64>,
+    /// How the process stood when the replay began.
+    pub liveness: Liveness,
     /// The regions that were open at the end, outermost first, for each thread that had some.
     pub open: Vec<(Thread, Vec<u32>)>,
     /// Why a part of the journal could not be read.
     pub damage: Option<String>,
+    /// That was the file system's refusal, so another try may get further.
+    pub read_failed: bool,
+    /// Why the end of an unfinished recording is not all there.
+    pub missing: Vec<String>,
     pub(crate) next_segment: u64,
+    /// The timeline is of no interest, so a condensed copy serves for its events.
+    pub(crate) takes_copies: bool,
     pending: Pending,
     clock: Clock,
     rings: BTreeMap<u32, Ring>,
@@ -99,7 +124,14 @@ impl Replay {
             gap: None,
             open: Vec::new(),
             damage: None,
+            folded: None,
+            outages: Vec::new(),
+            flushed_ns: None,
+            liveness: Liveness::Ended,
+            read_failed: false,
+            missing: Vec::new(),
             next_segment: 0,
+            takes_copies: false,
             samples: Samples::default(),
             pending: Pending::default(),
             clock: Clock::default(),
@@ -107,11 +139,36 @@ impl Replay {
         }
     }
 
+    /// How many spans were ended early, since more than [`OPEN_SPANS`] were open.
+    pub fn abandoned_spans(&self) -> u64 {
+        self.pending.abandoned_spans
+    }
+
+    /// Whether it can turn ticks into time.
+    pub(crate) fn has_clock(&self) -> bool {
+        self.clock.has_slope()
+    }
+
     /// Replays the next segment.
     pub(crate) fn segment(&mut self, file: impl Read, timeline: &mut impl Timeline) -> Result<(), Error> {
         let (mut frames, mut words) = (Frames::new(file)?, Vec::new());
+        let mut has_copy = false;
         while let Some(frame) = frames.read()? {
             match frame.kind {
+                frame::Kind::EVENTS if std::mem::take(&mut has_copy) => {}
+                frame::Kind::CONDENSED_COPY if !self.takes_copies => {}
+                frame::Kind::CONDENSED | frame::Kind::CONDENSED_COPY => {
+                    let (&length, packed) =
+                        frame.payload.split_first().ok_or(Error::Damaged("a frame is empty"))?;
+                    self.condensed(
+                        frame.ring,
+                        frame.position,
+                        length,
+                        packing::unpack(packed, &mut words)?,
+                        timeline,
+                    )?;
+                    has_copy = frame.kind == frame::Kind::CONDENSED_COPY;
+                }
                 frame::Kind::EVENTS => {
                     let words = packing::unpack(frame.payload, &mut words)?;
                     if !self.events(frame.ring, frame.position, words, timeline)? {
@@ -130,6 +187,8 @@ impl Replay {
                         });
                     }
                 }
+                frame::Kind::FLUSHED => self.flushed_ns = Some(codec::from_words(frame.payload)?),
+                frame::Kind::OUTAGE => self.outage(codec::from_words(frame.payload)?, timeline),
                 frame::Kind::FINISH => self.status = Status::Finished,
                 _ => {}
             }
@@ -138,14 +197,52 @@ impl Replay {
         Ok(())
     }
 
-    /// Replays what a chunk of the rings holds beyond the segments. A chunk that does not follow on from
-    /// them is passed over: it comes after a record that was too large for a chunk and never got written.
-    pub(crate) fn leftover(&mut self, chunk: &Leftover, timeline: &mut impl Timeline) -> Result<(), Error> {
-        self.events(chunk.ring, chunk.position, &chunk.words, timeline).map(drop)
+    /// Replays what a chunk of the rings holds beyond the segments. Returns false if it does not follow on from them.
+    pub(crate) fn leftover(&mut self, chunk: &Leftover, timeline: &mut impl Timeline) -> Result<bool, Error> {
+        self.events(chunk.ring, chunk.position, &chunk.words, timeline)
+    }
+
+    /// Replays the records that stand for `length` words of a ring.
+    fn condensed(
+        &mut self,
+        id: u32,
+        at: u64,
+        length: u64,
+        records: &[u64],
+        timeline: &mut impl Timeline,
+    ) -> Result<(), Error> {
+        self.on_ring(id, timeline, |replay, ring, timeline| {
+            if ring.position != at {
+                return Err(Error::Damaged("a ring skips events"));
+            }
+            ring.position = at.saturating_add(length);
+            replay.records(ring, records, timeline)
+        })
+    }
+
+    fn outage(&mut self, outage: Outage, timeline: &mut impl Timeline) {
+        timeline.outage(outage.from_ns, outage.to_ns, &outage.error);
+        self.widen_gap(outage.from_ns, outage.to_ns);
+        match self.outages.get_mut(OUTAGES - 1) {
+            Some(last) => {
+                last.to_ns = outage.to_ns;
+                last.lost_regions = last.lost_regions.saturating_add(outage.lost_regions);
+                last.lost_events = last.lost_events.saturating_add(outage.lost_events);
+            }
+            None => self.outages.push(outage),
+        }
+    }
+
+    fn widen_gap(&mut self, from_ns: u64, to_ns: u64) {
+        self.gap = Some(self.gap.map_or((from_ns, to_ns), |(from, to)| (from.min(from_ns), to.max(to_ns))));
     }
 
     /// Ends every open region at the last time known.
     pub(crate) fn close(&mut self, timeline: &mut impl Timeline) {
+        // Without an outage, only a recorder that keeps no timeline has condensed events.
+        if let Some((from, to)) = self.gap.filter(|_| self.gap != self.folded && self.outages.is_empty()) {
+            timeline.gap(self.folded.map_or(from, |folded| folded.1), to);
+        }
         for (id, mut ring) in std::mem::take(&mut self.rings) {
             if let Some(thread) = ring.thread.as_ref().filter(|_| !ring.stack.is_empty()) {
                 self.open.push((thread.clone(), ring.stack.iter().map(|open| open.name).collect()));
@@ -229,6 +326,12 @@ impl Replay {
                 return Err(Error::Damaged("a name is defined out of turn"));
             }
             self.names.push(codec::from_words(long.payload)?);
+            return Ok(());
+        }
+        if long.kind == Kind::TOTALS {
+            let (from_ns, to_ns) =
+                totals::replay(long, ring, (&mut self.clock, &self.names, &mut self.tree), timeline)?;
+            self.widen_gap(from_ns, to_ns);
             return Ok(());
         }
         ring.base = long.ticks >> 32 << 32;

@@ -17,13 +17,21 @@ use crate::format::record::{Kind, Work};
 
 /// A launch may have any amount of work, so none is ever done with. This many of the newest are remembered.
 const LAUNCHES: usize = 1 << 18;
+/// This many spans may be open at once. One with attachments counts once more for every eight words of them.
+pub const OPEN_SPANS: usize = 500_000;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Half {
     ns: u64,
     /// For a begin: its name, its node, and whether it is a future's.
     begin: Option<(u32, u32, bool)>,
-    attachments: Vec<u64>,
+    attachments: Box<[u64]>,
+}
+
+impl Half {
+    fn weight(&self) -> usize {
+        1 + self.attachments.len() / 8
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -36,7 +44,10 @@ pub(super) enum Launch {
 
 #[derive(Debug, Default)]
 pub(super) struct Pending {
-    pub spans: BTreeMap<u64, Half>,
+    spans: BTreeMap<u64, Half>,
+    weight_of_spans: usize,
+    /// Spans that were ended early, since too many were open.
+    pub abandoned_spans: u64,
     pub launches: BTreeMap<u64, Launch>,
 }
 
@@ -49,7 +60,7 @@ pub(super) struct Results<'a, T> {
 }
 
 impl<T: Timeline> Results<'_, T> {
-    fn whole_span(&mut self, mut first: Half, last: Half, ending: Ending) {
+    fn whole_span(&mut self, first: Half, last: Half, ending: Ending) {
         let Some((name, node, is_future)) = first.begin else { return };
         let end_ns = last.ns.max(first.ns);
         match self.timeline.clip(first.ns, end_ns) {
@@ -57,8 +68,8 @@ impl<T: Timeline> Results<'_, T> {
             Some(ns) => self.tree.count(node, ns, ns, ending),
             None => {}
         }
-        first.attachments.extend(last.attachments);
-        let event = Event { ns: first.ns, name, attachments: &first.attachments, names: self.names };
+        let attachments = [first.attachments, last.attachments].concat();
+        let event = Event { ns: first.ns, name, attachments: &attachments, names: self.names };
         self.timeline.stretch(Stretch { event, end_ns, track: self.names.label(name), launch: None, ending });
     }
 
@@ -86,17 +97,44 @@ impl Pending {
         let first_poll = ring.stack.last().filter(|_| kind == Kind::FUTURE_BEGIN);
         let ns = first_poll.map_or(ring.last_ns, |poll| poll.begin_ns);
         let half = Half { ns, begin, attachments: attachments.into() };
-        match self.spans.remove(&id) {
+        match self.spans.remove(&id).inspect(|other| self.weight_of_spans -= other.weight()) {
             Some(end) if begin.is_some() => to.whole_span(half, end, Ending::Complete),
             Some(begin) => to.whole_span(begin, half, Ending::Complete),
-            None => drop(self.spans.insert(id, half)),
+            None => self.hold(id, half),
+        }
+        if self.weight_of_spans > OPEN_SPANS {
+            self.abandon_oldest_spans(ring.last_ns, to);
+        }
+    }
+
+    pub fn spans(&self) -> &BTreeMap<u64, Half> {
+        &self.spans
+    }
+
+    /// Keeps a half until the other comes.
+    pub fn hold(&mut self, id: u64, half: Half) {
+        self.weight_of_spans += half.weight();
+        self.weight_of_spans -= self.spans.insert(id, half).map_or(0, |replaced| replaced.weight());
+    }
+
+    /// Ends the oldest quarter as incomplete. An end that comes after all waits in vain, and goes the same way.
+    #[cold]
+    fn abandon_oldest_spans(&mut self, now_ns: u64, to: &mut Results<'_, impl Timeline>) {
+        let mut ages = Vec::from_iter(self.spans.iter().map(|(&id, half)| (half.ns, id)));
+        ages.sort_unstable();
+        for (_, id) in &ages[..ages.len().div_ceil(4)] {
+            let Some(half) = self.spans.remove(id) else { continue };
+            self.weight_of_spans -= half.weight();
+            self.abandoned_spans = self.abandoned_spans.wrapping_add(half.begin.is_some().into());
+            to.whole_span(half, Half { ns: now_ns, begin: None, attachments: [].into() }, Ending::Incomplete);
         }
     }
 
     /// Ends the spans that are open.
     pub fn close_spans(&mut self, end_ns: u64, to: &mut Results<'_, impl Timeline>) {
+        self.weight_of_spans = 0;
         for begin in std::mem::take(&mut self.spans).into_values() {
-            let end = Half { ns: end_ns, begin: None, attachments: Vec::new() };
+            let end = Half { ns: end_ns, begin: None, attachments: [].into() };
             to.whole_span(begin, end, Ending::Incomplete);
         }
     }

@@ -1,7 +1,7 @@
 //! A [`Replay`] on disk: a journal file with one or more frames for each part of its state.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::Serialize;
@@ -24,14 +24,8 @@ const REST: Kind = Kind(39);
 const SPANS: Kind = Kind(40);
 const LAUNCHES: Kind = Kind(41);
 const SAMPLES: Kind = Kind(42);
-
-/// Opens the journal's snapshot, if it has one.
-pub(crate) fn open(journal: &Path) -> io::Result<Option<File>> {
-    match File::open(journal.join(layout::SNAPSHOT)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        file => file.map(Some),
-    }
-}
+/// What the journal lacks, and up to when it lacks nothing else.
+const LACKS: Kind = Kind(43);
 
 /// Replaces the snapshot at `path` in one step.
 pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
@@ -45,9 +39,10 @@ pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
         batches(out, COUNTERS, 4096, &replay.counters)?;
         batches(out, FACTS, 32, &replay.facts)?;
         batches(out, RINGS, 4, &replay.rings)?;
-        batches(out, SPANS, 1, &replay.pending.spans)?;
+        batches(out, SPANS, 1, replay.pending.spans())?;
         batches(out, LAUNCHES, 4096, &replay.pending.launches)?;
         batches(out, SAMPLES, 4096, replay.samples.nodes())?;
+        frame::write(out, LACKS, &(replay.flushed_ns, &replay.outages, replay.pending.abandoned_spans))?;
         let counts = (replay.next_segment, replay.end_ns, tree.too_deep, tree.past_limit);
         frame::write(out, REST, &(counts, replay.thread_count, &replay.clock, &replay.tallies)).map(drop)
     })
@@ -66,14 +61,18 @@ fn batches<T: Serialize>(
     Ok(())
 }
 
-/// Reads a whole snapshot.
-pub(crate) fn read(file: impl Read, shape: Shape) -> Result<Replay, Error> {
+/// Reads the journal's snapshot, if it has one.
+pub(crate) fn read(journal: &Path, shape: Shape) -> Result<Option<Replay>, Error> {
     fn pairs<K, V>(words: &[u64]) -> Result<Vec<(K, V)>, Error>
     where
         (K, V): serde::de::DeserializeOwned,
     {
         codec::from_words(words)
     }
+    let file = match File::open(journal.join(layout::SNAPSHOT)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        file => file?,
+    };
     let mut replay = Replay::new(shape);
     let mut frames = Frames::new(file)?;
     while let Some(frame) = frames.read()? {
@@ -88,18 +87,22 @@ pub(crate) fn read(file: impl Read, shape: Shape) -> Result<Replay, Error> {
             COUNTERS => replay.counters.extend(pairs::<u32, _>(words)?),
             FACTS => replay.facts.extend(pairs::<String, _>(words)?),
             RINGS => replay.rings.extend(pairs::<u32, _>(words)?),
-            SPANS => replay.pending.spans.extend(pairs::<u64, _>(words)?),
+            SPANS => pairs::<u64, _>(words)?.into_iter().for_each(|(id, half)| replay.pending.hold(id, half)),
             LAUNCHES => replay.pending.launches.extend(pairs::<u64, _>(words)?),
             SAMPLES => {
                 for node in codec::from_words::<Vec<Sampled>>(words)? {
                     follows(node.parent, replay.samples.push(node))?;
                 }
             }
+            LACKS => {
+                (replay.flushed_ns, replay.outages, replay.pending.abandoned_spans) =
+                    codec::from_words(words)?
+            }
             REST => {
                 let counts;
                 (counts, replay.thread_count, replay.clock, replay.tallies) = codec::from_words(words)?;
                 (replay.next_segment, replay.end_ns, replay.tree.too_deep, replay.tree.past_limit) = counts;
-                return Ok(replay);
+                return Ok(Some(replay));
             }
             _ => {}
         }

@@ -30,6 +30,13 @@ impl Durations {
         self.squares = self.squares.wrapping_add(u128::from(ns) * u128::from(ns));
     }
 
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.sum = self.sum.wrapping_add(other.sum);
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+        self.squares = self.squares.wrapping_add(other.squares);
+    }
+
     /// The same figures in floating point, given the number of samples.
     pub fn values(&self, count: u64) -> Values {
         let Some(mean_squares) = u128::from(self.sum).pow(2).checked_div(count.into()) else {

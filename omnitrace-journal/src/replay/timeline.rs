@@ -1,6 +1,9 @@
 //! The events that replay hands to a trace writer.
 
+use std::borrow::Cow;
+
 use super::names::Names;
+use crate::format::attachment::{self, Value};
 use crate::format::record::Sample;
 use crate::format::thread::Thread;
 
@@ -26,6 +29,16 @@ pub struct Event<'a> {
     pub attachments: &'a [u64],
     /// The definitions of the ids.
     pub names: &'a Names,
+}
+
+impl<'a> Event<'a> {
+    /// The text of a mark that carries its own.
+    pub fn title(&self) -> Option<Cow<'a, str>> {
+        match attachment::decode(self.attachments).next() {
+            Some((_, Value::Title(text))) => Some(String::from_utf8_lossy(text)),
+            _ => None,
+        }
+    }
 }
 
 /// A whole slice that belongs to no thread: a span, or work on a device. Those of one track may overlap.
@@ -73,6 +86,10 @@ pub trait Timeline {
     }
     /// The events between these times were folded into the profile.
     fn gap(&mut self, from_ns: u64, to_ns: u64) {}
+    /// Events between these times are missing, since the journal could not be written.
+    fn outage(&mut self, from_ns: u64, to_ns: u64, error: &str) {
+        self.gap(from_ns, to_ns);
+    }
 }
 
 /// For a replay that only builds the profile.

@@ -99,6 +99,21 @@ impl Tree {
         }
     }
 
+    /// Adds complete slices to a node.
+    pub(super) fn count_many(
+        &mut self,
+        node: u32,
+        slices: u64,
+        inclusive: &Durations,
+        exclusive: &Durations,
+    ) {
+        if let Some(node) = self.nodes.get_mut(node as usize) {
+            node.slices = node.slices.wrapping_add(slices);
+            node.inclusive.merge(inclusive);
+            node.exclusive.merge(exclusive);
+        }
+    }
+
     /// Adds what a slice that lasted `ns` measured.
     pub(super) fn measure(&mut self, node: u32, metric: u32, value: f64, ns: u64) {
         if node != NO_NODE {
@@ -132,23 +147,27 @@ impl Tree {
 
     #[inline(never)]
     fn unguessed_child(&mut self, parent: u32, label: u32, depth: usize, guess: Guess) -> u32 {
+        let child = self.child_of_many(parent, label, depth, 1);
+        let is_plain =
+            !self.shape.node_per_call && self.nodes.get(child as usize).is_some_and(|it| it.label == label);
+        if let Some(node) = self.nodes.get_mut(guess.node as usize).filter(|_| is_plain) {
+            node.guesses[usize::from(guess.sibling)] = child;
+        }
+        child
+    }
+
+    /// The same for this many regions.
+    pub(super) fn child_of_many(&mut self, parent: u32, label: u32, depth: usize, regions: u64) -> u32 {
         if depth >= self.shape.max_depth as usize {
-            self.too_deep += 1;
+            self.too_deep = self.too_deep.wrapping_add(regions);
             return NO_NODE;
         }
         let Some(above) = self.nodes.get(parent as usize) else { return NO_NODE };
         if self.nodes.len() >= NODE_LIMIT && !self.index.contains_key(&(parent, label)) {
-            self.past_limit += 1;
+            self.past_limit = self.past_limit.wrapping_add(regions);
             return if depth > 0 && above.label == OTHER { NO_NODE } else { self.find_or_add(parent, OTHER) };
         }
-        if self.shape.node_per_call {
-            return self.add(parent, label);
-        }
-        let child = self.find_or_add(parent, label);
-        if let Some(node) = self.nodes.get_mut(guess.node as usize) {
-            node.guesses[usize::from(guess.sibling)] = child;
-        }
-        child
+        if self.shape.node_per_call { self.add(parent, label) } else { self.find_or_add(parent, label) }
     }
 
     pub(super) fn find_or_add(&mut self, parent: u32, label: u32) -> u32 {

@@ -1,14 +1,18 @@
 //! The thread that folds old segments into the snapshot, so that the keeper is free to serve the rings.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use omnitrace_journal::format::header::Shape;
 use omnitrace_journal::{Compactor, Error};
 
 use crate::local;
 use crate::os::{self, Worker};
+
+/// After a failure it pauses for a tenth of the time that it has been failing, within these bounds.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_secs(5));
 
 #[derive(Default)]
 struct Progress {
@@ -17,13 +21,15 @@ struct Progress {
     done: u64,
     snapshot_bytes: u64,
     stop: bool,
-    failure: Option<String>,
+    /// Since when every step has failed, and why the last one did.
+    failure: Option<(Instant, Error)>,
 }
 
-#[derive(Default)]
 struct Shared {
     progress: Mutex<Progress>,
     changed: Condvar,
+    compactor: Mutex<Compactor>,
+    keep: u64,
 }
 
 impl Shared {
@@ -35,69 +41,90 @@ impl Shared {
     fn wait_while(&self, pending: impl FnMut(&mut Progress) -> bool) -> MutexGuard<'_, Progress> {
         self.changed.wait_while(os::lock(&self.progress), pending).unwrap_or_else(PoisonError::into_inner)
     }
+
+    /// Folds the next segment. Returns whether that went well.
+    fn step(&self) -> bool {
+        let next = os::lock(&self.progress).done + 1;
+        let outcome = os::protect_host(|| os::lock(&self.compactor).fold(next, self.keep));
+        let outcome = outcome.unwrap_or_else(|| Err(io::Error::other("an internal error").into()));
+        let is_ok = outcome.is_ok();
+        self.update(|progress| match outcome {
+            Ok(bytes) => {
+                (progress.done, progress.failure) = (next, None);
+                progress.snapshot_bytes = bytes.unwrap_or(progress.snapshot_bytes);
+            }
+            Err(error) => {
+                progress.failure = Some((progress.failure.take().map_or_else(Instant::now, |it| it.0), error))
+            }
+        });
+        is_ok
+    }
+
+    fn serve(&self) {
+        while !self.wait_while(|progress| !progress.stop && progress.done >= progress.wanted).stop {
+            if !self.step() {
+                let progress = os::lock(&self.progress);
+                let failing = progress.failure.as_ref().map_or(Duration::ZERO, |failure| failure.0.elapsed());
+                let pause = (failing / 10).clamp(PAUSES.0, PAUSES.1);
+                drop(self.changed.wait_timeout_while(progress, pause, |progress| !progress.stop));
+            }
+        }
+    }
 }
 
 pub struct Folding {
     shared: Arc<Shared>,
-    keep: u64,
-    worker: Worker,
+    /// `None` until there is work, and for as long as no thread can be had. Then whoever waits does the work.
+    worker: Option<Worker>,
 }
 
 impl Folding {
     /// The first `keep` segments are replayed but never removed.
-    pub fn start(journal: PathBuf, shape: Shape, keep: u64) -> io::Result<Self> {
-        let shared = Arc::new(Shared::default());
-        let theirs = shared.clone();
-        let worker = Worker::spawn(c"omnitrace-fold", move || {
-            let outcome =
-                local::with(|_| os::protect_host(|| fold(Compactor::open(&journal, shape)?, keep, &theirs)));
-            let failure = match outcome.flatten() {
-                Some(outcome) => outcome.err().map(|error| error.to_string()),
-                None => Some("an internal error".into()),
-            };
-            theirs.update(|progress| progress.failure = failure);
-        })?;
-        Ok(Self { shared, keep, worker })
+    pub fn new(journal: &Path, shape: Shape, keep: u64) -> Self {
+        let compactor = Mutex::new(Compactor::new(journal, shape));
+        let shared = Shared { progress: Mutex::default(), changed: Condvar::new(), compactor, keep };
+        Self { shared: shared.into(), worker: None }
     }
 
-    pub fn fold_before(&self, segment: u64) {
+    pub fn fold_before(&mut self, segment: u64) {
         self.shared.update(|progress| progress.wanted = segment);
+        if self.worker.is_none() {
+            let shared = self.shared.clone();
+            self.worker = Worker::spawn(c"omnitrace-fold", move || _ = local::with(|_| shared.serve())).ok();
+        }
     }
 
     pub fn snapshot_bytes(&self) -> u64 {
         os::lock(&self.shared.progress).snapshot_bytes
     }
 
-    /// Waits until the segments that were to go have gone.
-    pub fn wait_for_commit(&self) -> io::Result<()> {
-        let pending = |it: &mut Progress| it.failure.is_none() && it.wanted > it.done.max(self.keep);
-        self.shared
-            .wait_while(pending)
-            .failure
-            .clone()
-            .map_or(Ok(()), |failure| Err(io::Error::other(failure)))
+    /// The first segment that has not been folded.
+    pub fn done(&self) -> u64 {
+        os::lock(&self.shared.progress).done
     }
 
-    pub fn stop(self) {
-        self.wait_for_commit().ok();
-        self.shared.update(|progress| progress.stop = true);
-        self.worker.join();
-    }
-}
-
-fn fold(mut compactor: Compactor, keep: u64, shared: &Shared) -> Result<(), Error> {
-    loop {
-        let progress = shared.wait_while(|progress| !progress.stop && progress.done >= progress.wanted);
-        if progress.stop {
+    /// Waits until those of the segments before `end` that were to go have gone.
+    pub fn wait_for(&self, end: u64) -> io::Result<()> {
+        let is_pending = |progress: &Progress| end.min(progress.wanted) > progress.done.max(self.shared.keep);
+        while self.worker.is_none() && is_pending(&os::lock(&self.shared.progress)) && self.shared.step() {}
+        let progress = self.shared.wait_while(|progress| progress.failure.is_none() && is_pending(progress));
+        let Some((_, error)) = progress.failure.as_ref().filter(|_| is_pending(&progress)) else {
             return Ok(());
+        };
+        let code = if let Error::Io(error) = error { error.raw_os_error() } else { None };
+        Err(code.map_or_else(
+            || io::Error::other(format!("a segment cannot be folded: {error}")),
+            io::Error::from_raw_os_error,
+        ))
+    }
+
+    /// Ends the thread once the segments that were to go have gone. More work starts another.
+    pub fn stop(&mut self) {
+        self.wait_for(u64::MAX).ok();
+        if let Some(worker) = self.worker.take() {
+            self.shared.update(|progress| progress.stop = true);
+            worker.join();
+            self.shared.update(|progress| progress.stop = false);
         }
-        let (next, wanted) = (progress.done + 1, progress.wanted);
-        drop(progress);
-        compactor.advance(next)?;
-        let bytes = (next == wanted && next > keep).then(|| compactor.commit(keep)).transpose()?;
-        shared.update(|progress| {
-            progress.done = next;
-            progress.snapshot_bytes = bytes.unwrap_or(progress.snapshot_bytes);
-        });
     }
 }

@@ -4,13 +4,14 @@
 //! while they record.
 
 mod folding;
+mod outbox;
 mod segments;
 mod windows;
 
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use std::{io, mem};
 
 use omnitrace_journal::format::chunk;
 use omnitrace_journal::format::frame::Kind;
@@ -18,11 +19,14 @@ use omnitrace_journal::format::tally::{Tallies, Tally};
 use omnitrace_journal::replay::Pair;
 use omnitrace_settings::Settings;
 
+use self::outbox::Outbox;
 use self::segments::Segments;
 pub use self::segments::shape;
 pub use self::windows::Windows;
+use crate::cover::Cover;
 use crate::current::{self, Recording};
 use crate::os::{self, Worker};
+use crate::ring::Piece;
 use crate::sync::WAKE_CHUNKS;
 use crate::{local, tallies};
 
@@ -32,15 +36,20 @@ const FLUSH_EVERY: Duration = Duration::from_millis(500);
 /// While chunks keep filling, the keeper comes back by itself when about this many words are due. Being woken would
 /// cost a host thread a system call, and each turn costs tens of microseconds however little it finds.
 const TURN_WORDS: usize = WAKE_CHUNKS * 3 / 4 * chunk::WORDS;
+/// The most pieces that wait for one write, however small their frames are.
+const PIECES_PER_WRITE: usize = 32;
 
 struct KeeperState {
+    /// Pieces that are in the outbox. Until they are written or their room is needed, a kill leaves them in the rings.
+    unwritten: Vec<Piece>,
     recording: Arc<Recording>,
-    /// `None` after a write has failed.
-    segments: Option<Segments>,
+    cover: Arc<Cover>,
+    outbox: Outbox,
     windows: Windows,
     tallies: Tallies,
     flushed: Instant,
     turned: Instant,
+    is_finished: bool,
 }
 
 pub struct Keeper {
@@ -52,23 +61,29 @@ impl Keeper {
     /// `first` is a clock pair from before anything was recorded.
     pub fn start(
         recording: Arc<Recording>,
-        journal: &Path,
+        (journal, cover): (&Path, Arc<Cover>),
         settings: &Settings,
         windows: Windows,
         first: Pair,
     ) -> io::Result<Self> {
-        let mut segments = Segments::create(journal, 0, settings)?;
+        let mut segments = Segments::create(journal, 0, settings, cover.clone())?;
         // Two pairs give a slope, so even a process that is killed at once has times.
-        segments.writer.value(Kind::CLOCK, &first)?;
-        segments.writer.value(Kind::CLOCK, &recording.clock.pair())?;
+        let mut batch = omnitrace_journal::Batch::default();
+        batch.value(Kind::CLOCK, &first);
+        batch.value(Kind::CLOCK, &recording.clock.pair());
+        batch.value(Kind::FLUSHED, &first.ns);
+        segments.append(&mut batch)?;
         let pool = recording.pool.clone();
         let state = KeeperState {
+            unwritten: Vec::new(),
+            outbox: Outbox::new(segments, recording.clock, cover.clone(), first.ns),
             recording,
-            segments: Some(segments),
+            cover,
             windows,
             tallies: Tallies::default(),
             flushed: Instant::now(),
             turned: Instant::now(),
+            is_finished: false,
         };
         let state = Arc::new(Mutex::new(state));
         let shared = state.clone();
@@ -87,21 +102,26 @@ impl Keeper {
         Ok(Self { state, worker })
     }
 
-    /// Goes on under new settings. Meanwhile nothing is written, and `relocate` may move the journal; it
-    /// returns the journal's folder.
-    pub fn reconfigure<'a>(
+    /// Goes on under new settings in the folder `journal`. First `prepare` makes that ready, while no file changes. After
+    /// a failure everything goes on as before.
+    pub fn reconfigure(
         &self,
         settings: &Settings,
         windows: Windows,
-        relocate: impl FnOnce() -> io::Result<&'a Path>,
+        journal: &Path,
+        prepare: impl FnOnce() -> io::Result<()>,
     ) -> io::Result<()> {
         let mut state = os::lock(&self.state);
-        state.windows = windows;
-        state.recording.pool.wake();
+        state.outbox.send_patiently()?;
+        state.outbox.segments.settle();
         let segments =
-            state.segments.take().ok_or_else(|| io::Error::other("the journal cannot be written"))?;
-        let next = segments.close() + 1;
-        state.segments = Some(Segments::create(relocate()?, next, settings)?);
+            Segments::create(journal, state.outbox.segments.index() + 1, settings, state.cover.clone())?;
+        if let Err(error) = prepare() {
+            segments.discard();
+            return Err(error);
+        }
+        (state.outbox.segments, state.windows) = (segments, windows);
+        state.recording.pool.wake();
         Ok(())
     }
 
@@ -110,19 +130,12 @@ impl Keeper {
         os::lock(&self.state).follow_windows();
     }
 
-    /// Writes all that is left, and ends the journal. Returns false if a part of it could not be written.
+    /// Writes all that is left, and ends the journal. Returns false if that could not be done, in which case the user
+    /// has been told, and the rings file is still a part of the journal.
     pub fn finish(self) -> bool {
         let mut state = os::lock(&self.state);
-        state.drain(true);
+        let whole = state.finish().is_ok();
         let pool = state.recording.pool.clone();
-        let name = |(ring, tid)| (ring, os::read_trimmed(format!("/proc/self/task/{tid}/comm")));
-        let names: Vec<_> =
-            pool.owners().into_iter().map(name).filter(|(_, name)| !name.is_empty()).collect();
-        state.write(|segments| {
-            segments.writer.value(Kind::THREAD_NAMES, &names)?;
-            segments.writer.value(Kind::FINISH, &())
-        });
-        let whole = state.segments.take().map(Segments::close).is_some();
         drop(state);
         pool.close();
         self.worker.join();
@@ -133,6 +146,9 @@ impl Keeper {
 impl KeeperState {
     /// Does what is due. Returns how long nothing else will be, and whether chunks are filling.
     fn turn(&mut self) -> (Duration, bool) {
+        if self.is_finished {
+            return (FLUSH_EVERY, true);
+        }
         let until_switch = self.follow_windows();
         let (start, gathering) = (Instant::now(), self.turned.elapsed());
         let words = self.drain(self.flushed.elapsed() >= FLUSH_EVERY);
@@ -144,75 +160,94 @@ impl KeeperState {
         } else {
             until_flush
         };
-        (until_switch.min(until_flush).min(until_due), busy)
+        let until_next_try = self.outbox.until_next_try().unwrap_or(Duration::MAX);
+        (until_switch.min(until_flush).min(until_due).min(until_next_try), busy)
     }
 
     fn follow_windows(&mut self) -> Duration {
         let until_switch = self.windows.advance();
         let outside = !self.windows.open;
-        self.change(|published| {
-            if published.current.as_ref().is_some_and(|current| current.outside_window != outside) {
-                published.update(|current| current.outside_window = outside);
-            }
-        });
-        until_switch
-    }
-
-    /// Changes what threads see, unless they have gone on to another recording.
-    fn change(&self, change: impl FnOnce(&mut current::Published)) {
         let mut published = current::published();
-        if published.current.as_ref().is_some_and(|current| Arc::ptr_eq(&current.recording, &self.recording))
-        {
-            change(&mut published);
+        // Threads may have gone on to another recording.
+        let is_due = |it: &current::Current| {
+            Arc::ptr_eq(&it.recording, &self.recording) && it.outside_window != outside
+        };
+        if published.current.as_ref().is_some_and(is_due) {
+            published.update(|current| current.outside_window = outside);
         }
+        until_switch
     }
 
     /// Returns the number of words.
     #[allow(unsafe_code)]
     fn drain(&mut self, everything: bool) -> usize {
-        let recording = self.recording.clone();
-        // SAFETY: only the keeper collects, and it releases every piece below.
-        let mut pieces = unsafe { recording.pool.collect(everything) };
-        if pieces.is_empty() && !everything {
-            return 0;
-        }
+        let start_ns = os::clock_ns(libc::CLOCK_MONOTONIC);
+        // SAFETY: only the keeper collects. It releases the pieces in order, and holds the pool for as long as it has any.
+        let pieces = unsafe { self.recording.pool.collect(everything) };
         let words = pieces.iter().map(|piece| piece.words().len()).sum();
-        // Read after the events and written before them, so that replay never has to look ahead.
-        self.write(|segments| segments.writer.value(Kind::CLOCK, &recording.clock.pair()));
-        while !pieces.is_empty() {
-            let count =
-                self.segments.as_ref().map_or(usize::MAX, Segments::pieces_per_write).min(pieces.len());
-            let stored = pieces[..count].iter().map(|piece| {
-                // SAFETY: atomics are laid out as their integers, and nothing writes to these meanwhile.
-                let words =
-                    unsafe { std::slice::from_raw_parts(piece.words().as_ptr().cast(), piece.words().len()) };
-                omnitrace_journal::Piece { ring: piece.ring, position: piece.position, words }
-            });
-            let stored: Vec<_> = stored.filter(|piece| !piece.words.is_empty()).collect();
-            self.write(|segments| segments.writer.events(&stored));
-            recording.pool.release(pieces.drain(..count));
+        if everything || !pieces.is_empty() {
+            self.outbox.add_clock();
+        }
+        for piece in pieces {
+            // SAFETY: atomics are laid out as their integers, and nothing writes to these meanwhile.
+            let words =
+                unsafe { std::slice::from_raw_parts(piece.words().as_ptr().cast(), piece.words().len()) };
+            if !words.is_empty() {
+                self.outbox.add_events(omnitrace_journal::Piece {
+                    ring: piece.ring,
+                    position: piece.position,
+                    words,
+                });
+            }
+            self.unwritten.push(piece);
+            if self.outbox.is_due() || self.unwritten.len() >= PIECES_PER_WRITE {
+                self.send();
+            }
         }
         if everything {
             self.flushed = Instant::now();
-            let mut counts = tallies::read();
-            counts[Tally::WAITED_NS.0 as usize] = recording.pool.waited().as_nanos() as u64;
-            let tallies = Tallies { counts, unmatched: os::lock(&recording.unmatched).clone() };
-            if mem::replace(&mut self.tallies, tallies.clone()) != tallies {
-                self.write(|segments| segments.writer.value(Kind::TALLIES, &tallies));
-            }
+            self.add_tallies();
+            self.outbox.add_flushed(start_ns);
         }
+        self.send();
         words
     }
 
-    /// Writes to the journal. The first failure ends the recording; the rings are still emptied after it, so
-    /// no thread waits in vain.
-    fn write(&mut self, write: impl FnOnce(&mut Segments) -> io::Result<()>) {
-        let Some(segments) = &mut self.segments else { return };
-        if let Err(error) = segments.prepare().and_then(|()| write(segments)) {
-            let journal = segments.writer.journal().display();
-            os::say(format_args!("cannot write {journal}: {error}; nothing more is recorded"));
-            self.segments.take().map(Segments::close);
-            self.change(|published| published.set(None));
+    fn add_tallies(&mut self) {
+        let mut counts = tallies::read();
+        counts[Tally::WAITED_NS.0 as usize] = self.recording.pool.waited().as_nanos() as u64;
+        let tallies = Tallies { counts, unmatched: os::lock(&self.recording.unmatched).clone() };
+        if let Some(batch) = self.outbox.with_room().filter(|_| tallies != self.tallies) {
+            batch.value(Kind::TALLIES, &tallies);
+            self.tallies = tallies;
         }
+    }
+
+    fn send(&mut self) {
+        let pool = &self.recording.pool;
+        if self.outbox.send() || !self.is_finished && pool.is_short_of_room() {
+            pool.release(self.unwritten.drain(..));
+        } else {
+            self.unwritten.retain(Piece::takes_room);
+        }
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        self.is_finished = true;
+        self.drain(true);
+        let outcome = self.outbox.send_patiently().and_then(|()| {
+            let name = |(ring, tid)| (ring, os::read_trimmed(format!("/proc/self/task/{tid}/comm")));
+            let owners = self.recording.pool.owners().into_iter();
+            let names = Vec::from_iter(owners.map(name).filter(|(_, name)| !name.is_empty()));
+            self.add_tallies();
+            if let Some(batch) = self.outbox.with_room() {
+                batch.value(Kind::THREAD_NAMES, &names);
+                batch.value(Kind::FINISH, &());
+            }
+            self.outbox.send_patiently()
+        });
+        self.outbox.segments.settle();
+        self.cover.set_ended();
+        outcome
     }
 }

@@ -10,6 +10,8 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use omnitrace_journal::format::header::Holder;
+
 /// Above the numbers that programs count on getting, and below the usual limit of 1,024.
 const LOWEST: libc::c_int = 600;
 
@@ -85,28 +87,41 @@ impl Write for KeptFile {
 }
 
 /// A lock on a file. A mapping holds it rather than a descriptor, so the host cannot close it, and a forked child
-/// has no share in it.
+/// has no share in it. Where the file system has no locks, that mapping shows in `/proc` that the process records.
 #[derive(Debug)]
-pub struct FileLock(usize);
+pub struct FileLock {
+    page: Option<usize>,
+    is_locked: bool,
+}
 
 impl FileLock {
-    /// Without locks, `omnitrace report` takes a running process for a dead one. That is no reason to stop.
+    /// Having neither the lock nor the mapping is no reason to stop, as long as readers are told.
     pub fn new(path: &Path) -> io::Result<Self> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        file.lock().ok();
+        let is_locked = file.lock().is_ok();
         // SAFETY: the kernel picks an unused address, which is never touched.
-        unsafe {
-            let page =
-                libc::mmap(std::ptr::null_mut(), 1, libc::PROT_NONE, libc::MAP_SHARED, file.as_raw_fd(), 0);
-            libc::madvise(page, 1, libc::MADV_DONTFORK);
-            Ok(Self(page.expose_provenance()))
-        }
+        let map = |flags| unsafe {
+            let page = libc::mmap(std::ptr::null_mut(), 1, libc::PROT_NONE, flags, file.as_raw_fd(), 0);
+            (page != libc::MAP_FAILED).then(|| {
+                libc::madvise(page, 1, libc::MADV_DONTFORK);
+                page.expose_provenance()
+            })
+        };
+        Ok(Self { page: [libc::MAP_SHARED, libc::MAP_PRIVATE].into_iter().find_map(map), is_locked })
+    }
+
+    /// What a reader may go by.
+    pub fn holder(&self) -> Holder {
+        let holder = |_| Holder { has_lock: self.is_locked, pid_namespace: Holder::pid_namespace() };
+        self.page.map(holder).unwrap_or_default()
     }
 }
 
 impl Drop for FileLock {
     fn drop(&mut self) {
-        // SAFETY: this is the mapping from `new`, or its error value, which the kernel refuses.
-        unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(self.0), 1) };
+        if let Some(page) = self.page {
+            // SAFETY: this is the mapping from `new`.
+            unsafe { libc::munmap(std::ptr::with_exposed_provenance_mut(page), 1) };
+        }
     }
 }

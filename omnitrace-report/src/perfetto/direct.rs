@@ -20,6 +20,8 @@ pub struct Fields<'a> {
     pub kind: u32,
     pub category: u64,
     pub name: u64,
+    /// In place of an interned name.
+    pub title: &'a str,
     pub track: u64,
     pub location: u64,
     pub value: Option<f64>,
@@ -94,6 +96,11 @@ fn tail(out: &mut Vec<u8>, sequence: u32, fields: &Fields) {
         number(out, 9, fields.kind.into());
         optional(out, 10, fields.name);
         optional(out, 11, fields.track);
+        if !fields.title.is_empty() {
+            encode_varint(23 << 3 | 2, out);
+            encode_varint(fields.title.len() as u64, out);
+            out.extend(fields.title.as_bytes());
+        }
         optional(out, 34, fields.location);
         if let Some(value) = fields.value {
             fixed(out, 44, value.to_bits());

@@ -63,6 +63,7 @@ pub struct Perfetto<'a> {
     symbols: &'a mut Symbols,
     annotations: Vec<u8>,
     flows: Vec<u8>,
+    outage_end_ns: u64,
 }
 
 impl<'a> Perfetto<'a> {
@@ -92,6 +93,7 @@ impl<'a> Perfetto<'a> {
             symbols,
             annotations: Vec::new(),
             flows: Vec::new(),
+            outage_end_ns: 0,
         };
         let uuid = trace.uuid(Track::Process);
         // Ring 0 holds only names, so its sequence id is free.
@@ -182,7 +184,7 @@ impl<'a> Perfetto<'a> {
                     direct::flow(&mut self.flows, id ^ self.salt, matches!(value, Value::FlowEnd(_)));
                     continue;
                 }
-                (_, Value::Resumed) => continue,
+                (_, Value::Resumed | Value::Title(_)) => continue,
                 (Key::Name(_), _) if !self.settings.perfetto_annotations => continue,
                 (Key::Name(id), Value::Metric(value)) => {
                     Value::Float(self.units.convert(value, id, event.names))
@@ -195,7 +197,16 @@ impl<'a> Perfetto<'a> {
             direct::SLICE_END => Fields { kind, ..Fields::default() },
             _ => sequence.named(&mut self.out, kind, event.name, event.names),
         };
-        let fields = Fields { annotations: &self.annotations, flows: &self.flows, track, ..fields };
+        let title = event.title().unwrap_or_default();
+        let name = if title.is_empty() { fields.name } else { 0 };
+        let fields = Fields {
+            annotations: &self.annotations,
+            flows: &self.flows,
+            track,
+            name,
+            title: &title,
+            ..fields
+        };
         sequence.event(&mut self.out, event.ns, &fields);
     }
 }
@@ -290,8 +301,19 @@ impl Timeline for Perfetto<'_> {
     }
 
     fn gap(&mut self, from_ns: u64, to_ns: u64) {
-        let name = "timeline not kept: the journal reached its size limit";
+        let name = if self.settings.writes_trace() {
+            "timeline not kept: the journal reached its size limit"
+        } else {
+            "timeline not kept: only a profile was recorded"
+        };
         let [from_ns, to_ns] = [from_ns, to_ns].map(|ns| ns.max(self.header.start_ns));
         self.add_track_of_slices("omnitrace")(name, from_ns, to_ns);
+    }
+
+    fn outage(&mut self, from_ns: u64, to_ns: u64, error: &str) {
+        let name = format!("timeline not whole: the journal could not be written ({error})");
+        // The stretch in which events may be missing can reach back into that of an earlier outage.
+        let from_ns = from_ns.max(mem::replace(&mut self.outage_end_ns, to_ns)).min(to_ns);
+        self.add_track_of_slices("omnitrace outages")(&name, from_ns, to_ns);
     }
 }
