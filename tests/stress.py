@@ -44,6 +44,7 @@ with tempfile.TemporaryDirectory() as folder:
     regions = sum(kill(home, MODES[turn % len(MODES)]) for turn in range(TIMES))
     print(f"{TIMES} kills: all {regions} ended regions were recovered", flush=True)
     shutil.rmtree(home / "out")
-    run = Recording.make(home, [home / "hostile", "forks", TIMES], enabled="on", verbose=-1)
+    settings = {"enabled": "on", "verbose": -1, "perfetto_buffer_size_kb": 10_000}
+    run = Recording.make(home, [home / "hostile", "forks", TIMES], **settings)
     assert (run.calls()["child"], run.calls()["parent"], run.stdout) == (TIMES, 1, "buffered\n" * TIMES)
     print(f"{TIMES} forks: each child has its region, its status and its output")

@@ -74,13 +74,13 @@ def test_the_process_ends_with_the_last_of_its_own_threads(scenario):
 
 
 def test_forks_under_load(scenario):
-    run = scenario("forks", 20)
+    run = scenario("forks", 20, perfetto_buffer_size_kb=1000)
     assert (
         run.stdout == "buffered\n" * 20 and len(run.files("metadata-*")) == len(run.files("journal-*")) == 21
     )
     profiles = [run.calls(file.name) for file in run.files("wall_clock-*.json")]
     (parent,) = [calls for calls in profiles if calls != {"child": 1}]
-    assert (parent.keys(), parent["parent"]) == ({"parent", "busy"}, 1)
+    assert parent["parent"] == 1 and parent["busy"] > 4096 and parent["once"] > 1 and "child" not in parent
     child = next(it for it in run.files("wall_clock-*.json") if run.calls(it.name) == {"child": 1})
     assert run.trace(child.stem.replace("wall_clock", "perfetto-trace") + ".proto").counts() == {"child": 1}
 

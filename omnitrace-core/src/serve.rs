@@ -91,7 +91,11 @@ extern "C" fn is_active() -> bool {
 }
 
 extern "C" fn is_listening() -> bool {
-    on_thread(wake).unwrap_or(false)
+    let listen = |thread: &mut Thread| {
+        thread.met_in_hook();
+        wake(thread)
+    };
+    on_thread(listen).unwrap_or(false)
 }
 
 extern "C" fn muted(work: extern "C" fn(*const c_void), context: *const c_void) {

@@ -5,10 +5,13 @@
 #![cfg(target_os = "linux")]
 #![allow(unsafe_code, non_snake_case)]
 
+mod absent_mpi;
+mod jump;
 mod loading;
 mod mpi;
 mod next;
 mod region;
+mod stacks;
 mod threads;
 
 use omnitrace_core::foreign::{self, Order};
@@ -18,7 +21,10 @@ use omnitrace_core::foreign::{self, Order};
 static CONSTRUCTOR: extern "C" fn() = {
     extern "C" fn start() {
         foreign::protect_host(|| {
-            region::choose(&foreign::settings());
+            let settings = foreign::settings();
+            stacks::start(settings.use_sampling);
+            region::choose(&settings);
+            absent_mpi::clear_weak_references();
             loading::has_new_runtime();
             foreign::order(Order::Loaded);
         });

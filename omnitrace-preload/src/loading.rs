@@ -3,7 +3,6 @@
 //! The loader looks for a library along the search path of whoever calls it, and knows the caller by the return
 //! address. So the call is wrapped only where that makes no difference. Otherwise it is handed on by a jump.
 
-use std::arch::naked_asm;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -11,22 +10,11 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use omnitrace_core::foreign::{self, Order};
 
+use crate::absent_mpi;
+use crate::jump::export_by_jump;
 use crate::next::{DLOPEN, for_each_library, real_dlopen};
 
-#[unsafe(naked)]
-#[unsafe(no_mangle)]
-unsafe extern "C" fn dlopen(_: *const c_char, _: c_int) -> *mut c_void {
-    #[cfg(target_arch = "x86_64")]
-    naked_asm!(
-        ".cfi_startproc", "endbr64", "mov rdx, [rsp]", "push rdi", "push rsi", "push rsi", ".cfi_adjust_cfa_offset 24",
-        "call {}", "pop rsi", "pop rsi", "pop rdi", ".cfi_adjust_cfa_offset -24", "jmp rax", ".cfi_endproc", sym choose
-    );
-    #[cfg(target_arch = "aarch64")]
-    naked_asm!(
-        "hint 34", "mov x2, x30", "stp x0, x1, [sp, -32]!", "str x30, [sp, 16]", "bl {}", "mov x16, x0",
-        "ldr x30, [sp, 16]", "ldp x0, x1, [sp], 32", "br x16", sym choose
-    );
-}
+export_by_jump!(dlopen, choose);
 
 /// Returns the function to jump to.
 unsafe extern "C" fn choose(name: *const c_char, flags: c_int, caller: *const c_void) -> usize {
@@ -49,7 +37,10 @@ unsafe extern "C" fn wrapped(name: *const c_char, flags: c_int) -> *mut c_void {
     // SAFETY: the arguments are the program's.
     let library = unsafe { real_dlopen(name, flags) };
     if !library.is_null() {
-        foreign::protect_host(announce_runtime);
+        foreign::protect_host(|| {
+            absent_mpi::clear_weak_references();
+            announce_runtime();
+        });
     }
     library
 }

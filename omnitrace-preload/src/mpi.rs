@@ -10,7 +10,7 @@ use std::mem::transmute;
 use omnitrace_core::foreign::{self, Order, Token, Value, argument};
 
 use self::Bytes::*;
-use crate::next::Next;
+use crate::next::{Next, real_dlsym};
 use crate::region::{self, MPI, Site};
 
 /// As many words as the longest call takes. For a shorter one the rest are the caller's stack, and go unused.
@@ -75,7 +75,7 @@ impl Bytes {
 fn tell_rank() -> Option<()> {
     const MPICH_WORLD: usize = 0x4400_0000;
     // SAFETY: the name ends in NUL. The program's own copy of a variable comes before the library's.
-    let find = |name: &'static CStr| match unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.addr() {
+    let find = |name: &'static CStr| match unsafe { real_dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.addr() {
         0 => Some(Next::new(name).address()).filter(|&address| address != 0),
         address => Some(address),
     };
@@ -85,8 +85,38 @@ fn tell_rank() -> Option<()> {
 }
 
 thread_local! {
-    /// A call inside a call is the library's own, or another tool's.
-    static INSIDE: Cell<bool> = const { Cell::new(false) };
+    /// Where on the stack the thread's outermost call stands, and its region. A call inside it is the library's own, or
+    /// another tool's.
+    static OUTERMOST: Cell<Option<(usize, Token)>> = const { Cell::new(None) };
+}
+
+/// Ends the outermost call when an error handler throws through it.
+struct Outermost;
+
+impl Outermost {
+    /// None inside another call. One that is no further up the stack than this has been left by `longjmp`.
+    #[inline(always)]
+    fn begin(place: usize, site: &Site) -> Option<Self> {
+        match OUTERMOST.get() {
+            Some((outer, _)) if outer > place => return None,
+            Some((_, abandoned)) => region::end(abandoned, &[]),
+            None => {}
+        }
+        OUTERMOST.set(Some((place, site.begin())));
+        Some(Self)
+    }
+
+    #[inline(always)]
+    fn take_region() -> Token {
+        OUTERMOST.take().map_or(Token::NONE, |(_, token)| token)
+    }
+}
+
+impl Drop for Outermost {
+    #[inline(always)]
+    fn drop(&mut self) {
+        region::end(Self::take_region(), &[]);
+    }
 }
 
 #[inline(never)]
@@ -96,18 +126,22 @@ unsafe fn wrap(next: &Next, site: &Site, bytes: &Bytes, words: Arguments) -> c_i
     let Some(call) = (unsafe { transmute::<usize, Option<Call>>(next.address()) }) else {
         return MPI_ERR_OTHER;
     };
-    let nested = INSIDE.replace(true);
-    let token = if nested { Token::NONE } else { site.begin() };
+    let outermost = Outermost::begin((&raw const words).addr(), site);
     let [a, b, c, d, e, f, g, h, i, j, k, l] = words;
     // SAFETY: the arguments are the program's.
     let status = unsafe { call(a, b, c, d, e, f, g, h, i, j, k, l) };
-    INSIDE.set(nested);
-    if token != Token::NONE {
-        let bytes = (status == 0).then(|| bytes.of(&words)).flatten();
-        region::end(token, bytes.map(|it| argument("bytes", Value::Uint(it))).unwrap_or_default().words());
-    }
-    if matches!(bytes, Starts) && status == 0 && !nested {
-        foreign::protect_host(tell_rank);
+    if outermost.is_some() {
+        let token = Outermost::take_region();
+        if token != Token::NONE {
+            let bytes = (status == 0).then(|| bytes.of(&words)).flatten();
+            region::end(
+                token,
+                bytes.map(|it| argument("bytes", Value::Uint(it))).unwrap_or_default().words(),
+            );
+        }
+        if matches!(bytes, Starts) && status == 0 {
+            foreign::protect_host(tell_rank);
+        }
     }
     status
 }

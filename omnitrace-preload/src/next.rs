@@ -1,9 +1,12 @@
 //! Finds the function that a wrapper stands in front of.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::mem::transmute;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub static DLOPEN: Next = Next::new(c"dlopen");
+
+type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
 
 /// A function of another library.
 pub struct Next(&'static CStr, AtomicUsize);
@@ -24,52 +27,85 @@ impl Next {
 
     #[cold]
     fn find(&self) -> usize {
-        // SAFETY: the name ends in NUL.
-        let mut address = unsafe { libc::dlsym(libc::RTLD_NEXT, self.0.as_ptr()) }.addr();
-        if address == 0 {
-            address = self.find_in_plugins();
-        }
+        let address = find(self.0);
         self.1.store(address, Relaxed);
         address
     }
+}
 
-    /// A library that came in with a plugin, as MPI does in Python, is not among those that `RTLD_NEXT` searches.
-    fn find_in_plugins(&self) -> usize {
-        // SAFETY: the names end in NUL, and nothing is loaded. The handle that has the function is never closed.
-        let look = |name: &std::ffi::CString| unsafe {
-            let library = real_dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            let address =
-                if library.is_null() { return None } else { libc::dlsym(library, self.0.as_ptr()).addr() };
-            if address == 0 {
-                libc::dlclose(library);
-            }
-            Some(address).filter(|&address| address != 0)
-        };
-        let mut names = Vec::new();
-        for_each_library(|name| names.push(name.to_owned()));
-        names.retain(|name| !name.is_empty() && !name.to_string_lossy().contains("libomnitrace-preload"));
-        names.iter().find_map(look).unwrap_or(0)
+/// The address of another library's symbol, or 0.
+pub fn find(name: &CStr) -> usize {
+    // SAFETY: the name ends in NUL.
+    match unsafe { real_dlsym(libc::RTLD_NEXT, name.as_ptr()) }.addr() {
+        0 => find_in_plugins(name),
+        address => address,
     }
+}
+
+/// A library that came in with a plugin, as MPI does in Python, is not among those that `RTLD_NEXT` searches.
+fn find_in_plugins(symbol: &CStr) -> usize {
+    // SAFETY: the names end in NUL, and nothing is loaded. The handle that has the function is never closed.
+    let look = |name: &CString| unsafe {
+        let library = real_dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        let address =
+            if library.is_null() { return None } else { real_dlsym(library, symbol.as_ptr()).addr() };
+        if address == 0 {
+            libc::dlclose(library);
+        }
+        Some(address).filter(|&address| address != 0)
+    };
+    let mut names = Vec::new();
+    for_each_library(|name| names.push(name.to_owned()));
+    names.retain(|name| !name.is_empty() && !name.to_string_lossy().contains("libomnitrace-preload"));
+    names.iter().find_map(look).unwrap_or(0)
 }
 
 pub unsafe fn real_dlopen(name: *const c_char, flags: c_int) -> *mut c_void {
     type Dlopen = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
     // SAFETY: this is its type, and the caller vouches for the name.
-    unsafe { std::mem::transmute::<usize, Dlopen>(DLOPEN.address())(name, flags) }
+    unsafe { transmute::<usize, Dlopen>(DLOPEN.address())(name, flags) }
+}
+
+/// `dlsym` with this library as its caller.
+#[inline(never)]
+pub unsafe extern "C" fn real_dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+    // SAFETY: this is its type, and the caller vouches for the arguments. A tail call would make our caller its.
+    std::hint::black_box(unsafe { transmute::<usize, Dlsym>(next_dlsym())(handle, name) })
+}
+
+/// The address of the `dlsym` that ours stands in front of. The C library's is found by its version, which ours lacks.
+pub fn next_dlsym() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    const VERSION: &CStr = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
+    if NEXT.load(Relaxed) == 0 {
+        // SAFETY: the names end in NUL, and this is the function's type.
+        unsafe {
+            let versioned = libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), VERSION.as_ptr());
+            let next = transmute::<*mut c_void, Dlsym>(versioned)(libc::RTLD_NEXT, c"dlsym".as_ptr());
+            NEXT.store(next.addr(), Relaxed);
+        }
+    }
+    NEXT.load(Relaxed)
+}
+
+/// Visits each loaded object, in the order of loading.
+pub fn for_each_object(mut visit: impl FnMut(&libc::dl_phdr_info)) {
+    unsafe extern "C" fn each(object: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader gives an object, and the closure below.
+        unsafe { (*visit.cast::<&mut dyn FnMut(&libc::dl_phdr_info)>())(&*object) };
+        0
+    }
+    let mut visit: &mut dyn FnMut(&libc::dl_phdr_info) = &mut visit;
+    // SAFETY: `each` takes the pointer as what it is.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
 }
 
 /// Visits the path of each loaded object.
 pub fn for_each_library(mut visit: impl FnMut(&CStr)) {
-    unsafe extern "C" fn each(object: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
-        // SAFETY: the loader gives an object with NULL or a C string for its name, and the closure below.
-        unsafe {
-            if !(*object).dlpi_name.is_null() {
-                (*visit.cast::<&mut dyn FnMut(&CStr)>())(CStr::from_ptr((*object).dlpi_name));
-            }
+    for_each_object(|object| {
+        if !object.dlpi_name.is_null() {
+            // SAFETY: the loader's names are C strings.
+            visit(unsafe { CStr::from_ptr(object.dlpi_name) });
         }
-        0
-    }
-    let mut visit: &mut dyn FnMut(&CStr) = &mut visit;
-    // SAFETY: `each` takes the pointer as what it is.
-    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+    });
 }

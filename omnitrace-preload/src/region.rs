@@ -1,6 +1,6 @@
 //! The region around a wrapped call.
 //!
-//! A thread may be cancelled or throw inside such a call, so no wrapper holds anything that has a destructor.
+//! A thread may be cancelled inside a call of the thread library, so those wrappers hold nothing that has a destructor.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -5,10 +5,11 @@ use std::mem::{transmute, zeroed};
 use std::sync::OnceLock;
 
 use libc::{pthread_attr_t, pthread_t};
-use omnitrace_core::foreign::{self, Attachments, Value};
+use omnitrace_core::foreign::{self, Attachments, Token, Value};
 
 use crate::next::Next;
 use crate::region::{self, BARRIERS, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, THREADS};
+use crate::stacks;
 
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 
@@ -19,7 +20,8 @@ unsafe extern "C" {
 struct Start {
     routine: Routine,
     argument: *mut c_void,
-    flow: u64,
+    /// None if the creation was not recorded.
+    flow: Option<u64>,
 }
 
 /// A joiner knows only the `pthread_t`, which no other thread has until the join is over.
@@ -46,10 +48,16 @@ unsafe extern "C" fn pthread_create(
     // SAFETY: this is its type, and the arguments are the program's. The box goes to the new thread if there is one.
     unsafe {
         let create = transmute::<usize, Create>(NEXT.address());
-        let Some(name) = SITE.name() else { return create(thread, attributes, routine, argument) };
-        let id = foreign::new_id();
+        let roomier = stacks::with_margin(attributes);
+        let attributes = roomier.as_ref().map_or(attributes, std::ptr::from_ref);
+        let name = SITE.name();
+        if name.is_none() && !stacks::is_sampling() {
+            return create(thread, attributes, routine, argument);
+        }
+        let id = name.map(|_| foreign::new_id());
         let start = Box::into_raw(Box::new(Start { routine, argument, flow: id }));
-        let token = foreign::begin_with(name, &flow(Value::Flow(id)));
+        let begin = |(name, id)| foreign::begin_with(name, &flow(Value::Flow(id)));
+        let token = name.zip(id).map_or(Token::NONE, begin);
         let error = create(thread, attributes, run, start.cast());
         if error != 0 {
             drop(Box::from_raw(start));
@@ -66,6 +74,8 @@ unsafe extern "C-unwind" fn run(start: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` made the box for this thread, and the rest is the program's.
     unsafe {
         let Start { routine, argument, flow } = *Box::from_raw(start.cast());
+        foreign::protect_host(stacks::provide);
+        let Some(flow) = flow else { return routine(argument) };
         SITE.name().inspect(|&name| foreign::mark_flow(name, Value::FlowEnd(flow)));
         let mut key = 0;
         let key = *KEY.get_or_init(|| (libc::pthread_key_create(&mut key, Some(ends)) == 0).then_some(key));

@@ -126,6 +126,13 @@ pub fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     Some(unsafe { local.enter(|thread| (work(thread), thread.quick())) })
 }
 
+/// Runs `work` with nothing recorded on this thread.
+pub fn muted<R>(work: impl FnOnce() -> R) -> R {
+    let mut work = Some(work);
+    let mut run = || work.take().map(|work| work());
+    with(|_| run()).unwrap_or_else(run).expect("the work runs once")
+}
+
 /// The distance of this copy's own state, for an executable: there it is the same for all threads.
 pub fn own_distance() -> usize {
     tls::distance(std::ptr::from_ref(Local::current()).expose_provenance())

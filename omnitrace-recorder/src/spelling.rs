@@ -7,6 +7,7 @@
 /// A spelling holds a text that is shorter than this.
 const ROOM: usize = 32;
 /// No page is smaller.
+#[cfg(any(test, target_arch = "x86_64"))]
 const PAGE: usize = 4096;
 
 /// What the comparisons need of a name, so that they follow no pointer.
@@ -50,45 +51,73 @@ impl Spelling {
 
     /// The same for NULL or a C string. It may say no to one near the edge of a page.
     ///
-    /// It reads all of the word in which the string ends. If `known` is long, it may read as many bytes as that has.
+    /// It compares whole words, and stops at the first that differs. So it loads the rest of the word in which the
+    /// string ends, and no more. Rust has no way to say that, so the loads are the processor's own instructions, which
+    /// cannot fault within a page.
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub unsafe fn is_c(&self, known: &[u8], text: *const u8) -> bool {
-        // SAFETY: the string's first byte can be read, and so can its page.
+        use std::arch::asm;
+
+        // One test rules out NULL, and leaves room for a short text.
+        if text.addr().wrapping_add(ROOM) % PAGE < 2 * ROOM {
+            return false;
+        }
+        let length = known.len();
+        macro_rules! same_or_return {
+            ($word:expr, $kind:tt $($at:tt)+) => {
+                asm!(
+                    "cmp {}, [{} + {}]", "jne {}", in(reg) $word, in(reg) text, $kind $($at)+, label { return false },
+                    options(readonly, nostack)
+                )
+            };
+        }
+        macro_rules! ends {
+            ($word:expr, $kind:tt $($at:tt)+) => {{
+                let mut change: u64 = $word;
+                asm!("xor {}, [{} + {}]", inout(reg) change, in(reg) text, $kind $($at)+, options(pure, readonly, nostack));
+                change & self.last_word == 0
+            }};
+        }
+        // SAFETY: the string's first byte can be read, and so can its page. The other words lie within their texts.
         unsafe {
-            // One test rules out NULL, and leaves room for a short text.
-            if text.addr().wrapping_add(ROOM) % PAGE < 2 * ROOM {
-                return false;
-            }
-            // AddressSanitizer would report the bytes after the end.
-            if cfg!(sanitized) {
-                return self.is(known, std::ffi::CStr::from_ptr(text.cast()).to_bytes());
-            }
-            let length = known.len();
-            let change = |at| read::<u64>(self.start.as_ptr(), at) ^ read::<u64>(text, at);
-            let ends = |at| change(at) & self.last_word == 0;
+            let start = |at| read::<u64>(self.start.as_ptr(), at);
             if length < 8 {
-                return length > 0 && ends(0);
+                return length > 0 && ends!(start(0), const 0);
             }
             macro_rules! word {
                 ($at:literal) => {
-                    if change($at - 8) != 0 {
-                        return false;
-                    } else if length < $at + 8 {
-                        return ends($at);
+                    same_or_return!(start($at - 8), const $at - 8);
+                    if length < $at + 8 {
+                        return ends!(start($at), const $at);
                     }
                 };
             }
             word!(8);
             word!(16);
             word!(24);
-            text.addr() % PAGE + length < PAGE
-                && starts_with_long(known, text)
-                && read::<u8>(text, length) == 0
+            if text.addr() % PAGE + length + 8 > PAGE {
+                return false;
+            }
+            let mut at = 24;
+            while at + 8 <= length {
+                same_or_return!(read::<u64>(known.as_ptr(), at), in(reg) at);
+                at += 8;
+            }
+            ends!(read::<u64>(known.as_ptr(), length - 8) >> 8 >> (56 - length % 8 * 8), in(reg) at)
         }
+    }
+
+    /// The same for NULL or a C string. With memory tagging, a load past the string's end could fault within a page.
+    #[cfg(target_arch = "aarch64")]
+    #[inline(always)]
+    pub unsafe fn is_c(&self, known: &[u8], text: *const u8) -> bool {
+        // SAFETY: the caller passes NULL or a C string.
+        !text.is_null() && self.is(known, unsafe { std::ffi::CStr::from_ptr(text.cast()) }.to_bytes())
     }
 }
 
-/// `known` has at least 8 bytes, and as many as it has can be read at `text`.
+/// `known` has at least 8 bytes, and `text` has as many as it has.
 #[inline(always)]
 unsafe fn starts_with_long(known: &[u8], text: *const u8) -> bool {
     // SAFETY: the caller vouches for both.
@@ -103,13 +132,13 @@ unsafe fn starts_with_long(known: &[u8], text: *const u8) -> bool {
     same(0)
 }
 
-/// The read is volatile because a C string may end before it does.
+/// The read is volatile so that it stays one load, in its place among the compares.
 #[inline(always)]
 unsafe fn read<T: Copy>(text: *const u8, at: usize) -> T {
     #[repr(C, packed)]
     struct Unaligned<T>(T);
     // SAFETY: the caller vouches that the bytes can be read.
-    unsafe { text.wrapping_add(at).cast::<Unaligned<T>>().read_volatile().0 }
+    unsafe { text.add(at).cast::<Unaligned<T>>().read_volatile().0 }
 }
 
 #[cfg(test)]

@@ -53,6 +53,8 @@ pub struct Thread {
     paused: bool,
     /// The stack came through a fork, and belongs to the child's first recording.
     forked: bool,
+    /// A hook has seen the thread, and so perhaps before Rust's runtime has.
+    hooked: bool,
     /// The thread's number, and the serial number of the recording that gave it.
     number: Option<(u32, u32)>,
     /// What the policy said of each category so far.
@@ -74,6 +76,7 @@ impl Thread {
             announced: false,
             paused: false,
             forked: false,
+            hooked: false,
             number: None,
             verdicts: SmallVec::new_const(),
             recent: [&names::NONE; RECENT],
@@ -112,6 +115,11 @@ impl Thread {
     #[inline]
     pub fn is_wanted_for_work(&self) -> bool {
         self.current.as_ref().is_some_and(|current| current.wants_host_thread)
+    }
+
+    #[inline]
+    pub fn met_in_hook(&mut self) {
+        self.hooked = true;
     }
 
     /// Returns whether that is another recording's.
@@ -358,8 +366,9 @@ impl Thread {
         let number =
             earlier.or(self.shadow.as_ref().map(|it| it.number)).unwrap_or_else(|| recording.new_number(tid));
         let mut name = os::thread_name();
-        // The kernel cut the name, and Rust may know all of it. A dying thread must not ask.
-        if name.len() == 15 && self.number.is_none() {
+        // The kernel cut the name, and Rust may know all of it. A dying thread must not ask, and one that asks
+        // before Rust has started it aborts the process.
+        if name.len() == 15 && self.number.is_none() && !self.hooked {
             name =
                 std::thread::current().name().filter(|full| full.starts_with(&name)).map_or(name, Into::into);
         }

@@ -40,6 +40,18 @@ static inline void sleep_ms(long ms) {
   OK(nanosleep(&time, NULL));
 }
 
+/* Runs for this much CPU time, however busy the machine is. */
+static inline __attribute__((always_inline, no_instrument_function)) long burn(long ms) {
+  struct timespec start, time;
+  volatile long sum = 0;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+  do {
+    for (int i = 0; i < 100000; i++) sum += i;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  } while ((time.tv_sec - start.tv_sec) * 1000 + (time.tv_nsec - start.tv_nsec) / 1000000 < ms);
+  return sum;
+}
+
 /* Tells the test that the program has come this far. */
 static inline void ready(void) {
   puts("ready");

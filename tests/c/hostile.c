@@ -99,9 +99,25 @@ static void expect_child(int status) {
   EXPECT(status << 8, got);
 }
 
+static volatile int over;
+
+static void *records(void *unused) {
+  char name[32];
+  for (long i = 0; !over; i++) {
+    /* A new name takes a lock, as a new thread does. */
+    if (i % 4096 == 0) sprintf(name, "name %ld", i / 4096 % 2000);
+    REGION(i % 4096 ? "busy" : name);
+  }
+  return unused;
+}
+
+static void *comes_and_goes(void *unused) {
+  while (!over) OK(pthread_join(spawn(once), NULL));
+  return unused;
+}
+
 static void forks(void) {
-  spawn(busy);
-  spawn(busy);
+  const pthread_t others[] = {spawn(records), spawn(comes_and_goes)};
   OK(omnitrace_push_region("parent"));
   for (int i = 0; i < atoi(argument); i++) {
     if (fork() == 0) {
@@ -122,6 +138,8 @@ static void forks(void) {
   }
   expect_child(8);
   EXPECT(4 << 8, system("exit 4"));
+  over = 1;
+  for (int i = 0; i < 2; i++) OK(pthread_join(others[i], NULL));
   OK(omnitrace_pop_region("parent"));
 }
 

@@ -13,18 +13,6 @@
 extern int omnitrace_push_region(const char *) __attribute__((weak)), omnitrace_pop_region(const char *) __attribute__((weak));
 static long number;
 
-/* Runs for this much CPU time, however busy the machine is. */
-static inline __attribute__((always_inline, no_instrument_function)) long burn(long ms) {
-  struct timespec start, time;
-  volatile long sum = 0;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-  do {
-    for (int i = 0; i < 100000; i++) sum += i;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  } while ((time.tv_sec - start.tv_sec) * 1000 + (time.tv_nsec - start.tv_nsec) / 1000000 < ms);
-  return sum;
-}
-
 APART static long heavy(void) { return burn(700) + 1; }
 APART static long light(void) { return burn(300) + 2; }
 APART static long first_caller(void) { return heavy() + 1; }

@@ -1,4 +1,4 @@
-"""Usage: python3 tests/gpu/nvidia.py PREFIX FOLDER
+"""Usage: python3 tests/gpu/nvidia.py PREFIX FOLDER [PART...]
 
 Checks an installation on a real NVIDIA GPU, and measures its overhead. It needs nvcc, nvidia-smi and PyTorch.
 FOLDER gets the recordings; tests/gpu/captured holds the journals of three of them.
@@ -15,7 +15,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-PREFIX, FOLDER = (Path(word).resolve() for word in sys.argv[1:])
+PREFIX, FOLDER = (Path(word).resolve() for word in sys.argv[1:3])
 CUDA = Path(shutil.which("nvcc")).resolve().parent.parent
 failures = []
 
@@ -143,13 +143,41 @@ def launch_cost():
 
 
 def background_share(pid):
-    """The share of a core, in percent, that the thread which reads the gauges takes."""
-    (task,) = [
-        it for it in Path(f"/proc/{pid}/task").iterdir() if "omnitrace-gauge" in (it / "comm").read_text()
-    ]
-    before = int((task / "schedstat").read_text().split()[0])
+    """The share of a core, in percent, that the threads which read the gauges take."""
+    names = ("omnitrace-gauge\n", "omnitrace-files\n")
+    tasks = [it for it in Path(f"/proc/{pid}/task").iterdir() if (it / "comm").read_text() in names]
+
+    def used():
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
+
+    before = used()
     time.sleep(4)
-    return (int((task / "schedstat").read_text().split()[0]) - before) / 4e7
+    return (used() - before) / 4e7
+
+
+def compile_exit():
+    """torch.compile has a worker that forks while OpenBLAS has threads, and waits for it at exit."""
+
+    def result_and_lag(name, *command):
+        variables = os.environ | {"TORCHINDUCTOR_CACHE_DIR": str(FOLDER / f"{name}-cache")}
+        pipe = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
+        with subprocess.Popen(command, cwd=FOLDER, env=variables, **pipe) as process:
+            result, printed = process.stdout.readline(), time.monotonic()
+            try:
+                process.wait(25)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, 9)
+            return result, time.monotonic() - printed
+
+    command = [sys.executable, HERE / "compile_exit.py"]
+    (theirs, bare), (ours, lag) = (
+        result_and_lag("bare", *command),
+        result_and_lag("ours", *under_run("compile", *command)),
+    )
+    check(
+        f"torch.compile ends {lag:.1f} s after its result, and {bare:.1f} s alone",
+        ours == theirs != "" and lag < bare + 5,
+    )
 
 
 def pytorch():
@@ -196,7 +224,9 @@ call("nvcc", *strict, "-shared", "-Xcompiler=-fPIC", HERE / "counter.cpp", *cupt
 print(*call("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"))
 traced("gpu-bound", "./launch.bin", 20, 4_000_000)
 traced("launch-bound", "./launch.bin", 1000, 0)
-for part in (example, gauges, launch_cost, pytorch):
+for part in (example, gauges, launch_cost, pytorch, compile_exit):
+    if sys.argv[3:] and part.__name__ not in sys.argv[3:]:
+        continue
     try:
         part()
     except Exception as error:

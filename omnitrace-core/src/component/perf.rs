@@ -5,15 +5,26 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::FromRawFd;
-
-use perf_event_open_sys::bindings as abi;
+use std::os::fd::{AsRawFd, FromRawFd};
 
 use omnitrace_recorder::os::{self, Descriptor, PerThread};
 
 /// A counter's label, and its type and config in `perf_event_attr`.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Event(pub &'static str, pub u32, pub u64);
+
+/// `perf_event_attr` in its first version, which every kernel takes.
+#[derive(Default)]
+#[repr(C)]
+struct Attributes {
+    kind: u32,
+    size: u32,
+    config: u64,
+    sampling: [u64; 2],
+    read_format: u64,
+    flags: u64,
+    unused: [u64; 2],
+}
 
 pub struct Counter {
     pub event: Event,
@@ -32,22 +43,29 @@ thread_local! {
 
 impl Counter {
     fn open(event: Event) -> io::Result<Self> {
-        let mut attributes = abi::perf_event_attr { type_: event.1, config: event.2, ..Default::default() };
-        attributes.size = size_of_val(&attributes) as u32;
-        attributes.read_format =
-            (abi::PERF_FORMAT_TOTAL_TIME_ENABLED | abi::PERF_FORMAT_TOTAL_TIME_RUNNING).into();
+        const SOFTWARE: u32 = 1;
+        const TIMES_ENABLED_AND_RUNNING: u64 = 3;
+        const EXCLUDE_KERNEL: u64 = 1 << 5;
+        const EXCLUDE_HYPERVISOR: u64 = 1 << 6;
+        const CLOSE_ON_EXEC: libc::c_ulong = 8;
         // Switches and migrations happen in the kernel, so counting them needs the right to watch it.
-        attributes
-            .set_exclude_kernel((event.1 != abi::PERF_TYPE_SOFTWARE || !matches!(event.2, 3 | 4)).into());
-        attributes.set_exclude_hv(1);
+        let in_kernel = event.1 == SOFTWARE && matches!(event.2, 3 | 4);
+        let attributes = Attributes {
+            kind: event.1,
+            size: size_of::<Attributes>() as u32,
+            config: event.2,
+            read_format: TIMES_ENABLED_AND_RUNNING,
+            flags: EXCLUDE_HYPERVISOR | if in_kernel { 0 } else { EXCLUDE_KERNEL },
+            ..Default::default()
+        };
         // SAFETY: the attributes are a local value.
         match unsafe {
-            perf_event_open_sys::perf_event_open(&mut attributes, 0, -1, -1, abi::PERF_FLAG_FD_CLOEXEC.into())
+            libc::syscall(libc::SYS_perf_event_open, &attributes, 0, -1, -1, CLOSE_ON_EXEC) as i32
         } {
             ..0 => Err(io::Error::last_os_error()),
             number => {
                 // SAFETY: the descriptor is new, and ours.
-                let file = Descriptor::new(unsafe { File::from_raw_fd(number) })?;
+                let file = Descriptor::anonymous(unsafe { File::from_raw_fd(number) }, counter_id)?;
                 Ok(Self { event, tid: os::tid(), forks: os::forks(), file })
             }
         }
@@ -60,6 +78,14 @@ impl Counter {
         let [count, enabled, running] = bytes.map(|word| u128::from(u64::from_ne_bytes(word)));
         Some((count * enabled).checked_div(running).unwrap_or(count) as u64)
     }
+}
+
+/// The number that the kernel gave a counter; none for any other file.
+fn counter_id(file: &File) -> Option<u64> {
+    const PERF_EVENT_IOC_ID: u32 = 0x8008_2407;
+    let mut id = 0u64;
+    // SAFETY: the pointer is to a local value, and other kinds of file refuse the request.
+    (unsafe { libc::ioctl(file.as_raw_fd(), PERF_EVENT_IOC_ID as _, &mut id) } == 0).then_some(id)
 }
 
 pub fn availability(event: Event) -> Result<(), String> {

@@ -64,7 +64,7 @@ fn number(path: &str, index: usize) -> Option<(u64, u64)> {
 
 /// The virtual (0) or the resident (1) size of the process.
 pub fn memory(index: usize) -> Option<u64> {
-    Some(number("/proc/self/statm", index)?.0 * os::page_size() as u64)
+    Some(os::with_private_files(|| number("/proc/self/statm", index))?.0 * os::page_size() as u64)
 }
 
 /// A line of the thread's I/O counts: characters read (0) and written (1), or bytes from (4) and to (5) storage.

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::sync::{Parker, Unparker};
-use omnitrace_recorder::os::{self, Worker};
+use omnitrace_recorder::local;
+use omnitrace_recorder::os::{self, PrivateFiles, Worker};
 use omnitrace_settings::Settings;
 
 use crate::source::SOURCES;
@@ -27,7 +28,12 @@ impl Background {
         let services = Vec::from_iter(SOURCES.iter().flat_map(|source| source.services(settings)));
         let (stop, parker) = (Arc::new(AtomicBool::new(false)), Parker::new());
         let (stopped, wake) = (stop.clone(), parker.unparker().clone());
-        let worker = Worker::spawn(c"omnitrace-gauge", move || serve(services, &parker, &stopped));
+        let work = move || {
+            let files = local::muted(|| PrivateFiles::start(|work| local::muted(work)));
+            serve(services, &parker, &stopped);
+            local::muted(|| drop(files));
+        };
+        let worker = Worker::spawn(c"omnitrace-gauge", work);
         let worker =
             worker.inspect_err(|error| os::say(format_args!("cannot start the thread for gauges: {error}")));
         Some(Self { stop, wake, worker: worker.ok()? })
@@ -36,7 +42,7 @@ impl Background {
     pub fn finish(self) {
         self.stop.store(true, SeqCst);
         self.wake.unpark();
-        if !self.worker.is_this_thread() && !self.worker.join_within(PATIENCE) {
+        if !self.worker.is_this_thread() && self.worker.join_within(PATIENCE).is_err() {
             os::say("a gauge or a GPU driver does not answer; its last values are missing");
         }
     }
@@ -52,7 +58,7 @@ fn serve(mut services: Vec<Box<dyn Service>>, parker: &Parker, stop: &AtomicBool
             *due = due.saturating_add(service.turn()).max(now);
         }
         let Some(next) = dues.iter().min() else { return };
-        parker.park_timeout(next.saturating_sub(start.elapsed()));
+        Worker::resting(|| parker.park_timeout(next.saturating_sub(start.elapsed())));
         if stop.load(SeqCst) {
             return services.iter_mut().for_each(|service| service.detach());
         }

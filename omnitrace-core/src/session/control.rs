@@ -61,6 +61,10 @@ impl Control {
         unsafe { HERITAGE.replace(Kept { inherited, ..self.kept.clone() }) };
     }
 
+    pub fn is_recording(&self) -> bool {
+        self.active.is_some()
+    }
+
     pub fn has_recorded(&self) -> bool {
         self.kept.recordings > 0
     }

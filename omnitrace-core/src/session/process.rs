@@ -1,6 +1,6 @@
 //! The one [`Control`] of the process, through its forks and to its exit.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use omnitrace_recorder::os::{self, ForkMutex, NewChild};
 use omnitrace_recorder::{current, local, names};
@@ -10,6 +10,8 @@ use crate::source::SOURCES;
 
 /// Empty until its first use, also in a child.
 static CONTROL: ForkMutex<Option<Control>> = ForkMutex::new(None);
+/// Whether this very process has, and not its parent.
+static HAS_RECORDED: AtomicBool = AtomicBool::new(false);
 
 #[allow(unsafe_code)]
 pub fn with_control<R>(work: impl FnOnce(&mut Control) -> R) -> R {
@@ -20,10 +22,35 @@ pub fn with_control<R>(work: impl FnOnce(&mut Control) -> R) -> R {
     let control = control.get_or_insert_with(Control::new);
     let result = work(control);
     control.bequeath();
-    if control.has_recorded() && !EXIT_HOOKED.swap(true, Relaxed) {
-        os::at_exit(process_exits);
+    if control.is_recording() {
+        HAS_RECORDED.store(true, Relaxed);
+        if !EXIT_HOOKED.swap(true, Relaxed) {
+            os::at_exit(process_exits);
+        }
     }
     result
+}
+
+/// The same for work that may finish a recording, which waits for disks. The host must be able to go on without them.
+pub fn finishing<R: Send + 'static>(
+    work: impl FnOnce(&mut Control) -> R + Send + 'static,
+) -> Result<R, String> {
+    static HAS_STOOD_STILL: AtomicU32 = AtomicU32::new(0);
+    let finished = if !HAS_RECORDED.load(Relaxed) {
+        Some(with_control(work))
+    } else if HAS_STOOD_STILL.load(Relaxed) == std::process::id() && !CONTROL.is_free() {
+        None
+    } else {
+        // Holding its thread's state keeps an instrumented allocator from recording there.
+        os::unless_stuck(|| local::muted(|| with_control(work)))
+    };
+    finished.ok_or_else(|| {
+        HAS_STOOD_STILL.store(std::process::id(), Relaxed);
+        format!(
+            "writing the results has stood still for {} s, and is given up; `omnitrace report` writes what is missing",
+            os::STANDSTILL.as_secs()
+        )
+    })
 }
 
 /// The child gets free locks, and none of its parent's recording.
@@ -32,6 +59,7 @@ fn forked(child: NewChild) -> bool {
     local::with(|thread| {
         thread.forget_parent();
         CONTROL.reset(child, None);
+        HAS_RECORDED.store(false, Relaxed);
         names::forget_parent(child);
         current::forget_parent(child);
         SOURCES.iter().for_each(|source| source.forked(child));
@@ -45,6 +73,7 @@ fn forked(child: NewChild) -> bool {
 extern "C" fn process_exits() {
     // If a signal handler exits while we run on its thread, the journal is left to `omnitrace report`.
     if !os::is_unknown_child() {
-        local::with(|_| os::protect_host(|| os::with_file_io(|| with_control(Control::finish_or_say))));
+        let finish = || finishing(Control::finish_or_say).unwrap_or_else(os::say);
+        local::with(|_| os::protect_host(|| os::with_file_io(|| os::with_room(finish))));
     }
 }

@@ -8,7 +8,7 @@ use omnitrace_recorder::thread::Thread;
 use omnitrace_recorder::{current, local, os};
 
 use super::control::Control;
-use super::process::with_control;
+use super::process::{finishing, with_control};
 use super::reports;
 use super::waking::{attach, loaded, wake};
 use crate::finished::Finished;
@@ -18,8 +18,16 @@ use crate::source::registered_gauges;
 use crate::wire::{INTERRUPTED, Reply, Request};
 
 /// The caller holds the thread's state and protects the host.
-#[allow(unsafe_code)]
 pub fn handle(thread: &mut Thread, request: Request) -> Reply {
+    match request {
+        Request::Pause(_) | Request::PauseThread(_) => meet(thread, request),
+        _ => os::with_room(|| meet(thread, request)),
+    }
+}
+
+#[allow(unsafe_code)]
+#[inline(never)]
+fn meet(thread: &mut Thread, request: Request) -> Reply {
     match request {
         Request::Start(overrides) => return starting(|control| control.start_session(&overrides)),
         Request::Finish(session) => {
@@ -27,7 +35,7 @@ pub fn handle(thread: &mut Thread, request: Request) -> Reply {
             return finish_here(session).map_or_else(Reply::Failed, |it| it.map_or(Reply::Dormant, journal));
         }
         Request::Init => starting(Control::init),
-        Request::Finalize => with_control(Control::finalize),
+        Request::Finalize => finishing(Control::finalize).unwrap_or_else(os::say),
         Request::Reconsider => with_control(|control| {
             if !control.has_recorded() && gate() == CLOSED {
                 current::published().reopen();
@@ -56,17 +64,20 @@ fn starting<R>(start: impl FnOnce(&mut Control) -> R) -> R {
 }
 
 fn finish_here(session: u32) -> Result<Option<Finished>, String> {
-    if os::is_unknown_child() { Ok(None) } else { with_control(|control| control.finish_session(session)) }
+    if os::is_unknown_child() { Ok(None) } else { finishing(move |control| control.finish_session(session))? }
 }
 
 /// Finishes a session. Another copy's report cannot be handed over, so then the journal is read again.
 pub fn finish(session: u32) -> Result<Option<Finished>, String> {
     if link::is_recorder() {
-        let finished = local::with(|_| os::protect_host(|| os::with_file_io(|| finish_here(session))));
+        let finish = || os::with_file_io(|| os::with_room(|| finish_here(session)));
+        let finished = local::with(|_| os::protect_host(finish));
         return finished.flatten().unwrap_or_else(|| Err(INTERRUPTED.into()));
     }
     match link::request(&Request::Finish(session)) {
-        Reply::Finished(journal) => reports::reread(OsString::from_vec(journal).into()).map(Some),
+        Reply::Finished(journal) => {
+            os::with_room(|| reports::reread(OsString::from_vec(journal).into())).map(Some)
+        }
         Reply::Failed(failure) => Err(failure),
         _ => Ok(None),
     }

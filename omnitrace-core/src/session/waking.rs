@@ -16,7 +16,8 @@ use crate::{environment, link};
 pub fn wake(thread: &mut Thread) -> bool {
     #[cold]
     fn decide_and_attach() {
-        os::protect_host(|| os::with_file_io(|| decide().then(|| attach(Occasion::Ordinary))));
+        let work = || os::with_file_io(|| decide().then(|| attach(Occasion::Ordinary)));
+        os::protect_host(|| os::with_room(work));
     }
     if gate() == UNDECIDED {
         decide_and_attach();
@@ -62,6 +63,6 @@ pub fn lend_thread() {
         wanted.then(|| attach(Occasion::Ordinary))
     };
     if !Worker::is_calling() {
-        os::protect_host(|| os::with_file_io(take));
+        os::protect_host(|| os::with_room(|| os::with_file_io(take)));
     }
 }

@@ -100,8 +100,11 @@ impl Gauge for CpuFrequency {
     const CATEGORY: &'static str = "cpu_frequency";
 
     fn read(&mut self, tracks: &mut Tracks) {
-        let set = |(cpu, mhz)| tracks.set(&format!("CPU Frequency [{cpu}] (S)"), mhz);
-        self.pace.run(|| Self::now(&self.cpus).into_iter().for_each(set));
+        let mut readings = Vec::new();
+        os::with_private_files(|| self.pace.run(|| readings = Self::now(&self.cpus)));
+        for (cpu, mhz) in readings {
+            tracks.set(&format!("CPU Frequency [{cpu}] (S)"), mhz);
+        }
     }
 }
 

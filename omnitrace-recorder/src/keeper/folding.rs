@@ -39,7 +39,8 @@ impl Shared {
     }
 
     fn wait_while(&self, pending: impl FnMut(&mut Progress) -> bool) -> MutexGuard<'_, Progress> {
-        self.changed.wait_while(os::lock(&self.progress), pending).unwrap_or_else(PoisonError::into_inner)
+        let progress = Worker::resting(|| self.changed.wait_while(os::lock(&self.progress), pending));
+        progress.unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Folds the next segment. Returns whether that went well.

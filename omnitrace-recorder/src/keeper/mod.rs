@@ -89,7 +89,7 @@ impl Keeper {
         let shared = state.clone();
         let worker = Worker::spawn(c"omnitrace-keep", move || {
             let mut pause = Duration::ZERO;
-            while pool.sleep(pause) {
+            while Worker::resting(|| pool.sleep(pause)) {
                 // Holding the thread's state keeps an instrumented allocator from recording here.
                 let busy;
                 (pause, busy) = local::with(|_| os::lock(&shared).turn()).unwrap_or((FLUSH_EVERY, false));

@@ -9,6 +9,7 @@ use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use omnitrace_journal::format::header::Holder;
 
@@ -19,11 +20,27 @@ const LOWEST: libc::c_int = 600;
 #[derive(Debug)]
 pub struct Descriptor {
     file: ManuallyDrop<File>,
-    identity: (u64, u64),
+    identity: Identity,
+    /// Gives what tells it from others of its kind.
+    serial: fn(&File) -> Option<u64>,
+    own_serial: Option<u64>,
+}
+
+/// A file's device and inode, and its birth, since a removed file's inode goes to the next new one.
+type Identity = (u64, u64, Option<SystemTime>);
+
+fn identity(file: &File) -> io::Result<Identity> {
+    file.metadata().map(|facts| (facts.dev(), facts.ino(), facts.created().ok()))
 }
 
 impl Descriptor {
-    pub fn new(mut file: File) -> io::Result<Self> {
+    /// For a file that has an inode of its own.
+    pub fn new(file: File) -> io::Result<Self> {
+        Self::anonymous(file, |_| None)
+    }
+
+    /// For one that shares its inode with every eventfd, epoll and timerfd. `serial` may be asked about any of those.
+    pub fn anonymous(mut file: File, serial: fn(&File) -> Option<u64>) -> io::Result<Self> {
         // SAFETY: the call takes only numbers.
         let copy =
             |lowest: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest) };
@@ -31,16 +48,18 @@ impl Descriptor {
             // SAFETY: the descriptor is new, and ours.
             file = unsafe { File::from_raw_fd(number) };
         }
-        let facts = file.metadata()?;
-        Ok(Self { file: ManuallyDrop::new(file), identity: (facts.dev(), facts.ino()) })
+        Ok(Self {
+            identity: identity(&file)?,
+            serial,
+            own_serial: serial(&file),
+            file: ManuallyDrop::new(file),
+        })
     }
 
     /// The file, unless the host has closed it.
     pub fn get(&self) -> Option<&File> {
-        self.file
-            .metadata()
-            .is_ok_and(|facts| (facts.dev(), facts.ino()) == self.identity)
-            .then_some(&self.file)
+        let is_same = identity(&self.file).is_ok_and(|identity| identity == self.identity);
+        (is_same && (self.serial)(&self.file) == self.own_serial).then_some(&self.file)
     }
 }
 

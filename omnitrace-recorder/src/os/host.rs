@@ -5,6 +5,8 @@ use std::mem::zeroed;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
+use super::sanitizers::hide_allocations;
+
 unsafe extern "C" {
     fn pthread_setcancelstate(state: libc::c_int, old: *mut libc::c_int) -> libc::c_int;
 }
@@ -14,14 +16,16 @@ thread_local! {
     static OUR_WORK: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs work of ours, keeping `errno` and stopping a panic.
+/// Runs work of ours, keeping `errno`, stopping a panic, and leaving nothing for a leak check to find.
 #[inline]
 pub fn protect_host<R>(work: impl FnOnce() -> R) -> Option<R> {
     // SAFETY: the call takes no arguments, and points to this thread's `errno`.
     let errno = unsafe { libc::__errno_location() };
     // SAFETY: as above.
     let (before, outer) = (unsafe { *errno }, OUR_WORK.replace(true));
+    hide_allocations(true);
     let result = catch_unwind(AssertUnwindSafe(work)).ok();
+    hide_allocations(false);
     OUR_WORK.set(outer);
     // SAFETY: as above.
     unsafe { *errno = before };

@@ -2,9 +2,6 @@
 
 use std::ffi::CStr;
 use std::mem::zeroed;
-use std::path::Path;
-
-use super::host::uncancellable;
 
 /// Reads one of the kernel's clocks, in nanoseconds.
 #[inline]
@@ -27,13 +24,6 @@ pub fn thread_name() -> String {
     // SAFETY: the kernel writes at most 16 bytes.
     unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
     CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// The text of a file in `/proc` or `/sys`, without its last newline; empty if it cannot be read.
-pub fn read_trimmed(path: impl AsRef<Path>) -> String {
-    String::from_utf8_lossy(&uncancellable(|| std::fs::read(path)).unwrap_or_default())
-        .trim_end_matches('\n')
-        .into()
 }
 
 pub fn page_size() -> usize {

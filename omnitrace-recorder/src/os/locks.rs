@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 use super::forking::NewChild;
 
@@ -32,6 +32,11 @@ impl<T> ForkMutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         // SAFETY: see `reset`.
         lock(unsafe { &*self.mutex.get() })
+    }
+
+    pub fn is_free(&self) -> bool {
+        // SAFETY: see `reset`.
+        !matches!(unsafe { &*self.mutex.get() }.try_lock(), Err(TryLockError::WouldBlock))
     }
 
     /// Gives it this value, unlocked. The thread that has forked holds no guard.

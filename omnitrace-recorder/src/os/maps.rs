@@ -4,7 +4,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::kernel::read_trimmed;
+use super::reading::read_trimmed;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Mapped {

@@ -6,10 +6,10 @@ use std::mem::zeroed;
 use std::time::Duration;
 use std::{io, ptr};
 
-use omnitrace_settings::Launch;
-
 use super::host::protect_host;
-use super::kernel::{clock_ns, read_trimmed};
+use super::kernel::clock_ns;
+use super::sanitizers::has_other_allocator;
+use super::turns::WORKERS;
 
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
@@ -31,6 +31,7 @@ impl Worker {
         extern "C" fn run(work: *mut c_void) -> *mut c_void {
             // SAFETY: `spawn` made this pointer from a box, and gave it to this thread alone.
             protect_host(unsafe { Box::from_raw(work.cast::<Work>()) });
+            has_other_allocator().then(|| WORKERS.end());
             ptr::null_mut()
         }
         let work: Work = Box::new(move || {
@@ -40,6 +41,7 @@ impl Worker {
             work();
         });
         let work = Box::into_raw(Box::new(work));
+        has_other_allocator().then(|| WORKERS.begin_at_once());
         // SAFETY: the other pointers are to local values. The box is taken back only if no thread got it.
         unsafe {
             let (mut thread, mut all, mut mask) = (zeroed(), zeroed(), zeroed());
@@ -48,6 +50,7 @@ impl Worker {
             let error = libc::pthread_create(&mut thread, ptr::null(), run, work.cast());
             libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
             if error != 0 {
+                has_other_allocator().then(|| WORKERS.end());
                 drop(Box::from_raw(work));
                 return Err(io::Error::from_raw_os_error(error));
             }
@@ -60,34 +63,35 @@ impl Worker {
         IS_WORKER.get()
     }
 
+    /// Runs a wait that allocates nothing. With another allocator than the C library's, a fork waits until all our
+    /// threads are in one.
+    pub fn resting<R>(wait: impl FnOnce() -> R) -> R {
+        let counts = has_other_allocator() && Self::is_calling();
+        counts.then(|| WORKERS.end());
+        let result = wait();
+        counts.then(|| WORKERS.begin());
+        result
+    }
+
     pub fn is_this_thread(&self) -> bool {
         // SAFETY: the call takes no arguments.
         self.0 == unsafe { libc::pthread_self() }
     }
 
-    /// Returns false if it has not ended by then. It is left to itself.
-    pub fn join_within(self, limit: Duration) -> bool {
+    /// Gives it back if it has not ended by then.
+    pub fn join_within(self, limit: Duration) -> Result<(), Self> {
         let end = Duration::from_nanos(clock_ns(libc::CLOCK_REALTIME)) + limit;
         let end = libc::timespec { tv_sec: end.as_secs() as _, tv_nsec: end.subsec_nanos().into() };
-        // SAFETY: the thread is joinable, and `self` is used up.
-        unsafe { libc::pthread_timedjoin_np(self.0, ptr::null_mut(), &end) == 0 }
+        // SAFETY: the thread is joinable, and `self` is used up if that changes.
+        if unsafe { libc::pthread_timedjoin_np(self.0, ptr::null_mut(), &end) } == 0 {
+            Ok(())
+        } else {
+            Err(self)
+        }
     }
 
     pub fn join(self) {
         // SAFETY: the thread is joinable, and `self` is used up. Joining oneself only fails.
         unsafe { libc::pthread_join(self.0, ptr::null_mut()) };
     }
-}
-
-/// A process whose main thread has called `pthread_exit` ends with its last thread. Ours must not count.
-pub fn only_workers_are_left() -> bool {
-    let pid = std::process::id();
-    if Launch::stat(pid).first().is_none_or(|state| state != "Z") {
-        return false;
-    }
-    let is_the_hosts = |task: std::fs::DirEntry| {
-        task.file_name() != *pid.to_string()
-            && !read_trimmed(task.path().join("comm")).starts_with("omnitrace-")
-    };
-    std::fs::read_dir("/proc/self/task").is_ok_and(|tasks| !tasks.flatten().any(is_the_hosts))
 }

@@ -54,14 +54,19 @@ fn hook(
     }
 }
 
+fn function_name(address: usize, settings: &Settings) -> Option<String> {
+    os::with_room(|| os::uncancellable(|| wanted_name(address, settings)))
+}
+
 fn throttled(name: &str) -> Vec<u64> {
     codec::to_words(&(format!("{THROTTLED}{name}"), ""))
 }
 
 fn enter_in_recorder(thread: &mut Thread, address: usize) -> Option<()> {
+    thread.met_in_hook();
     if thread.functions.get(address).is_none() {
         let settings = thread.settings()?;
-        let text = os::uncancellable(|| wanted_name(address, settings));
+        let text = function_name(address, settings);
         let name = text.and_then(|text| names::intern(names::intern(USER, CATEGORY)?.id, text.as_bytes()));
         thread.functions.add(first_seen(address, name));
     }
@@ -91,18 +96,16 @@ struct Guest {
 impl Guest {
     fn new() -> Self {
         static SETTINGS: Chain<Settings> = Chain::new();
-        let settings = SETTINGS.find_or_add(|_| true, |_| os::uncancellable(environment::settings));
+        let settings =
+            SETTINGS.find_or_add(|_| true, |_| os::with_room(|| os::uncancellable(environment::settings)));
         Self { settings, functions: FunctionTable::new(), open: Vec::new() }
-    }
-
-    fn name(&self, address: usize) -> Option<String> {
-        os::uncancellable(|| wanted_name(address, self.settings))
     }
 
     fn enter(&mut self, address: usize) -> Option<()> {
         if self.functions.get(address).is_none() {
             let category = link::intern(USER, CATEGORY)?.id();
-            let name = self.name(address).and_then(|text| link::intern(category, text.as_bytes()));
+            let name = function_name(address, self.settings)
+                .and_then(|text| link::intern(category, text.as_bytes()));
             self.functions.add(first_seen(address, name));
         }
         let name = Throttle::new(self.settings).enter(self.functions.get(address)?)?;
@@ -112,7 +115,7 @@ impl Guest {
 
     fn exit(&mut self, address: usize) -> Option<()> {
         let (name, is_last) = Throttle::new(self.settings).exit(self.functions.get(address)?)?;
-        if let Some(text) = is_last.then(|| self.name(address)).flatten() {
+        if let Some(text) = is_last.then(|| function_name(address, self.settings)).flatten() {
             link::event(Kind::FACT, name, &throttled(&text));
         }
         let depth = self.open.iter().rposition(|open| open.0 == address)?;

@@ -1,6 +1,6 @@
 //! The signal handler, and the timers that call it. Nothing here allocates or locks in the handler.
 
-use std::cell::{RefCell, UnsafeCell};
+use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
 use std::mem::zeroed;
 use std::ptr;
@@ -12,11 +12,12 @@ use std::time::Duration;
 use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder as _};
 use omnitrace_journal::format::record::Sample;
 use omnitrace_journal::format::tally::Tally;
-
-use super::modules;
-use omnitrace_recorder::os;
+use omnitrace_recorder::os::{self, ForkMutex, NewChild, OwnStack};
 use omnitrace_recorder::shadow::Shadow;
 use omnitrace_recorder::tallies;
+
+use super::modules;
+use super::signal::{self, system_call};
 
 /// The innermost frames that a sample keeps.
 const FRAMES: usize = 256;
@@ -24,47 +25,25 @@ const QUEUE_WORDS: usize = 1 << 13;
 /// A sample's number of words, its head, and as many regions and frames as it can have.
 const SAMPLE_WORDS: usize = 1 + 6 + 64 + FRAMES;
 
-/// A signal whose handler is ours. It stays installed, since a signal may be on its way when sampling ends.
-#[derive(Clone, Copy)]
-pub struct Signal(c_int);
+/// The handler unwinds on a stack of this size, so the thread needs room only for the kernel's frame.
+const STACK_BYTES: usize = 128 << 10;
 
-impl Signal {
-    fn handler(self) -> usize {
-        // SAFETY: the pointers are null or to a local value.
-        unsafe {
-            let mut action: libc::sigaction = zeroed();
-            libc::sigaction(self.0, ptr::null(), &mut action);
-            action.sa_sigaction
-        }
-    }
+/// Returns whether it worked.
+pub fn install() -> bool {
+    signal::install(handle)
+}
 
-    pub fn is_ours(self) -> bool {
-        self.handler() == handle as *const () as usize
-    }
-
-    /// SIGURG comes first since it is ignored by default: a program that resets its handlers is not killed by it.
-    pub fn install() -> Option<Self> {
-        let free = [libc::SIGURG, libc::SIGPROF]
-            .map(Self)
-            .into_iter()
-            .find(|it| it.is_ours() || it.handler() == libc::SIG_DFL)?;
-        // SAFETY: the pointers are null or to a local value. No other handler may interrupt ours.
-        unsafe {
-            let (sa_sigaction, sa_flags) =
-                (handle as *const () as usize, libc::SA_SIGINFO | libc::SA_RESTART);
-            let mut action = libc::sigaction { sa_sigaction, sa_flags, ..zeroed() };
-            libc::sigfillset(&mut action.sa_mask);
-            (libc::sigaction(free.0, &action, ptr::null_mut()) == 0).then_some(free)
-        }
-    }
+pub fn is_installed() -> bool {
+    signal::is_handled_by(handle)
 }
 
 /// What a timer's signal carries. It is never freed, since a signal may outlive its timer.
 struct Target {
-    /// The thread that may use `own`; 0 while nobody may.
+    /// The thread that may use the cells; 0 while nobody may.
     tid: AtomicU32,
     in_handler: AtomicU32,
     own: UnsafeCell<Own>,
+    stack: UnsafeCell<OwnStack>,
     written: AtomicUsize,
     read: AtomicUsize,
     queue: Box<[AtomicU64]>,
@@ -78,9 +57,14 @@ struct Own {
     cache: CacheNative<MustNotAllocateDuringUnwind>,
 }
 
-thread_local! {
-    /// The targets that the sampler's thread can use again.
-    static SPARE: RefCell<Vec<&'static Target>> = const { RefCell::new(Vec::new()) };
+// SAFETY: `tid` and `in_handler` say who may use the cells.
+unsafe impl Sync for Target {}
+
+/// The targets that can be used again.
+static SPARE: ForkMutex<Vec<&'static Target>> = ForkMutex::new(Vec::new());
+
+pub fn forget_parent(child: NewChild) {
+    SPARE.reset(child, Vec::new());
 }
 
 pub struct Timer {
@@ -92,36 +76,30 @@ pub struct Timer {
 unsafe impl Send for Timer {}
 
 impl Timer {
-    pub fn start(
-        signal: Signal,
-        tid: u32,
-        shadow: Arc<Shadow>,
-        period: Duration,
-        real_time: bool,
-    ) -> Option<Self> {
-        // This is how the kernel numbers the CPU clock of a thread.
-        let cpu_clock = (!tid << 3 | 6) as libc::clockid_t;
+    pub fn start(tid: u32, shadow: Arc<Shadow>, period: Duration, real_time: bool) -> Option<Self> {
+        let cpu_clock = os::tasks::cpu_clock(tid);
         let last = [cpu_clock, libc::CLOCK_MONOTONIC].map(os::clock_ns);
         let own = Own { shadow, real_time, last, cache: CacheNative::new_in() };
-        let target: &Target =
-            match SPARE.with_borrow_mut(|spare| spare.pop_if(|it| it.in_handler.load(SeqCst) == 0)) {
-                Some(target) => {
-                    // SAFETY: its tid is 0 and no handler is in it, so none will touch this.
-                    unsafe { *target.own.get() = own };
-                    target.read.store(target.written.load(Relaxed), Relaxed);
-                    target
-                }
-                None => {
-                    let (tid, in_handler, written, read) = Default::default();
-                    let queue = (0..QUEUE_WORDS).map(|_| AtomicU64::new(0)).collect();
-                    Box::leak(Box::new(Target { tid, in_handler, own: own.into(), written, read, queue }))
-                }
-            };
+        let spare = SPARE.lock().pop_if(|it| it.in_handler.load(SeqCst) == 0);
+        let target: &Target = match spare {
+            Some(target) => {
+                // SAFETY: its tid is 0 and no handler is in it, so none will touch this.
+                unsafe { *target.own.get() = own };
+                target.read.store(target.written.load(Relaxed), Relaxed);
+                target
+            }
+            None => {
+                let (tid, in_handler, written, read) = Default::default();
+                let (own, stack) = (own.into(), OwnStack::new(STACK_BYTES)?.into());
+                let queue = (0..QUEUE_WORDS).map(|_| AtomicU64::new(0)).collect();
+                Box::leak(Box::new(Target { tid, in_handler, own, stack, written, read, queue }))
+            }
+        };
         target.tid.store(tid, SeqCst);
         // SAFETY: every pointer is to a local value, but for the target, which is never freed.
         unsafe {
             let (mut event, mut id): (libc::sigevent, _) = (zeroed(), ptr::null_mut());
-            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, signal.0);
+            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, signal::NUMBER);
             (event.sigev_notify_thread_id, event.sigev_value.sival_ptr) =
                 (tid as c_int, ptr::from_ref(target).cast_mut().cast());
             if libc::timer_create(
@@ -163,7 +141,7 @@ impl Timer {
 
 fn retire(target: &'static Target) {
     target.tid.store(0, SeqCst);
-    SPARE.with_borrow_mut(|spare| spare.push(target));
+    SPARE.lock().push(target);
 }
 
 impl Drop for Timer {
@@ -174,20 +152,21 @@ impl Drop for Timer {
     }
 }
 
+/// It uses no thread-local, not even `errno`: the program may have made the thread without the C library.
 unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes both structures, and a timer's signal carries its target. While the target's tid is
-    // this thread's, `own` is this handler's, which does not interrupt itself.
+    // this thread's, its cells are this handler's, which does not interrupt itself.
     unsafe {
         if (*info).si_code != libc::SI_TIMER {
-            return;
+            return signal::pass_on(info, context);
         }
-        let (target, errno) = (&*(*info).si_value().sival_ptr.cast::<Target>(), *libc::__errno_location());
+        let target = &*(*info).si_value().sival_ptr.cast::<Target>();
         target.in_handler.fetch_add(1, SeqCst);
-        if target.tid.load(SeqCst) == os::tid() {
-            sample(target, &mut *target.own.get(), &(*context.cast::<libc::ucontext_t>()).uc_mcontext);
+        if target.tid.load(SeqCst) as isize == system_call(libc::SYS_gettid, [0; 4]) {
+            let context = &(*context.cast::<libc::ucontext_t>()).uc_mcontext;
+            (*target.stack.get()).run(&mut || sample(target, &mut *target.own.get(), context));
         }
         target.in_handler.fetch_sub(1, SeqCst);
-        *libc::__errno_location() = errno;
     }
 }
 
@@ -247,8 +226,8 @@ fn stack_reader() -> impl FnMut(u64) -> Result<u64, ()> {
         // SAFETY: the call only reads, and then the word is known to be readable.
         unsafe {
             let probe = || {
-                libc::syscall(libc::SYS_rt_sigprocmask, -1, address, 0usize, 8usize);
-                *libc::__errno_location() == libc::EINVAL
+                system_call(libc::SYS_rt_sigprocmask, [usize::MAX, address as usize, 0, 8])
+                    == -libc::EINVAL as isize
             };
             if address < 4096 || address % 8 != 0 || address >> 12 != readable && !probe() {
                 return Err(());

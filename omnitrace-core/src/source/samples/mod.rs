@@ -7,6 +7,7 @@
 
 mod handler;
 mod modules;
+mod signal;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::{Kind, Sample};
 use omnitrace_settings::Settings;
 
-use self::handler::{Signal, Timer};
+use self::handler::Timer;
 use self::modules::Modules;
 use super::interface::{Occasion, Service, Source};
 use omnitrace_recorder::current::{self, Recording};
@@ -40,15 +41,23 @@ impl Source for Samples {
         let Some(recording) = recording.filter(|_| settings.use_sampling && has_timer) else {
             return Vec::new();
         };
+        if os::sanitizers::watch_signal_handlers() {
+            os::say("stacks are not sampled in a program that has ThreadSanitizer or MemorySanitizer");
+            return Vec::new();
+        }
         let (settings, start, timers) = (settings.clone(), Instant::now(), HashMap::new());
         vec![Box::new(StackSampler {
             settings,
             recording,
             start,
-            signal: None,
+            has_signal: false,
             timers,
             modules: Modules::default(),
         })]
+    }
+
+    fn forked(&self, child: os::NewChild) {
+        handler::forget_parent(child);
     }
 }
 
@@ -56,18 +65,15 @@ struct StackSampler {
     settings: Settings,
     recording: Arc<Recording>,
     start: Instant,
-    signal: Option<Signal>,
+    has_signal: bool,
     /// By tid. A thread that is not sampled has none.
     timers: HashMap<u32, Option<Timer>>,
     modules: Modules,
 }
 
 impl StackSampler {
-    fn find_threads(&mut self, signal: Signal) {
-        let Ok(tasks) = std::fs::read_dir("/proc/self/task") else { return };
-        let mut tids: Vec<u32> =
-            tasks.flatten().filter_map(|task| task.file_name().to_str()?.parse().ok()).collect();
-        tids.sort_unstable();
+    fn find_threads(&mut self) {
+        let Some(tids) = os::tasks::tids() else { return };
         self.drain();
         self.timers.retain(|tid, _| tids.binary_search(tid).is_ok());
         os::lock(&self.recording.shadows)
@@ -76,11 +82,10 @@ impl StackSampler {
         let hertz = Some(settings.sampling_freq.0).filter(|&hertz| hertz > 0.0).unwrap_or(300.0);
         for tid in tids {
             timers.entry(tid).or_insert_with(|| {
-                let ours = os::read_trimmed(format!("/proc/self/task/{tid}/comm")).starts_with("omnitrace-");
-                let shadow = (!ours).then(|| recording.shadow(tid))?;
+                let shadow = os::tasks::our_role(tid).is_none().then(|| recording.shadow(tid))?;
                 let period = Duration::from_secs_f64(1.0 / hertz);
                 let chosen = settings.sampling_tids.contains(shadow.number as usize);
-                chosen.then(|| Timer::start(signal, tid, shadow, period, settings.sampling_realtime))?
+                chosen.then(|| Timer::start(tid, shadow, period, settings.sampling_realtime))?
             });
         }
     }
@@ -103,26 +108,19 @@ impl Service for StackSampler {
         let (delay, duration) = (self.settings.sampling_delay.0, self.settings.sampling_duration.0);
         let Some(running) = self.start.elapsed().checked_sub(delay) else { return delay };
         self.modules.refresh_if_old();
-        let signal = match self.signal {
-            _ if !duration.is_zero() && running > duration => Err(""),
-            Some(signal) if signal.is_ours() => Ok(signal),
-            Some(_) => Err("sampling stops: the program has taken over its signal"),
-            None => {
-                Signal::install().ok_or("stacks are not sampled: the program handles both SIGURG and SIGPROF")
+        let message = match self.has_signal {
+            _ if !duration.is_zero() && running > duration => "",
+            true if !handler::is_installed() => "sampling stops: the program has taken over its signal",
+            false if !handler::install() => "stacks are not sampled: the system refuses the signal's handler",
+            _ => {
+                self.has_signal = true;
+                self.find_threads();
+                return PERIOD;
             }
         };
-        match signal {
-            Ok(signal) => {
-                self.signal = Some(signal);
-                self.find_threads(signal);
-                PERIOD
-            }
-            Err(message) => {
-                (!message.is_empty()).then(|| os::say(message));
-                self.detach();
-                Duration::MAX
-            }
-        }
+        (!message.is_empty()).then(|| os::say(message));
+        self.detach();
+        Duration::MAX
     }
 
     fn detach(&mut self) {

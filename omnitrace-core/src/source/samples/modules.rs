@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
@@ -13,6 +14,7 @@ use omnitrace_journal::format::name::Origin;
 use omnitrace_journal::format::record::Frame;
 
 use crate::marking::site::define;
+use omnitrace_recorder::os;
 use omnitrace_recorder::os::maps::{self, Mapped};
 
 type Unwinder = UnwinderNative<&'static [u8], MustNotAllocateDuringUnwind>;
@@ -101,8 +103,12 @@ impl Modules {
                     (range.end - range.start) as usize,
                 )
             }),
-            // SAFETY: the program has the same file mapped, so it counts on the file's staying as it is, too.
-            _ => Some(&**Box::leak(Box::new(unsafe { memmap2::Mmap::map(&File::open(path).ok()?) }.ok()?))),
+            // SAFETY: the program has the same file mapped, so it counts on the file's staying as it is, too. Our
+            // mapping is never removed.
+            _ => os::with_private_files(|| unsafe {
+                let file = ManuallyDrop::new(memmap2::Mmap::map(&File::open(path).ok()?).ok()?);
+                Some(std::slice::from_raw_parts(file.as_ptr(), file.len()))
+            }),
         };
         let elf = object::File::parse((*self.files.entry((mapped.inode, path.into())).or_insert_with(map))?)
             .ok()?;

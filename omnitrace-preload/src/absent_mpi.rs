@@ -1,0 +1,145 @@
+//! Keeps our MPI wrappers out of sight in a process that has no MPI.
+//!
+//! A program that can run with or without MPI asks `dlsym` for one of its functions, or tests a weak reference.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{ptr, slice};
+
+use omnitrace_core::foreign;
+
+use crate::jump::export_by_jump;
+use crate::next::{self, for_each_object, next_dlsym, real_dlsym};
+
+#[cfg(not(sanitized))]
+export_by_jump!(dlsym, choose);
+// A sanitizer calls `dlsym` before the code that it has instrumented can run.
+#[cfg(sanitized)]
+export_by_jump!(sanitized_dlsym, choose);
+
+/// Returns the function to jump to. A sanitizer comes here as it starts, when none of the C library works yet.
+unsafe extern "C" fn choose(handle: *mut c_void, name: *const c_char) -> usize {
+    // SAFETY: the arguments are the program's.
+    let would_find_a_bare_wrapper = || unsafe {
+        (handle == libc::RTLD_NEXT || is_ours(real_dlsym(handle, name).addr()))
+            && next::find(CStr::from_ptr(name)) == 0
+    };
+    // SAFETY: as above.
+    if unsafe { is_mpi(name) } && foreign::protect_host(would_find_a_bare_wrapper) == Some(true) {
+        finds_nothing as *const () as usize
+    } else {
+        next_dlsym()
+    }
+}
+
+/// It leaves the message for `dlerror` that the program expects.
+unsafe extern "C" fn finds_nothing(_: *mut c_void, name: *const c_char) -> *mut c_void {
+    // SAFETY: the name is the program's.
+    unsafe { real_dlsym(libc::RTLD_NEXT, name) }
+}
+
+/// Whether a C string starts with `MPI_` or `PMPI_`.
+unsafe fn is_mpi(name: *const c_char) -> bool {
+    // SAFETY: each byte is read only if those before it are not NUL.
+    unsafe {
+        let name = name.cast::<u8>().add(usize::from(*name as u8 == b'P'));
+        *name == b'M' && *name.add(1) == b'P' && *name.add(2) == b'I' && *name.add(3) == b'_'
+    }
+}
+
+fn is_ours(address: usize) -> bool {
+    let base = |address: usize| {
+        // SAFETY: the pointer is to a local value, and all zeros are valid for it.
+        unsafe {
+            let mut object: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(ptr::without_provenance(address), &mut object);
+            object.dli_fbase
+        }
+    };
+    base(address) == base(is_ours as *const () as usize)
+}
+
+/// A word that the loader has filled in for a weak reference to a function of MPI.
+struct Reference {
+    slot: *mut usize,
+    name: *const c_char,
+    is_read_only: bool,
+}
+
+/// In the objects that were loaded since the last call: makes NULL those that lead to a wrapper with nothing behind it.
+pub fn clear_weak_references() {
+    static LOADS: AtomicU64 = AtomicU64::new(0);
+    let (mut count, mut loads, mut references) = (0u64, 0, Vec::new());
+    for_each_object(|object| (count, loads) = (count + 1, object.dlpi_adds));
+    let mut known = count.saturating_sub(loads.saturating_sub(LOADS.fetch_max(loads, Relaxed)));
+    for_each_object(|object| match known {
+        // SAFETY: the loader describes a mapped object.
+        0 => unsafe { weak_references(object, &mut references) },
+        _ => known -= 1,
+    });
+    for Reference { slot, name, is_read_only } in references {
+        // SAFETY: the objects have just been loaded, and nobody has their handles yet. The page gets its access back.
+        unsafe {
+            if is_ours(*slot) && next::find(CStr::from_ptr(name)) == 0 {
+                let page = slot.map_addr(|address| address & !(page_size() - 1)).cast();
+                if !is_read_only || libc::mprotect(page, 1, libc::PROT_READ | libc::PROT_WRITE) == 0 {
+                    slot.write_volatile(0);
+                }
+                is_read_only.then(|| libc::mprotect(page, 1, libc::PROT_READ));
+            }
+            // It forgets the errors of our own search.
+            libc::dlerror();
+        }
+    }
+}
+
+fn page_size() -> usize {
+    // SAFETY: the call takes only a number.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+unsafe fn weak_references(object: &libc::dl_phdr_info, found: &mut Vec<Reference>) {
+    const DT_STRTAB: usize = 5;
+    const DT_SYMTAB: usize = 6;
+    const DT_RELA: usize = 7;
+    const DT_RELASZ: usize = 8;
+    const DT_RELACOUNT: usize = 0x6fff_fff9;
+    const STB_WEAK: u8 = 2;
+    let bias = object.dlpi_addr as usize;
+    // SAFETY: these are the tables that the loader has just used. The dynamic section ends with a tag of 0.
+    unsafe {
+        let segments = slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
+        let range =
+            |it: &libc::Elf64_Phdr| bias + it.p_vaddr as usize..bias + (it.p_vaddr + it.p_memsz) as usize;
+        let segment = |kind| segments.iter().find(|it| it.p_type == kind).map(range);
+        let Some(dynamic) = segment(libc::PT_DYNAMIC) else { return };
+        let entries = (dynamic.start..).step_by(16).map(|at| *(at as *const [usize; 2]));
+        let value =
+            |tag| entries.clone().take_while(|it| it[0] != 0).find(|it| it[0] == tag).map_or(0, |it| it[1]);
+        // The loader adds the bias in place, unless the section is read-only.
+        let table = |tag| if value(tag) < bias { bias + value(tag) } else { value(tag) };
+        if value(DT_RELA) == 0 || value(DT_SYMTAB) == 0 {
+            return;
+        }
+        let (symbols, names) =
+            (table(DT_SYMTAB) as *const libc::Elf64_Sym, table(DT_STRTAB) as *const c_char);
+        let relocations = slice::from_raw_parts(table(DT_RELA) as *const [usize; 3], value(DT_RELASZ) / 24);
+        for &[offset, info, _] in relocations.iter().skip(value(DT_RELACOUNT)) {
+            let (symbol, slot) = (&*symbols.add(info >> 32), bias + offset);
+            let name = names.add(symbol.st_name as usize);
+            let is_data = |it: &libc::Elf64_Phdr| it.p_flags & libc::PF_W != 0 && range(it).contains(&slot);
+            if symbol.st_info >> 4 == STB_WEAK
+                && symbol.st_shndx == 0
+                && is_mpi(name)
+                && segments.iter().any(is_data)
+            {
+                let pages = segment(libc::PT_GNU_RELRO).map(|it| it.start..it.end & !(page_size() - 1));
+                found.push(Reference {
+                    slot: slot as _,
+                    name,
+                    is_read_only: pages.is_some_and(|it| it.contains(&slot)),
+                });
+            }
+        }
+    }
+}

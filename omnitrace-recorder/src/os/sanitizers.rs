@@ -1,0 +1,50 @@
+//! The sanitizers, and the allocator, that the host may have been built with.
+
+/// The address of a function that need not exist, or 0. Asking the dynamic loader would take its lock.
+macro_rules! weak {
+    ($name:literal) => {{
+        let address: usize;
+        // SAFETY: the instructions read the symbol's slot in the global offset table.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!(
+                concat!(".weak ", $name),
+                concat!("mov {}, qword ptr [rip + ", $name, "@GOTPCREL]"),
+                out(reg) address,
+                options(pure, nomem, nostack, preserves_flags)
+            );
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!(
+                concat!(".weak ", $name),
+                concat!("adrp {0}, :got:", $name),
+                concat!("ldr {0}, [{0}, :got_lo12:", $name, "]"),
+                out(reg) address,
+                options(pure, nomem, nostack, preserves_flags)
+            );
+        }
+        address
+    }};
+}
+
+/// Whether the host has ThreadSanitizer or MemorySanitizer, which cannot bear a signal handler that they do not know.
+pub fn watch_signal_handlers() -> bool {
+    weak!("__tsan_init") | weak!("__msan_init") != 0
+}
+
+/// Whether the host has replaced the C library's allocator. A fork may leave the locks of another held, as it does
+/// those of many sanitizers, which a program that has only one thread never meets.
+pub(super) fn has_other_allocator() -> bool {
+    ![0, libc::malloc as *const () as usize].contains(&weak!("__libc_malloc"))
+}
+
+/// Keeps what this thread allocates out of the host's leak check, or stops that. Calls nest.
+///
+/// Our names live for ever, and a forked child cannot free what its parent's threads had. Our own sanitized builds
+/// are checked like any program.
+#[inline]
+pub(super) fn hide_allocations(hide: bool) {
+    let address = if hide { weak!("__lsan_disable") } else { weak!("__lsan_enable") };
+    // SAFETY: both take no arguments.
+    let function = unsafe { std::mem::transmute::<usize, Option<extern "C" fn()>>(address) };
+    function.filter(|_| !cfg!(sanitized)).inspect(|function| function());
+}

@@ -1,0 +1,50 @@
+//! Work that the host waits for only while it gets on.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::locks::lock;
+use super::own_stack::with_room;
+use super::tasks::writers_cpu_ns;
+use super::worker::Worker;
+
+/// Work is given up when it has stood still for this long, as it does on a file system that no longer answers.
+pub const STANDSTILL: Duration = Duration::from_secs(15);
+/// Waits are counted in these steps, so a process that was stopped and continued loses only one.
+const STEP: Duration = Duration::from_millis(250);
+/// More CPU time than our threads take in that time when they have nothing to do.
+const PROGRESS_NS: u64 = 10_000_000;
+
+/// Runs `work` on a thread of ours and waits for it. Gives nothing if it panics or stands still; it may go on later.
+///
+/// The work runs on this thread instead if no other can be had, or if the dynamic loader's lock is held, which it may
+/// need: this thread holds that lock in a library's constructor or destructor.
+pub fn unless_stuck<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> Option<R> {
+    let shared = Arc::new((Mutex::new(Some(work)), Mutex::new(None)));
+    let theirs = shared.clone();
+    let on_worker = move || {
+        // SAFETY: the pointers are to a function and to a local value.
+        unsafe { libc::dladdr(writers_cpu_ns as *const _, &mut std::mem::zeroed()) };
+        let work = lock(&theirs.0).take();
+        let result = work.map(|work| work());
+        *lock(&theirs.1) = result;
+    };
+    // One of our threads may be the one that the work joins.
+    let worker = (!Worker::is_calling()).then(|| Worker::spawn(c"omnitrace-end", on_worker).ok()).flatten();
+    let mut worker = worker.and_then(|worker| worker.join_within(STEP).err());
+    let unclaimed = lock(&shared.0).take();
+    if let Some(work) = unclaimed {
+        return Some(with_room(work));
+    }
+    let (mut still, mut cpu_ns) = (Duration::ZERO, 0u64);
+    while let Some(running) = worker.filter(|_| still < STANDSTILL) {
+        worker = running.join_within(STEP).err();
+        still += STEP;
+        if let Some(now) = worker.as_ref().map(|_| with_room(writers_cpu_ns))
+            && now.abs_diff(cpu_ns) > PROGRESS_NS
+        {
+            (still, cpu_ns) = (Duration::ZERO, now);
+        }
+    }
+    lock(&shared.1).take()
+}
