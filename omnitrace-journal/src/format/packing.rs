@@ -13,8 +13,9 @@ use crate::Error;
 
 const BLOCK: usize = 64;
 
-/// Appends the payload for `words` to `out`, which holds whole words.
+/// Appends the payload for `words` to `out`.
 pub fn pack(words: &[u64], out: &mut Vec<u8>) {
+    let start = out.len();
     out.extend((words.len() as u32).to_le_bytes());
     let (mut low, mut high, mut steps) = ([0; BLOCK], [0; BLOCK + 1], [0; BLOCK]);
     for block in words.chunks(BLOCK) {
@@ -28,7 +29,7 @@ pub fn pack(words: &[u64], out: &mut Vec<u8>) {
         put_column(&low[..block.len()], out);
         put_column(&steps[..block.len()], out);
     }
-    out.resize(out.len().next_multiple_of(8), 0);
+    out.resize(start + (out.len() - start).next_multiple_of(8), 0);
 }
 
 #[inline(always)]
@@ -101,9 +102,11 @@ mod tests {
             .flatten()
         {
             let word = |at: u32| u64::from(at.wrapping_mul(step)) << 32 | u64::from(low - at % 3);
-            let (words, mut bytes) = (Vec::from_iter((0..count).map(word)), Vec::new());
+            let (words, mut bytes) = (Vec::from_iter((0..count).map(word)), vec![0; 3]);
             pack(&words, &mut bytes);
-            let payload = super::super::codec::pad(&bytes);
+            // A write that has failed half way leaves any number of bytes before it.
+            assert_eq!(bytes.len() % 8, 3);
+            let payload = super::super::codec::pad(&bytes[3..]);
             assert_eq!(unpack(&payload, &mut vec![7; 100]).unwrap(), words);
             assert!(unpack(&payload[..payload.len() - 1], &mut Vec::new()).is_err());
         }
