@@ -67,14 +67,19 @@ impl Slice {
     pub(super) fn new(event: Event, place: Place, names: &Names) -> Option<Self> {
         let (kind, on_thread, is_complete) = match event.kind {
             Kind::Region { thread, depth, complete } => (SliceKind::Region, Some((thread, depth)), complete),
-            Kind::Mark { thread, depth } => (SliceKind::Mark, Some((thread, depth)), true),
+            Kind::Mark { thread, depth, .. } => (SliceKind::Mark, Some((thread, depth)), true),
             Kind::Span { complete } => (SliceKind::Span, None, complete),
             Kind::Work(_) => (SliceKind::DeviceWork, None, true),
             _ => return None,
         };
-        let (name, duration) = (names[event.name].clone(), Duration::from_nanos(event.duration_ns));
-        let fields =
-            event.fields.into_iter().map(|(key, value)| (names[key].clone(), Value::new(value))).collect();
+        let (mut name, duration) = (names[event.name].clone(), Duration::from_nanos(event.duration_ns));
+        let mut fields = event.fields.into_iter();
+        if let Kind::Mark { titled: true, .. } = event.kind
+            && let Some((_, stream::Value::Text(title))) = fields.next()
+        {
+            Arc::make_mut(&mut name).text = title.into();
+        }
+        let fields = fields.map(|(key, value)| (names[key].clone(), Value::new(value))).collect();
         Some(Self { name, kind, place, duration, on_thread, is_complete, fields })
     }
 

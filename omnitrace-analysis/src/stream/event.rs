@@ -34,8 +34,9 @@ impl Event {
 pub enum Kind {
     /// A region with `depth` others around it, which come before it. The program has ended a `complete` one.
     Region { thread: u32, depth: u32, complete: bool },
-    /// An instant inside `depth` regions.
-    Mark { thread: u32, depth: u32 },
+    /// An instant inside `depth` regions. The text of a `titled` one is its first field, and its name gives only the
+    /// category: such texts can be as many as the marks.
+    Mark { thread: u32, depth: u32, titled: bool },
     /// A span, or the life of a future.
     Span { complete: bool },
     /// What a device did.

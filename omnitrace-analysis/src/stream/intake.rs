@@ -225,8 +225,8 @@ impl Timeline for Intake<'_> {
     }
 
     fn mark(&mut self, event: replay::Event<'_>) {
-        let mark =
-            self.step(event, Kind::Mark { thread: self.lane.thread, depth: self.lane.open.len() as u32 });
+        let (thread, depth) = (self.lane.thread, self.lane.open.len() as u32);
+        let mark = self.step(event, Kind::Mark { thread, depth, titled: event.title().is_some() });
         self.to.push(mark);
     }
 

@@ -118,7 +118,7 @@ fn a_region_has_the_fields_of_both_its_ends_and_late_work_stands_where_it_began(
     let values = Vec::from_iter(events[0].fields.iter().map(|field| field.1.clone()));
     assert_eq!(values, [stream::Value::Integer(u64::MAX.into()), stream::Value::Text("done".into())]);
     assert!(matches!(events[1].kind, Kind::Work(work) if work.launch == by_thread(0, 10)));
-    assert_eq!(events[2].kind, Kind::Mark { thread: 0, depth: 1 });
+    assert_eq!(events[2].kind, Kind::Mark { thread: 0, depth: 1, titled: false });
     assert_eq!(events[3].kind, Kind::Region { thread: 0, depth: 0, complete: false });
 }
 

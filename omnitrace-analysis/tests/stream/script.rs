@@ -8,9 +8,9 @@ use omnitrace_journal::format::attachment::{Attachments, Value};
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::name::Name;
 use omnitrace_journal::format::record::{Kind, Long, Work};
-use omnitrace_journal::format::{codec, frame};
+use omnitrace_journal::format::{codec, frame, layout};
 use omnitrace_journal::replay::{Pair, Thread};
-use omnitrace_journal::{Piece, Writer};
+use omnitrace_journal::{Batch, Form, Piece, Scratch};
 
 /// What one process records. A name is `category/text`, or a text of the category `user`.
 #[derive(Default)]
@@ -71,13 +71,14 @@ impl Script {
         let journal = folder.join(format!("journal-{}", header.rank.unwrap_or(0)));
         fs::create_dir(&journal).unwrap();
         header.write(&journal).unwrap();
-        let mut writer = Writer::create(&journal, 0, |file, _| Ok(file)).unwrap();
+        let mut batch = Batch { bytes: frame::preamble().into(), weight: 0 };
         for ns in [0, end_ns] {
-            writer.value(frame::Kind::CLOCK, &Pair { ticks: ns, ns }).unwrap();
+            batch.value(frame::Kind::CLOCK, &Pair { ticks: ns, ns });
         }
         for (&ring, words) in &self.rings {
-            writer.events(&[Piece { ring, position: 0, words }]).unwrap();
+            batch.events(Piece { ring, position: 0, words }, Form::Whole, &mut Scratch::default());
         }
-        writer.value(frame::Kind::FINISH, &()).unwrap();
+        batch.value(frame::Kind::FINISH, &());
+        fs::write(layout::segment(&journal, 0), batch.bytes).unwrap();
     }
 }

@@ -1,4 +1,4 @@
-//! `omnitrace::reader` on the journals that a release has stored.
+//! `omnitrace::reader` on the journals that a release has stored, and on new ones.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -68,6 +68,17 @@ fn a_killed_journal_has_a_whole_tree_and_says_what_its_timeline_lacks() {
     for part in ["ended without finishing", "the timeline"] {
         assert!(recording.warnings().iter().any(|warning| warning.contains(part)), "{recording:?}");
     }
+}
+
+#[test]
+fn marks_keep_their_texts_when_they_are_too_many_to_be_names() {
+    let (folder, texts) = (tempfile::tempdir().unwrap(), (0..70_000).map(|number| format!("line {number}")));
+    let session = omnitrace::Session::builder().output_path(folder.path()).start().unwrap();
+    texts.clone().for_each(|text| omnitrace::mark(&text));
+    session.finish().unwrap();
+    let marks = slices(&Recording::open(folder.path()).unwrap());
+    assert!(marks.iter().map(Slice::name).eq(texts));
+    assert!(marks.iter().all(|mark| mark.category() == "user" && mark.fields().next().is_none()));
 }
 
 #[test]
