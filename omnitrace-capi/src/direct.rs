@@ -213,10 +213,9 @@ pub unsafe extern "C" fn omnitrace_begin_region(region: *mut omnitrace_region_t)
     }
     // SAFETY: as above.
     unsafe {
-        match (slot(region).get(), reachable_state()) {
-            (Some(name), Some(local)) => foreign::begin(local, name).0,
-            _ => first(region),
-        }
+        let Some(name) = slot(region).get() else { return first(region) };
+        let Some(local) = reachable_state() else { return first(region) };
+        foreign::begin(local, name).0
     }
 }
 

@@ -68,8 +68,12 @@ impl Local {
     #[inline(always)]
     fn at(distance: &AtomicUsize) -> Option<&'static Self> {
         let distance = distance.load(Relaxed);
-        // SAFETY: promised to `settle` or `share`.
-        (distance != 0).then(|| unsafe { &*std::ptr::with_exposed_provenance(tls::address(distance)) })
+        // SAFETY: promised to `settle` or `share`. The hint spares each caller a second test of the `Option`.
+        (distance != 0).then(|| unsafe {
+            let local = std::ptr::with_exposed_provenance::<Self>(tls::address(distance));
+            std::hint::assert_unchecked(!local.is_null());
+            &*local
+        })
     }
 
     /// Runs `work`, which uses the quick forms only, if they apply.
