@@ -11,6 +11,7 @@ use std::fmt::{self, Debug};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crossbeam_utils::CachePadded;
 use omnitrace_core::foreign::{self, Attachments, Handle, Kind, Local, Origin, Token, USER, Value};
 use tracing_core::field::{Field, Visit};
 use tracing_core::span::{Attributes, Id, Record};
@@ -23,13 +24,12 @@ use tracing_subscriber::registry::LookupSpan;
 /// The target becomes the category. A span that is entered again, as a future's is, counts as one call.
 pub struct Layer {
     /// Spans without fields that were never entered. Others have a [`Fresh`], and cost a look-up in the registry.
-    fresh: Box<[Slot; SLOTS]>,
+    fresh: Box<[CachePadded<Slot>; SLOTS]>,
 }
 
 const SLOTS: usize = 512;
 
 #[derive(Default)]
-#[repr(align(64))]
 struct Slot {
     id: AtomicU64,
     name: foreign::Slot,
@@ -79,7 +79,7 @@ impl Thread {
 
 impl Default for Layer {
     fn default() -> Self {
-        Self { fresh: Box::new(std::array::from_fn(|_| Slot::default())) }
+        Self { fresh: Box::new(std::array::from_fn(|_| CachePadded::default())) }
     }
 }
 
