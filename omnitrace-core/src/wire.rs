@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(records)]
 pub const INTERRUPTED: &str = "the recorder is already running on this thread";
 
 /// A component that the run-time bundle may take.

@@ -3,13 +3,13 @@
 //! A program that can run with or without MPI asks `dlsym` for one of its functions, or tests a weak reference.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::slice;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{ptr, slice};
 
 use omnitrace_core::foreign;
 
 use crate::jump::export_by_jump;
-use crate::next::{self, for_each_object, next_dlsym, real_dlsym};
+use crate::next::{self, for_each_object, is_ours, next_dlsym, real_dlsym};
 
 #[cfg(not(sanitized))]
 export_by_jump!(dlsym, choose);
@@ -45,18 +45,6 @@ unsafe fn is_mpi(name: *const c_char) -> bool {
         let name = name.cast::<u8>().add(usize::from(*name as u8 == b'P'));
         *name == b'M' && *name.add(1) == b'P' && *name.add(2) == b'I' && *name.add(3) == b'_'
     }
-}
-
-fn is_ours(address: usize) -> bool {
-    let base = |address: usize| {
-        // SAFETY: the pointer is to a local value, and all zeros are valid for it.
-        unsafe {
-            let mut object: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(ptr::without_provenance(address), &mut object);
-            object.dli_fbase
-        }
-    };
-    base(address) == base(is_ours as *const () as usize)
 }
 
 /// A word that the loader has filled in for a weak reference to a function of MPI.

@@ -49,15 +49,29 @@ fn find_in_plugins(symbol: &CStr) -> usize {
         let library = real_dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
         let address =
             if library.is_null() { return None } else { real_dlsym(library, symbol.as_ptr()).addr() };
-        if address == 0 {
+        let found = Some(address).filter(|&address| address != 0 && !is_ours(address));
+        if found.is_none() {
             libc::dlclose(library);
         }
-        Some(address).filter(|&address| address != 0)
+        found
     };
     let mut names = Vec::new();
     for_each_library(|name| names.push(name.to_owned()));
-    names.retain(|name| !name.is_empty() && !name.to_string_lossy().contains("libomnitrace-preload"));
+    names.retain(|name| !name.is_empty());
     names.iter().find_map(look).unwrap_or(0)
+}
+
+/// Whether an address is in this library.
+pub fn is_ours(address: usize) -> bool {
+    let base = |address: usize| {
+        // SAFETY: the pointer is to a local value, and all zeros are valid for it.
+        unsafe {
+            let mut object: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(std::ptr::without_provenance(address), &mut object);
+            object.dli_fbase
+        }
+    };
+    base(address) == base(is_ours as *const () as usize)
 }
 
 pub unsafe fn real_dlopen(name: *const c_char, flags: c_int) -> *mut c_void {

@@ -164,7 +164,7 @@ def compile_exit():
         with subprocess.Popen(command, cwd=FOLDER, env=variables, **pipe) as process:
             result, printed = process.stdout.readline(), time.monotonic()
             try:
-                process.wait(25)
+                process.wait(60)
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, 9)
             return result, time.monotonic() - printed

@@ -41,15 +41,19 @@ pub fn ns(time: libc::timeval) -> i64 {
     time.tv_sec * 1_000_000_000 + time.tv_usec * 1000
 }
 
-/// `getrusage` is the quick way, but it remembers the program that ran before `exec` until this one outgrows it.
 pub fn peak_bytes() -> Option<u64> {
+    peak_bytes_with(|| os::protect_host(|| os::read_trimmed("/proc/self/status")))
+}
+
+/// `getrusage` is the quick way, but it remembers the program that ran before `exec` until this one outgrows it. Until
+/// then `status` is asked for the text of `/proc/self/status`.
+pub fn peak_bytes_with(status: impl FnOnce() -> Option<String>) -> Option<u64> {
     static INHERITED: AtomicU64 = AtomicU64::new(u64::MAX);
     let reported = of_process(|usage| usage.ru_maxrss * 1024)?;
     if reported > INHERITED.load(Relaxed) {
         return Some(reported);
     }
-    let status = os::protect_host(|| os::read_trimmed("/proc/self/status"))?;
-    let own = 1024 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()?;
+    let own = 1024 * status()?.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()?;
     INHERITED.store(if reported > own { reported } else { 0 }, Relaxed);
     Some(own)
 }
@@ -64,7 +68,7 @@ fn number(path: &str, index: usize) -> Option<(u64, u64)> {
 
 /// The virtual (0) or the resident (1) size of the process.
 pub fn memory(index: usize) -> Option<u64> {
-    Some(os::with_private_files(|| number("/proc/self/statm", index))?.0 * os::page_size() as u64)
+    Some(number("/proc/self/statm", index)?.0 * os::page_size() as u64)
 }
 
 /// A line of the thread's I/O counts: characters read (0) and written (1), or bytes from (4) and to (5) storage.

@@ -60,6 +60,7 @@ fn forked(child: NewChild) -> bool {
         thread.forget_parent();
         CONTROL.reset(child, None);
         HAS_RECORDED.store(false, Relaxed);
+        os::Worker::forget_parent(child);
         names::forget_parent(child);
         current::forget_parent(child);
         SOURCES.iter().for_each(|source| source.forked(child));

@@ -52,9 +52,13 @@ impl Pace {
         Self { one_part_in, next: Instant::now() }
     }
 
+    pub fn is_due(&self) -> bool {
+        Instant::now() + Self::SLACK >= self.next
+    }
+
     pub fn run(&mut self, read: impl FnOnce()) {
         let now = Instant::now();
-        if now + Self::SLACK >= self.next {
+        if self.is_due() {
             let start = os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID);
             read();
             let cost = os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID) - start;

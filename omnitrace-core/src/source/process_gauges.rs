@@ -1,31 +1,53 @@
 //! The gauges of the process and its CPUs, on Omnitrace's track names.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use omnitrace_recorder::os;
+use omnitrace_recorder::os::{self, KernelFile};
 use omnitrace_settings::{Ranges, Settings};
 
 use super::interface::{Item, Occasion, Section, Service, Source};
 use super::polling::{Pace, Polling};
 use crate::component::perf;
-use crate::component::readings::{memory, ns, of_process, peak_bytes};
+use crate::component::readings::{ns, of_process, peak_bytes_with};
 use crate::environment::is_first_of_run;
 use crate::gauge::{Gauge, Reader, Tracks, reader};
 
 /// Each one's label, description, unit and category, its track, and its reading. The part of a label before the
 /// slash names the profile that they share.
-type Simple = ([&'static str; 4], &'static str, fn() -> Option<u64>);
+type Simple = ([&'static str; 4], &'static str, fn(&Memory) -> Option<u64>);
 
 #[rustfmt::skip]
 const SIMPLE: [Simple; 7] = [
-    (["process_sampling/memory_usage", "Resident size.", "B", "process_page_fault"], "CPU Memory Usage (S)", || memory(1)),
-    (["process_sampling/virtual_memory_usage", "Virtual size.", "B", "process_virtual_memory"], "CPU Virtual Memory Usage (S)", || memory(0)),
-    (["process_sampling/peak_memory", "Peak resident size.", "B", "process_memory_hwm"], "CPU Peak Memory (S)", peak_bytes),
-    (["process_sampling/context_switches", "Context switches so far.", "", "process_context_switch"], "CPU Context Switches (S)", || of_process(|it| it.ru_nvcsw + it.ru_nivcsw)),
-    (["process_sampling/page_faults", "Page faults so far.", "", "process_page_fault"], "CPU Page Faults (S)", || of_process(|it| it.ru_minflt + it.ru_majflt)),
-    (["process_sampling/user_time", "User-mode time so far.", "ns", "process_user_cpu_time"], "CPU User Time (S)", || of_process(|it| ns(it.ru_utime))),
-    (["process_sampling/kernel_time", "Kernel time so far.", "ns", "process_kernel_cpu_time"], "CPU Kernel Time (S)", || of_process(|it| ns(it.ru_stime))),
+    (["process_sampling/memory_usage", "Resident size.", "B", "process_page_fault"], "CPU Memory Usage (S)", |it| it.size(1)),
+    (["process_sampling/virtual_memory_usage", "Virtual size.", "B", "process_virtual_memory"], "CPU Virtual Memory Usage (S)", |it| it.size(0)),
+    (["process_sampling/peak_memory", "Peak resident size.", "B", "process_memory_hwm"], "CPU Peak Memory (S)", Memory::peak),
+    (["process_sampling/context_switches", "Context switches so far.", "", "process_context_switch"], "CPU Context Switches (S)", |_| of_process(|it| it.ru_nvcsw + it.ru_nivcsw)),
+    (["process_sampling/page_faults", "Page faults so far.", "", "process_page_fault"], "CPU Page Faults (S)", |_| of_process(|it| it.ru_minflt + it.ru_majflt)),
+    (["process_sampling/user_time", "User-mode time so far.", "ns", "process_user_cpu_time"], "CPU User Time (S)", |_| of_process(|it| ns(it.ru_utime))),
+    (["process_sampling/kernel_time", "Kernel time so far.", "ns", "process_kernel_cpu_time"], "CPU Kernel Time (S)", |_| of_process(|it| ns(it.ru_stime))),
 ];
+
+/// The kernel's files about the process's memory.
+struct Memory {
+    statm: KernelFile,
+    status: KernelFile,
+}
+
+impl Memory {
+    fn open() -> Self {
+        Self { statm: KernelFile::open("/proc/self/statm"), status: KernelFile::open("/proc/self/status") }
+    }
+
+    /// The virtual (0) or the resident (1) size.
+    fn size(&self, index: usize) -> Option<u64> {
+        Some(self.statm.text().split(' ').nth(index)?.parse::<u64>().ok()? * os::page_size() as u64)
+    }
+
+    fn peak(&self) -> Option<u64> {
+        peak_bytes_with(|| Some(self.status.text()))
+    }
+}
 
 pub struct ProcessGauges;
 
@@ -39,8 +61,9 @@ impl Source for ProcessGauges {
                 told.then_some(()).ok_or("the kernel does not tell".into()),
             )
         };
+        let memory = Memory::open();
         let mut items =
-            Vec::from_iter(SIMPLE.map(|(about, _, read)| item(about[0], about[1], read().is_some())));
+            Vec::from_iter(SIMPLE.map(|(about, _, read)| item(about[0], about[1], read(&memory).is_some())));
         let frequencies = CpuFrequency::now(&settings.sampling_cpus);
         items.push(item(CpuFrequency::LABEL, CpuFrequency::DESCRIPTION, !frequencies.is_empty()));
         items.push(item(ThreadCounters::LABEL, ThreadCounters::DESCRIPTION, true));
@@ -52,9 +75,13 @@ impl Source for ProcessGauges {
     }
 
     fn services(&self, settings: &Settings) -> Vec<Box<dyn Service>> {
+        if !settings.use_process_sampling {
+            return Vec::new();
+        }
+        let memory = Arc::new(Memory::open());
         let simple = |(about, track, read): Simple| -> Reader {
-            let mut tracks = Tracks::new(about);
-            Box::new(move || read().into_iter().for_each(|value| tracks.set(track, value as f64)))
+            let (mut tracks, memory) = (Tracks::new(about), memory.clone());
+            Box::new(move || read(&memory).into_iter().for_each(|value| tracks.set(track, value as f64)))
         };
         let frequency = CpuFrequency { cpus: settings.sampling_cpus.clone(), pace: Pace::new(500) };
         let frequency = settings.cpu_freq_enabled.then(|| reader(frequency));
@@ -101,7 +128,9 @@ impl Gauge for CpuFrequency {
 
     fn read(&mut self, tracks: &mut Tracks) {
         let mut readings = Vec::new();
-        os::with_private_files(|| self.pace.run(|| readings = Self::now(&self.cpus)));
+        if self.pace.is_due() {
+            os::with_private_files(|| self.pace.run(|| readings = Self::now(&self.cpus)));
+        }
         for (cpu, mhz) in readings {
             tracks.set(&format!("CPU Frequency [{cpu}] (S)"), mhz);
         }

@@ -34,7 +34,7 @@ pub use own_stack::{OwnStack, with_room};
 pub use patience::Patience;
 pub use per_thread::PerThread;
 pub use private_files::{PrivateFiles, with_private_files};
-pub use reading::read_trimmed;
+pub use reading::{KernelFile, read_trimmed};
 pub use stderr::{print, say};
 pub use tasks::only_workers_are_left;
 pub use watchdog::{STANDSTILL, unless_stuck};

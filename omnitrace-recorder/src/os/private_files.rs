@@ -67,7 +67,7 @@ impl PrivateFiles {
 impl Drop for PrivateFiles {
     fn drop(&mut self) {
         HELPER.with_borrow_mut(|helper| helper.take()).inspect(|shared| shared.put(Job::Quit));
-        self.0.take().map(Worker::join);
+        self.0.take().into_iter().for_each(Worker::join);
     }
 }
 

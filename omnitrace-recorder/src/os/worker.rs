@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::mem::zeroed;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 use std::{io, ptr};
 
+use super::forking::NewChild;
 use super::host::protect_host;
 use super::kernel::clock_ns;
 use super::sanitizers::has_other_allocator;
@@ -14,6 +16,9 @@ use super::turns::WORKERS;
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
 }
+
+/// How many have been asked for, and still have the name of the thread that asked.
+static UNNAMED: AtomicU32 = AtomicU32::new(0);
 
 /// A thread of ours. It takes none of the host's signals.
 ///
@@ -37,10 +42,12 @@ impl Worker {
         let work: Work = Box::new(move || {
             // SAFETY: the name ends in NUL.
             unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+            UNNAMED.fetch_sub(1, SeqCst);
             IS_WORKER.set(true);
             work();
         });
         let work = Box::into_raw(Box::new(work));
+        UNNAMED.fetch_add(1, SeqCst);
         has_other_allocator().then(|| WORKERS.begin_at_once());
         // SAFETY: the other pointers are to local values. The box is taken back only if no thread got it.
         unsafe {
@@ -51,11 +58,21 @@ impl Worker {
             libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
             if error != 0 {
                 has_other_allocator().then(|| WORKERS.end());
+                UNNAMED.fetch_sub(1, SeqCst);
                 drop(Box::from_raw(work));
                 return Err(io::Error::from_raw_os_error(error));
             }
             Ok(Self(thread))
         }
+    }
+
+    /// Whether each one that has been seen so far can be told by its name.
+    pub fn are_all_named() -> bool {
+        UNNAMED.load(SeqCst) == 0
+    }
+
+    pub fn forget_parent(_: NewChild) {
+        UNNAMED.store(0, SeqCst);
     }
 
     /// Whether the calling thread is one.

@@ -73,7 +73,7 @@ struct StackSampler {
 
 impl StackSampler {
     fn find_threads(&mut self) {
-        let Some(tids) = os::tasks::tids() else { return };
+        let Some(tids) = os::tasks::tids().filter(|_| os::Worker::are_all_named()) else { return };
         self.drain();
         self.timers.retain(|tid, _| tids.binary_search(tid).is_ok());
         os::lock(&self.recording.shadows)
