@@ -4,6 +4,8 @@
 //! nested two deep with 20-byte names, and prints the nanoseconds for each region and its peak memory in KiB.
 
 pub mod crowd;
+pub mod paired;
+pub mod rounds;
 
 use std::hint::black_box;
 use std::path::PathBuf;

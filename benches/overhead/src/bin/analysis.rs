@@ -1,11 +1,17 @@
-//! Measures `omnitrace report` and `omnitrace critical-path` on large runs, and prints Markdown. Each figure is the median of three.
+//! Measures `omnitrace report` and `omnitrace critical-path` on large runs, and prints Markdown.
+//!
+//! The argument `analysis` selects it.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 use std::{env, fs, io};
 
-use overhead::{INNER, OUTER};
+use overhead::rounds::{self, Build, is_chosen, spread};
+use overhead::{INNER, OUTER, paired};
+
+/// With this argument and a number of regions, the program is one rank of a run.
+const RECORD: &str = "--record";
 
 /// Records, and leaves without writing the reports.
 fn record(regions: u64) -> ! {
@@ -26,40 +32,45 @@ const TREE: Question = ("report", "csv", |table, regions| {
 });
 const PATH: Question = ("critical-path", "json", |path, _| path.contains(OUTER) && path.contains(INNER));
 
-/// The seconds and the peak MiB for an answer about this many ranks, each with this many regions.
-fn measure(question: Question, ranks: u64, regions: u64) -> (f64, f64) {
-    let program = env::current_exe().unwrap();
-    let folder = program.with_file_name("analysis-output");
+/// What one answer took.
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    peak_mib: f64,
+}
+
+/// Leaves the journals of this many ranks, each with this many regions, and returns their folder.
+fn recorded(build: &Build, ranks: u64, regions: u64) -> PathBuf {
+    let folder = build.programs.join("analysis-output");
     fs::remove_dir_all(&folder).ok();
+    let settings = [
+        ("ENABLED", "on"),
+        ("RUN_ID", "job"),
+        ("TIME_OUTPUT", "off"),
+        ("PERFETTO_BUFFER_SIZE_KB", "100000000"),
+    ];
     for rank in 0..ranks {
-        let settings = [
-            ("ENABLED", "on"),
-            ("RUN_ID", "job"),
-            ("TIME_OUTPUT", "off"),
-            ("PERFETTO_BUFFER_SIZE_KB", "100000000"),
-        ];
-        let mut command = Command::new(&program);
-        command
-            .arg(regions.to_string())
-            .envs(settings.map(|(key, value)| (format!("OMNITRACE_{key}"), value)));
-        assert!(
-            command
-                .env("OMNITRACE_OUTPUT_PATH", &folder)
-                .env("PMI_RANK", rank.to_string())
-                .status()
-                .unwrap()
-                .success()
-        );
+        let mut command = Command::new(build.programs.join("analysis"));
+        command.envs(settings.map(|(key, value)| (format!("OMNITRACE_{key}"), value)));
+        command.env("OMNITRACE_OUTPUT_PATH", &folder).env("PMI_RANK", rank.to_string());
+        assert!(command.args([RECORD, &regions.to_string()]).status().unwrap().success());
     }
-    let mut samples = [0; 3]
-        .map(|_| ask(question, program.with_file_name("../stage/bin/omnitrace"), &folder, ranks * regions));
-    fs::remove_dir_all(&folder).unwrap();
-    samples.sort_by(|a, b| a.0.total_cmp(&b.0));
-    samples[1]
+    folder
+}
+
+/// The cost of an answer about such a run, for each build in each round. A build reads what its own SDK has recorded.
+fn measure(builds: &[Build], question: Question, ranks: u64, regions: u64) -> Vec<Vec<Cost>> {
+    let folders = Vec::from_iter(builds.iter().map(|build| recorded(build, ranks, regions)));
+    let mut costs = vec![Vec::new(); builds.len()];
+    for turn in (0..rounds::count()).flat_map(|round| rounds::turns(builds.len(), round)) {
+        costs[turn].push(ask(question, builds[turn].command(), &folders[turn], ranks * regions));
+    }
+    folders.iter().for_each(|folder| fs::remove_dir_all(folder).unwrap());
+    costs
 }
 
 #[allow(clippy::zombie_processes, reason = "wait4 waits for it")]
-fn ask((subcommand, format, fits): Question, omnitrace: PathBuf, folder: &Path, regions: u64) -> (f64, f64) {
+fn ask((subcommand, format, fits): Question, omnitrace: PathBuf, folder: &Path, regions: u64) -> Cost {
     let (start, mut command) = (Instant::now(), Command::new(omnitrace));
     command
         .arg(subcommand)
@@ -76,34 +87,70 @@ fn ask((subcommand, format, fits): Question, omnitrace: PathBuf, folder: &Path, 
         usage
     };
     assert!(fits(&output, regions), "{output}");
-    (start.elapsed().as_secs_f64(), usage.ru_maxrss as f64 / 1024.0)
+    Cost { seconds: start.elapsed().as_secs_f64(), peak_mib: usage.ru_maxrss as f64 / 1024.0 }
 }
 
+/// A row's name, its figure from one round's cost of each of [`RUNS`], its target and its unit.
+type Row = (&'static str, fn([Cost; 6]) -> f64, f64, &'static str);
+
+/// The question, the ranks, and the regions of each.
+const RUNS: [(Question, u64, u64); 6] = [
+    (TREE, 1, 10_000_000),
+    (TREE, 1, 100_000_000),
+    (TREE, 102, 100_000),
+    (TREE, 1024, 100_000),
+    (PATH, 1, 5_000_000),
+    (PATH, 1, 50_000_000),
+];
+
+const ROWS: [Row; 9] = [
+    ("The tree of 100 million regions", |[_, long, ..]| long.seconds, 5.0, "s"),
+    ("Its peak memory", |[_, long, ..]| long.peak_mib, 200.0, "MiB"),
+    ("Its time against that of 10 million", |[short, long, ..]| long.seconds / short.seconds, 12.0, "times"),
+    ("Merging 1,024 ranks of 100,000 regions", |[_, _, _, many, ..]| many.seconds, 15.0, "s"),
+    ("Its peak memory", |[_, _, _, many, ..]| many.peak_mib, 500.0, "MiB"),
+    ("Its time against that of 102 ranks", |[_, _, few, many, ..]| many.seconds / few.seconds, 12.0, "times"),
+    (
+        "The critical path of 50 million regions, against the tree of 100",
+        |[_, tree, .., path]| path.seconds / tree.seconds,
+        10.0,
+        "times",
+    ),
+    ("Its peak memory", |[.., path]| path.peak_mib, 50.0, "MiB"),
+    ("Its time against that of 5 million", |[.., short, long]| long.seconds / short.seconds, 13.0, "times"),
+];
+
 fn main() -> ExitCode {
-    if let Some(regions) = env::args().nth(1) {
-        record(regions.parse().unwrap());
+    if env::args().nth(1).as_deref() == Some(RECORD) {
+        record(env::args().nth(2).unwrap().parse().unwrap());
     }
-    let [tenth, one, tenth_of_ranks, ranks] =
-        [(1, 10_000_000), (1, 100_000_000), (102, 100_000), (1024, 100_000)]
-            .map(|it| measure(TREE, it.0, it.1));
-    let [tenth_of_path, path] = [5_000_000, 50_000_000].map(|regions| measure(PATH, 1, regions));
-    let rows = [
-        ("The tree of 100 million regions", one.0, 5.0, "s"),
-        ("Its peak memory", one.1, 200.0, "MiB"),
-        ("Its time against that of 10 million", one.0 / tenth.0, 12.0, "times"),
-        ("Merging 1,024 ranks of 100,000 regions", ranks.0, 15.0, "s"),
-        ("Its peak memory", ranks.1, 500.0, "MiB"),
-        ("Its time against that of 102 ranks", ranks.0 / tenth_of_ranks.0, 12.0, "times"),
-        ("The critical path of 50 million regions, against the tree of 100", path.0 / one.0, 10.0, "times"),
-        ("Its peak memory", path.1, 50.0, "MiB"),
-        ("Its time against that of 5 million", path.0 / tenth_of_path.0, 13.0, "times"),
-    ];
-    println!("| The command | Median | Target |\n|---|---|---|");
-    for (name, figure, target, unit) in rows {
-        println!(
-            "| {name} | {figure:.2} {unit} | {target} {unit}{} |",
-            if figure > target { ", **missed**" } else { "" }
-        );
+    if !is_chosen("analysis") {
+        return ExitCode::SUCCESS;
     }
-    ExitCode::from(u8::from(rows.iter().any(|row| row.1 > row.2)))
+    let builds = Build::all();
+    let costs = RUNS.map(|(question, ranks, regions)| measure(&builds, question, ranks, regions));
+    let is_paired = builds.len() > 1;
+    println!();
+    if is_paired {
+        paired::print_head("The command");
+    } else {
+        println!("| The command | Median | Target |\n|---|---|---|");
+    }
+    let mut failed = false;
+    for (name, figure, target, unit) in ROWS {
+        let figures = |build: usize| {
+            Vec::from_iter(
+                (0..rounds::count()).map(|round| figure(costs.each_ref().map(|it| it[build][round]))),
+            )
+        };
+        if is_paired {
+            failed |= paired::print_row(name, unit, &figures(0), &figures(1));
+        } else {
+            let median = spread(&figures(0))[1];
+            let missed = if median > target { ", **missed**" } else { "" };
+            println!("| {name} | {median:.2} {unit} | {target} {unit}{missed} |");
+            failed |= median > target;
+        }
+    }
+    ExitCode::from(u8::from(failed))
 }

@@ -9,11 +9,22 @@ use tracing_subscriber::prelude::*;
 fn main() {
     let job = Job::from_arguments();
     let session = (job.mode != "dormant").then(|| omnitrace::Session::start().unwrap());
+    if job.mode == "run" {
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        assert!(maps.contains("libomnitrace.so"), "`omnitrace run` has not preloaded its library");
+    }
     let ns = match job.mode.as_str() {
-        "static" | "dormant" => job.time(|| {
+        "static" | "dormant" | "run" => job.time(|| {
             let _outer = omnitrace::region!(OUTER);
             let _inner = omnitrace::region!(INNER);
         }),
+        "left-out" => {
+            let _kept = omnitrace::region!("kept");
+            job.time(|| {
+                let _outer = omnitrace::region!(OUTER, category = "detail");
+                let _inner = omnitrace::region!(INNER, category = "detail");
+            })
+        }
         "dynamic" => job.time(|| {
             let _outer = omnitrace::region(black_box(OUTER));
             let _inner = omnitrace::region(black_box(INNER));

@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
+
+use overhead::rounds::Build;
 
 /// One way to run a contender.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,21 +32,16 @@ pub struct Sample {
     pub more: [f64; 6],
 }
 
-/// Where cargo put the contenders.
-pub fn programs() -> PathBuf {
-    std::env::current_exe().unwrap().parent().unwrap().into()
-}
-
 impl Case {
     pub fn total(&self) -> f64 {
         (self.threads * self.regions) as f64
     }
 
-    pub fn run(&self) -> Sample {
-        let folder = programs().join("overhead-output");
+    pub fn run(&self, build: &Build) -> Sample {
+        let folder = Build::today().programs.join("overhead-output");
         fs::remove_dir_all(&folder).ok();
         fs::create_dir(&folder).unwrap();
-        let mut command = self.command(&folder);
+        let mut command = self.command(build, &folder);
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir(&folder);
         let usual = ["TIME_OUTPUT=off", "USE_PID=off", "VERBOSE=-1", "PERFETTO_BUFFER_SIZE_KB=100000000"];
         for (key, value) in usual.iter().chain(self.settings).filter_map(|pair| pair.split_once('=')) {
@@ -69,10 +66,10 @@ impl Case {
     }
 
     /// The modes `run` and `uftrace` put the program under those.
-    fn command(&self, folder: &Path) -> Command {
+    fn command(&self, build: &Build, folder: &Path) -> Command {
         let words = |text: &str| Vec::from_iter(text.split(' ').map(OsString::from));
         let mut line = match self.mode {
-            "run" => vec![programs().join("../stage/bin/omnitrace").into(), "run".into(), "--".into()],
+            "run" => vec![build.command().into(), "run".into(), "--".into()],
             "uftrace" => words("uftrace record --no-libcall --no-event -d data"),
             _ => Vec::new(),
         };
@@ -83,7 +80,10 @@ impl Case {
             line.extend(words("lmp -log none -var steps 1000 -in"));
             line.push(Path::new(env!("CARGO_MANIFEST_DIR")).join("../lammps.in").into());
         } else {
-            line.push(programs().join(self.program).into());
+            // The peers use no SDK of ours, so they are built only once.
+            let is_peer = self.program.starts_with("peer-");
+            let programs = if is_peer { &Build::today().programs } else { &build.programs };
+            line.push(programs.join(self.program).into());
             line.extend(words(&format!("{} {} {}", self.mode, self.threads, self.regions)));
             line.push(folder.into());
         }
@@ -118,7 +118,9 @@ impl Case {
             let slices = begins_and_ends(&folder.join("perfetto-trace.proto"));
             assert_eq!(slices, [self.threads * self.regions; 2], "{self:?}");
         } else if !self.program.starts_with("peer-") {
-            let (trace, regions) = (folder.join("perfetto-trace.proto"), self.threads * self.regions);
+            // One region stands around those that the filter leaves out.
+            let regions = if self.mode == "left-out" { 1 } else { self.threads * self.regions };
+            let trace = folder.join("perfetto-trace.proto");
             assert_eq!(profile_calls(&folder.join("wall_clock.json")), regions, "{self:?}: the profile");
             if !self.settings.contains(&"PROFILE=on") {
                 assert_eq!(begins_and_ends(&trace), [regions; 2], "{self:?}: the trace");

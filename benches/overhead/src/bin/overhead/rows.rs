@@ -58,11 +58,15 @@ pub fn all() -> Vec<Row> {
     let rust = one_thread("ours", "static");
     let body = ["ours", "floor"].map(|program| case(program, "body", 1, 4 * MILLION));
     let hooked = Case { settings: &["ENABLED=on", "THROTTLE_COUNT=0"], ..one_thread("hooked", "linked") };
+    let filtered = |mode| Case { settings: &["DISABLE_CATEGORIES=detail"], ..one_thread("ours", mode) };
     vec![
         per_region("Rust, one thread", rust, 1.25),
         per_region("Rust, every core recording", case("ours", "static", cores(), 5 * MILLION), 1.6),
         per_region("Rust, run-time name", one_thread("ours", "dynamic"), None),
         per_region("Rust, profile only", Case { settings: &["PROFILE=on"], ..rust }, None),
+        per_region("Rust, under `omnitrace run`", one_thread("ours", "run"), 1.25),
+        per_region("Rust, a region that passes a category filter", filtered("static"), None),
+        per_region("Rust, a region that a category filter leaves out", filtered("left-out"), None),
         per_region("C through the shared library, run-time name", one_thread("native", "direct"), 1.5),
         per_region("C, `omnitrace_user_push_region`", one_thread("native", "user"), 1.5),
         per_region("C++ guard", one_thread("native", "guard"), 1.3),
