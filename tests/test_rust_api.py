@@ -1,7 +1,11 @@
 """The macros, and when a Rust program records."""
 
+import json
+import os
+
 import pytest
 from recording import Recording
+from tools import ROOT, TARGET, call
 
 
 def test_instrument_keeps_every_shape_of_function(rust, record):
@@ -74,3 +78,26 @@ def test_a_forbidden_session_succeeds_and_records_nothing(rust, record, tmp_path
 
 def test_exit_finishes_a_running_session(rust, record):
     record(rust / "scenario", "at_exit", status=3).expect({"work": 1})
+
+
+def test_instrument_keeps_the_order_of_drops_in_edition_2021(tmp_path):
+    build = [
+        "cargo",
+        "test",
+        "--locked",
+        "--workspace",
+        "--test=drop_order",
+        "--no-run",
+        "--message-format=json",
+    ]
+    flags = ["--edition=2021", "--test", f"-Ldependency={TARGET}/debug/deps"]
+    for message in map(json.loads, call(build, cwd=ROOT).splitlines()):
+        target = message.get("target", {})
+        if target.get("name") in ("omnitrace", "async_trait") and target["kind"] != ["bin"]:
+            flags.append(f"--extern={target['name']}={message['filenames'][0]}")
+    source, variables = (
+        "omnitrace-macros/tests/drop_order.rs",
+        os.environ | {"CARGO_TARGET_TMPDIR": str(tmp_path)},
+    )
+    call(["rustc", *flags, source, "-o", tmp_path / "drops"], cwd=ROOT, env=variables)
+    assert "1 passed" in call([tmp_path / "drops"])

@@ -3,9 +3,10 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, Ident};
+use syn::{Block, Expr, Ident};
 
 use crate::arguments::{Arguments, Field};
+use crate::parameters::Parameters;
 
 /// Declares `__OMNITRACE_SITE`. `span` gives its file and line.
 fn site(
@@ -64,11 +65,16 @@ pub fn polls(
     facade: &TokenStream,
     site: TokenStream,
     arguments: &Arguments,
-    body: TokenStream,
+    parameters: &Parameters,
+    body: &Block,
 ) -> TokenStream {
     let none = quote!(::core::option::Option::None);
-    let fields =
-        if arguments.fields.is_empty() { none.clone() } else { evaluated(facade, &arguments.fields) };
+    let fields = if arguments.fields.is_empty() {
+        none.clone()
+    } else {
+        parameters.in_sight(evaluated(facade, &arguments.fields))
+    };
+    let rebinding = &parameters.rebinding;
     let (bundle, bundles) = arguments.components.clone().map_or((quote!(()), none), |bundle| {
         let bundles = bundles(facade);
         (bundle, quote!(::core::option::Option::Some(#bundles)))
@@ -76,7 +82,8 @@ pub fn polls(
     let [call, future] = ["call", "future"].map(|name| Ident::new(name, Span::mixed_site()));
     quote! {
         let #call = { #site #facade::__private::Call::new(&__OMNITRACE_SITE, #fields) };
-        let #future = ::core::pin::pin!(async move { #body });
+        let #future = async move { #rebinding #body };
+        let #future = ::core::pin::pin!(#future);
         #call.run::<#bundle, _>(#future, #bundles).await
     }
 }

@@ -1,8 +1,8 @@
 //! What the attributes do to functions, `impl` blocks and modules.
 //!
 //! A function only gains a first statement. Its signature and its body stay the user's, so generics,
-//! `impl Trait`, `?`, early returns and unwinding work as they did. The body of an `async fn` becomes an
-//! `async` block.
+//! `impl Trait`, `?`, early returns and unwinding work as they did. The body of an `async fn` goes into an
+//! `async` block, with its parameters.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -12,6 +12,7 @@ use syn::{
 
 use crate::arguments::Arguments;
 use crate::event;
+use crate::parameters::Parameters;
 
 const SESSION: &str = "__omnitrace_session";
 
@@ -40,7 +41,7 @@ pub fn instrument(arguments: &Arguments, item: &mut Item) -> Result<()> {
                 token,
                 "a `const fn` cannot be instrumented: it may run at compile time",
             )),
-            None => instrument_function(arguments, &function.sig, &mut function.block),
+            None => instrument_function(arguments, &mut function.sig, &mut function.block),
         },
         Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
             arguments.refuse(
@@ -57,15 +58,15 @@ pub fn instrument(arguments: &Arguments, item: &mut Item) -> Result<()> {
 }
 
 fn instrument_inside(arguments: &Arguments, item: &mut Item) -> Result<()> {
-    let member = |attributes: &[Attribute], signature: &Signature, body: &mut Block| {
+    let member = |attributes: &[Attribute], signature: &mut Signature, body: &mut Block| {
         let left_alone = signature.constness.is_some() || decides_itself(attributes);
         if left_alone { Ok(()) } else { instrument_function(arguments, signature, body) }
     };
     match item {
-        Item::Fn(function) => member(&function.attrs, &function.sig, &mut function.block),
+        Item::Fn(function) => member(&function.attrs, &mut function.sig, &mut function.block),
         Item::Impl(block) if !decides_itself(&block.attrs) => {
             block.items.iter_mut().try_for_each(|item| match item {
-                ImplItem::Fn(method) => member(&method.attrs, &method.sig, &mut method.block),
+                ImplItem::Fn(method) => member(&method.attrs, &mut method.sig, &mut method.block),
                 _ => Ok(()),
             })
         }
@@ -87,14 +88,16 @@ fn decides_itself(attributes: &[Attribute]) -> bool {
     })
 }
 
-fn instrument_function(arguments: &Arguments, signature: &Signature, body: &mut Block) -> Result<()> {
+fn instrument_function(arguments: &Arguments, signature: &mut Signature, body: &mut Block) -> Result<()> {
     let facade = quote!(::omnitrace);
     let site = event::function_site(&facade, &signature.ident, arguments);
     // `#[omnitrace::main]` may have been here first, and its session must start before the region.
     let session = matches!(body.stmts.first(), Some(Stmt::Local(local)) if matches!(&local.pat, Pat::Ident(it) if it.ident == SESSION));
     if signature.asyncness.is_some() {
-        let (statements, hint) = (body.stmts.split_off(session.into()), output_hint(&signature.output));
-        let polls = event::polls(&facade, site, arguments, quote!(#hint #(#statements)*));
+        // The user's braces carry the user's edition, which decides when the last expression's temporaries end.
+        let mut inner = Block { brace_token: body.brace_token, stmts: body.stmts.split_off(session.into()) };
+        inner.stmts.insert(0, output_hint(&signature.output));
+        let polls = event::polls(&facade, site, arguments, &Parameters::take(signature), &inner);
         let polls: Block = parse_quote!({ #polls });
         body.stmts.extend(polls.stmts);
     } else {
@@ -106,19 +109,20 @@ fn instrument_function(arguments: &Arguments, signature: &Signature, body: &mut 
 }
 
 /// An `async` block declares no type. A first `return` of the function's type lets its other values coerce to it.
-fn output_hint(output: &ReturnType) -> Option<TokenStream> {
+fn output_hint(output: &ReturnType) -> Stmt {
     fn is_unwritable(tokens: TokenStream) -> bool {
         tokens.into_iter().any(|token| match token {
             TokenTree::Group(group) => is_unwritable(group.stream()),
             token => matches!(token.to_string().as_str(), "impl" | "!"),
         })
     }
-    let ReturnType::Type(_, output) = output else { return None };
-    (!is_unwritable(output.to_token_stream())).then(|| {
-        quote! {
+    match output {
+        ReturnType::Type(_, output) if !is_unwritable(output.to_token_stream()) => parse_quote! {
             if let ::core::option::Option::Some(never) = ::core::option::Option::None::<#output> {
                 return never;
             }
-        }
-    })
+        },
+        // Any statement spares a body of one expression the warning about its braces.
+        _ => parse_quote!(let () = ();),
+    }
 }

@@ -5,6 +5,7 @@
 mod arguments;
 mod event;
 mod item;
+mod parameters;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
