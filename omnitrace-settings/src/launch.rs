@@ -3,7 +3,34 @@
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::Environment;
+use crate::job::Job;
+use crate::{Environment, process};
+
+/// Programs that stand between a launcher and its rank. They have the rank's variables, and are recorded when stacks
+/// are sampled. `omnitrace run` finds any others afterwards.
+const WRAPPERS: &[&str] = &[
+    "sh",
+    "bash",
+    "dash",
+    "zsh",
+    "ksh",
+    "ksh93",
+    "mksh",
+    "csh",
+    "bsd-csh",
+    "tcsh",
+    "fish",
+    "busybox",
+    "env",
+    "nice",
+    "nohup",
+    "numactl",
+    "stdbuf",
+    "taskset",
+    "time",
+    "timeout",
+    "hwloc-bind",
+];
 
 /// Facts about a process and the job that it belongs to.
 #[derive(Clone, Debug, Default)]
@@ -23,36 +50,26 @@ pub struct Launch {
 impl Launch {
     /// This process.
     pub fn current(environment: &Environment) -> Self {
-        let number = |names: &[&str]| names.iter().find_map(|name| environment.get(name)?.parse().ok());
         let now = || SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64);
-        let rank = number(&["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"]);
+        let is_wrapper = || {
+            let program = std::env::current_exe().unwrap_or_default();
+            WRAPPERS.iter().any(|name| program.ends_with(name))
+        };
+        let pid = std::process::id();
+        let job = Job::of(pid, environment);
         Self {
-            command: Self::command(),
-            pid: std::process::id(),
-            rank,
-            size: number(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"]),
+            // Not `std::env::args`: a preloaded library can start the recording before Rust has learned those.
+            command: process::command("self"),
+            pid,
+            rank: job.rank.filter(|_| !is_wrapper()),
+            size: job.size,
             unix_seconds: environment
                 .get("OMNITRACE_LAUNCH_TIME")
                 .and_then(|seconds| seconds.parse().ok())
-                .or_else(|| rank.and_then(|_| Self::launcher_start()))
+                // A host's ranks agree on their launcher's start, so a turning minute does not part their folders.
+                .or_else(|| process::start(job.rank.and(job.launcher)?))
                 .unwrap_or_else(now),
         }
-    }
-
-    /// Not `std::env::args`: a preloaded library can start the recording before Rust has learned those.
-    fn command() -> Vec<String> {
-        let words = std::fs::read("/proc/self/cmdline").unwrap_or_default();
-        String::from_utf8_lossy(&words).split_terminator('\0').map(Into::into).collect()
-    }
-
-    /// When the parent started. A host's ranks agree on that, so a turning minute does not part their folders.
-    fn launcher_start() -> Option<i64> {
-        const TICKS_A_SECOND: i64 = 100;
-        let parent = Self::stat(std::process::id()).get(1)?.parse().ok()?;
-        let ticks: i64 = Self::stat(parent).get(19)?.parse().ok()?;
-        let system = std::fs::read_to_string("/proc/stat").ok()?;
-        let boot: i64 = system.lines().find_map(|line| line.strip_prefix("btime "))?.parse().ok()?;
-        Some(boot + ticks / TICKS_A_SECOND)
     }
 
     /// The program's name without its folder.
@@ -68,29 +85,11 @@ impl Launch {
 
     /// The id of the run, if a launcher made this process part of one.
     pub fn run(&self, environment: &Environment) -> Option<String> {
-        let all = |names: &[&str]| {
-            Some(names.iter().map(|name| environment.get(name)).collect::<Option<Vec<_>>>()?.join("-"))
-        };
-        let launchers: [&[&str]; 4] = [
-            &["OMNITRACE_RUN_ID"],
-            // Open MPI 4 reuses its short job ids, but makes this key anew for each job.
-            &["OMPI_MCA_orte_precondition_transports"],
-            &["PMIX_NAMESPACE"],
-            &["SLURM_JOB_ID", "SLURM_STEP_ID"],
-        ];
-        launchers.into_iter().find_map(all).or_else(|| {
-            // MPICH tells its ranks no job id, but their parents all report to one port.
-            environment.get("PMI_RANK")?;
-            let parent =
-                std::fs::read_to_string(format!("/proc/{}/cmdline", Self::stat(self.pid).get(1)?)).ok()?;
-            parent.split('\0').skip_while(|word| *word != "--control-port").nth(1).map(Into::into)
-        })
+        environment.get("OMNITRACE_RUN_ID").map(Into::into).or_else(|| Job::of(self.pid, environment).id)
     }
 
     /// The fields of a process's `stat` file that follow its name, so the first is field 3 of `proc(5)`.
     pub fn stat(pid: u32) -> Vec<String> {
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-        let stat = String::from_utf8_lossy(&stat);
-        stat.rsplit_once(')').map_or("", |(_, fields)| fields).split_whitespace().map(Into::into).collect()
+        process::stat(pid)
     }
 }

@@ -10,6 +10,7 @@ mod declared;
 mod environment;
 #[cfg(feature = "files")]
 mod file;
+mod job;
 mod key;
 mod launch;
 mod load;
@@ -17,6 +18,7 @@ mod loaded;
 mod local_time;
 mod lookup;
 mod placeholder;
+mod process;
 mod settings;
 mod value;
 

@@ -3,6 +3,7 @@
 mod child;
 pub mod flags;
 pub mod hooks;
+mod ranks;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -12,6 +13,7 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use clap::ArgMatches;
+use omnitrace_journal::format::header::Header;
 use omnitrace_journal::{Journal, Liveness};
 use omnitrace_report::{Content, Report, Summary, content, find};
 use omnitrace_settings::{Environment, Launch, Settings};
@@ -63,6 +65,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
     if settings.records() {
         let journals = without_idle(journals(&settings, &launch, &environment, &run), first, &settings);
         journals.iter().for_each(|journal| finish(journal, &settings));
+        ranks::settle(&journals, launch.rank, &settings);
         if journals.is_empty() && settings.verbose >= 0 {
             say(format_args!("{} recorded nothing in {}", launch.tag(), settings.output_path));
         }
@@ -92,9 +95,12 @@ fn journals(settings: &Settings, launch: &Launch, environment: &Environment, run
 
 /// Whether a process on this host has ended without its reports.
 fn is_left(journal: &Journal) -> bool {
+    // Another rank's `omnitrace run` may have given the name to another process since it was opened.
+    let is_in_place = || Header::read(journal.path()).is_ok_and(|header| header == *journal.header());
     !Report::is_written(journal)
         && journal.header().is_of_this_boot()
         && journal.liveness() == Liveness::Ended
+        && is_in_place()
 }
 
 /// Removes what helper processes have left. The `first` process stays if it is all that there is to see.

@@ -1,6 +1,5 @@
 //! What a recording needs before it starts: its settings, its run and its folder.
 
-use std::io::ErrorKind::{NotADirectory, PermissionDenied};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -71,16 +70,7 @@ impl Plan {
         for attempt in 1.. {
             let suffix = if attempt == 1 { id.clone() } else { format!("{id}-{attempt}") };
             let naming = Naming { folder: self.folder.clone(), prefix: self.prefix.clone(), suffix };
-            let files = [("metadata", "json"), ("wall_clock", "txt"), ("wall_clock", "json")];
-            let files = files.iter().map(|(stem, extension)| naming.file(stem, extension));
-            // A place that is closed to us holds nothing that could be taken for ours.
-            let is_taken = |file: PathBuf| match file.try_exists() {
-                Err(error) if matches!(error.kind(), PermissionDenied | NotADirectory) => Ok(false),
-                exists => exists,
-            };
-            let mut taken =
-                files.chain([naming.chosen(Path::new(&self.settings.perfetto_file))]).map(is_taken);
-            if taken.find(|taken| !matches!(taken, Ok(false))).transpose()?.is_some() {
+            if naming.is_taken(Path::new(&self.settings.perfetto_file))? {
                 continue;
             }
             match fs::create_dir(naming.journal()) {

@@ -3,6 +3,7 @@
 //! A journal is a folder `<prefix>journal-<id>`. Creating it claims `<id>` for every report file too.
 
 use std::ffi::OsStr;
+use std::io::ErrorKind::{NotADirectory, PermissionDenied};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -66,6 +67,21 @@ impl Naming {
     /// The path of a report.
     pub fn file(&self, stem: &str, extension: &str) -> PathBuf {
         self.folder.join(format!("{}{stem}{}.{extension}", self.prefix, self.suffix))
+    }
+
+    /// Whether a journal or a standard file has these names. `trace` is the name that the user chose for that.
+    pub fn is_taken(&self, trace: &Path) -> io::Result<bool> {
+        let files = [("metadata", "json"), ("wall_clock", "txt"), ("wall_clock", "json")];
+        let files = files.into_iter().map(|(stem, extension)| self.file(stem, extension));
+        for path in files.chain([self.chosen(trace), self.journal()]) {
+            match path.try_exists() {
+                Ok(false) => {}
+                // A place that is closed to us holds nothing that could be taken for ours.
+                Err(error) if matches!(error.kind(), PermissionDenied | NotADirectory) => {}
+                taken => return taken,
+            }
+        }
+        Ok(false)
     }
 
     /// The path of a report whose name the user chose. An absolute name leaves the output folder.
