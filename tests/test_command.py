@@ -29,13 +29,37 @@ def test_run_finishes_the_reports_of_a_crash_and_dies_the_same_way(omnitrace, co
     assert "open on thread 0 (contract): open" in run.stderr
 
 
-def test_run_passes_on_signals(omnitrace, start):
-    script = (
-        "import signal as s, sys; s.signal(s.SIGUSR1, lambda *_: sys.exit(5)); print(flush=True); input()"
-    )
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGABRT, signal.SIGWINCH, signal.SIGRTMIN + 1])
+def test_run_passes_on_signals(omnitrace, start, number):
+    script = f"from signal import *; pthread_sigmask(SIG_BLOCK, [{number}]); print(flush=True); "
+    script += f"sigwait([{number}]); exit(5)"
     process = start(omnitrace, "run", "--", sys.executable, "-c", script)
-    process.send_signal(signal.SIGUSR1)
+    process.send_signal(number)
     assert process.wait(30) == 5
+
+
+KOKKOS = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"]
+
+
+@pytest.mark.parametrize("way", ["environment", "config file", "script"])
+@pytest.mark.parametrize("variable", [*KOKKOS, "CUDA_INJECTION64_PATH", "HSA_TOOLS_LIB"])
+def test_another_tool_keeps_its_variable(omnitrace, record, tmp_path, variable, way):
+    (tmp_path / "tool.cfg").write_text(f"$env:{variable} = other.so\n")
+    given = {"environment": {variable: "other.so"}, "config file": {"config_file": "tool.cfg"}}.get(way, {})
+    script = f"{variable}=other.so env" if way == "script" else "env"
+    run = record(omnitrace, "run", "--roctracer-hsa-api=on", "--", "sh", "-c", script, **given)
+    seen = dict(line.split("=", 1) for line in run.stdout.splitlines())
+    assert seen[variable] == "other.so" and (f"another tool holds {variable}" in run.stderr) == (
+        way != "script"
+    )
+    # Kokkos aborts if its two variables differ.
+    assert [name for name in KOKKOS if name in seen] == ([variable] if variable in KOKKOS else KOKKOS)
+
+
+def test_a_config_file_s_preload_comes_before_ours(omnitrace, record, tmp_path):
+    (tmp_path / "preload.cfg").write_text("$env:LD_PRELOAD = libm.so.6\n")
+    run = record(omnitrace, "run", "-c", "preload.cfg", "--", "printenv", "LD_PRELOAD")
+    assert run.stdout.startswith("libm.so.6:") and "libomnitrace-preload.so" in run.stdout
 
 
 def test_a_terminated_run_leaves_its_reports(omnitrace, build, start, tmp_path):

@@ -7,13 +7,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from launchers import MPIRUN, mpirun
 from tools import ROOT, STRICT, call, need, skip
-
-MPIRUN = {
-    "openmpi": "--allow-run-as-root --oversubscribe --mca btl self,vader --mca pml ob1 "
-    "--mca oob_tcp_if_include lo",
-    "mpich": "-hosts 127.0.0.1 -launcher fork",
-}
 
 
 @pytest.fixture
@@ -128,11 +123,6 @@ def test_threads_have_flows_from_their_creator_and_to_their_joiner(unmarked, run
     assert flows == {("pthread_create", "thread start"): 2, ("thread end", "thread joined"): 2}
 
 
-def mpirun(kind, ranks):
-    need(f"mpirun.{kind}", kind)
-    return ["env", "UCX_TLS=self,sm", f"mpirun.{kind}", *MPIRUN[kind].split(), "-n", ranks]
-
-
 def mpi_calls(recording, rank):
     slices = recording.trace(f"perfetto-trace-{rank}.proto").slices
     assert {it.process.split(" ", 1)[1] for it in slices} == {f"(rank {rank})"}
@@ -199,11 +189,15 @@ def test_openmp(run, tmp_path):
     assert recording.profile().counts()["ompt_parallel > ompt_implicit_task > ompt_work_loop"] == 2
 
 
-def test_kokkos(build, run, record):
+@pytest.fixture
+def kokkos(build):
     if not os.path.exists("/usr/include/trilinos/Kokkos_Core.hpp"):
         skip("needs the system package libtrilinos-kokkos-dev")
-    program = build("tests/c/kokkos.cpp", "-isystem/usr/include/trilinos", link=("-ltrilinos_kokkoscore",))
-    recording = run("--", program)
+    return build("tests/c/kokkos.cpp", "-isystem/usr/include/trilinos", link=("-ltrilinos_kokkoscore",))
+
+
+def test_kokkos(kokkos, run, record):
+    recording = run("--", kokkos)
     trace = recording.trace()
     assert {
         "solve": 1,
@@ -216,4 +210,10 @@ def test_kokkos(build, run, record):
     ).args.items()
     for name in ("Kokkos::allocate", "Kokkos::deallocate"):
         assert [it.args["bytes"] for it in trace.named(name) if it.args["label"] == "cells"] == [800]
-    assert trace.one("wait").args == {"kind": "fence"} and recording.stdout == record(program).stdout
+    assert trace.one("wait").args == {"kind": "fence"} and recording.stdout == record(kokkos).stdout
+
+
+def test_kokkos_takes_another_tool_that_its_command_line_names(kokkos, run, record):
+    command = [kokkos, "--kokkos-tools-library=libm.so.6"]
+    recording = run("--", *command)
+    assert recording.stdout == record(*command).stdout and "recorded nothing" in recording.stderr

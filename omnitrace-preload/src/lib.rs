@@ -7,6 +7,7 @@
 
 mod absent_mpi;
 mod jump;
+mod kokkos;
 mod loading;
 mod mpi;
 mod next;
@@ -25,6 +26,7 @@ static CONSTRUCTOR: extern "C" fn() = {
             stacks::start(settings.use_sampling);
             region::choose(&settings);
             absent_mpi::clear_weak_references();
+            kokkos::give_way();
             loading::has_new_runtime();
             foreign::order(Order::Loaded);
         });

@@ -1,6 +1,9 @@
 // A Kokkos program that knows nothing of omnitrace.
 #include <Kokkos_Core.hpp>
 
+// Stands in front of the library's function, so that the output shows each time that it waits for the device.
+void Kokkos::fence() { std::puts("fence"); }
+
 int main(int argc, char **argv) {
   Kokkos::ScopeGuard kokkos(argc, argv);
   Kokkos::View<double *> cells("cells", 100), copy("copy", 100);

@@ -34,6 +34,13 @@ extern "C" fn kokkosp_init_library() {
     foreign::order(Order::Init);
 }
 
+/// Unless it is told otherwise, Kokkos waits for the device before and after each kernel and region for our sake. That
+/// would serialize a GPU program. The first field of `Kokkos_Tools_ToolSettings` is that wish.
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_request_tool_settings(_count: u32, requires_global_fencing: &mut bool) {
+    *requires_global_fencing = false;
+}
+
 macro_rules! kernels {
     ($($begin:ident $end:ident $kind:literal;)+) => {$(
         #[unsafe(no_mangle)]

@@ -5,25 +5,41 @@
 use std::mem::zeroed;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{io, ptr};
 
-use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+use libc::{SIGCHLD, SIGCONT, SIGINT, SIGPIPE, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH};
 
-/// Those that users, launchers and batch systems send.
-const PASSED_ON: [libc::c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
+/// A shell stops and continues a whole group, and has to see us stop. Every other signal is the program's.
+const JOB_CONTROL: [libc::c_int; 4] = [SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU];
+
+/// What we inherited for SIGPIPE. Rust ignores that signal before `main`, and gives a child the default.
+static ON_BROKEN_PIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn remember() {
+        // SAFETY: the call takes only numbers.
+        ON_BROKEN_PIPE.store(unsafe { libc::signal(SIGPIPE, libc::SIG_IGN) }, Relaxed);
+    }
+    remember
+};
 
 /// Returns its process id and how it ended.
 pub fn run(command: &mut Command) -> io::Result<(u32, ExitStatus)> {
     // SAFETY: every pointer is to a local value, and between fork and exec there are only system calls.
     unsafe {
         let (mut awaited, mut mask, mut info) = (zeroed(), zeroed(), zeroed::<libc::siginfo_t>());
-        PASSED_ON.into_iter().chain([SIGCHLD]).for_each(|signal| _ = libc::sigaddset(&mut awaited, signal));
+        libc::sigfillset(&mut awaited);
+        JOB_CONTROL.into_iter().for_each(|signal| _ = libc::sigdelset(&mut awaited, signal));
         libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut mask);
         let on_child = libc::signal(SIGCHLD, libc::SIG_DFL);
         command.pre_exec(move || {
             // SIGKILL is the one signal that cannot be passed on.
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             libc::signal(SIGCHLD, on_child);
+            libc::signal(SIGPIPE, ON_BROKEN_PIPE.load(Relaxed));
             libc::sigprocmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
             Ok(())
         });
@@ -33,9 +49,10 @@ pub fn run(command: &mut Command) -> io::Result<(u32, ExitStatus)> {
                 break status;
             }
             let signal = libc::sigwaitinfo(&awaited, &mut info);
-            // The terminal sends its keys' signals to the program itself.
-            let from_keys = info.si_code == libc::SI_KERNEL && matches!(signal, SIGINT | SIGQUIT);
-            if PASSED_ON.contains(&signal) && !from_keys {
+            // The terminal sends these to the program itself.
+            let from_terminal =
+                info.si_code == libc::SI_KERNEL && matches!(signal, SIGINT | SIGQUIT | SIGWINCH);
+            if signal > 0 && signal != SIGCHLD && !from_terminal {
                 libc::kill(child.id() as libc::pid_t, signal);
             }
         };

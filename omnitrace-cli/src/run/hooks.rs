@@ -43,21 +43,24 @@ pub fn install(program: &mut Command, settings: &Settings) {
     append(program, "LD_PRELOAD", &ours);
     // A program that has AddressSanitizer's runtime as a library would refuse to start after ours.
     append(program, "ASAN_OPTIONS", &["verify_asan_link_order=0".into()]);
+    // ThreadSanitizer would end a forked child that starts threads, since the parent had ours.
+    append(program, "TSAN_OPTIONS", &["die_after_fork=0".into()]);
 
-    let tools = [
-        ("CUDA_INJECTION64_PATH", settings.use_cupti != Some(false)),
-        ("NVTX_INJECTION64_PATH", true),
-        ("KOKKOS_TOOLS_LIBS", settings.use_kokkosp),
-        ("KOKKOS_PROFILE_LIBRARY", settings.use_kokkosp),
+    let kokkos = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
+    let tools: [(&[&str], bool); 3] = [
+        (&["CUDA_INJECTION64_PATH"], settings.use_cupti != Some(false)),
+        (&["NVTX_INJECTION64_PATH"], true),
+        // Kokkos reads the first since 3.7 and the second before. It aborts if they differ.
+        (&kokkos, settings.use_kokkosp),
     ];
-    for (variable, _) in tools.into_iter().filter(|tool| tool.1) {
-        match std::env::var(variable).ok().filter(|tool| !tool.is_empty() && !tool.contains("libomnitrace")) {
-            Some(tool) => say(format_args!("another tool holds {variable}, and keeps it: {tool}")),
-            None => _ = program.env(variable, &library),
+    for (variables, wanted) in tools {
+        if wanted && is_free(program, variables) {
+            program.envs(variables.iter().map(|variable| (variable, &library)));
         }
     }
     // HSA shows its calls only to a tool that it has loaded itself.
-    if settings.roctracer_hsa_api || settings.roctracer_hsa_activity {
+    if (settings.roctracer_hsa_api || settings.roctracer_hsa_activity) && is_free(program, &["HSA_TOOLS_LIB"])
+    {
         match omnitrace_sys::roctracer::LIBRARY.load() {
             Ok(found) => {
                 _ = program.env("HSA_TOOLS_LIB", found.name).env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1")
@@ -67,8 +70,25 @@ pub fn install(program: &mut Command, settings: &Settings) {
     }
 }
 
+/// What the program would get, from a config file or from our own environment.
+fn value(program: &Command, variable: &str) -> Option<OsString> {
+    let given = program.get_envs().find(|(name, _)| *name == variable);
+    given
+        .map_or_else(|| std::env::var_os(variable), |(_, value)| value.map(Into::into))
+        .filter(|it| !it.is_empty())
+}
+
+/// Whether none of these variables names another tool. If one does, says so.
+fn is_free(program: &Command, variables: &[&str]) -> bool {
+    let is_ours = |tool: &str| ["libomnitrace", "libroctracer64"].iter().any(|name| tool.contains(name));
+    let holder = |variable| Some((variable, value(program, variable)?.to_string_lossy().into_owned()));
+    let held = variables.iter().copied().filter_map(holder).find(|(_, tool)| !is_ours(tool));
+    held.inspect(|(variable, tool)| say(format_args!("another tool holds {variable}, and keeps it: {tool}")))
+        .is_none()
+}
+
 /// Adds to a list in a variable. What the user has there comes first.
 fn append(program: &mut Command, variable: &str, items: &[OsString]) {
-    let theirs = std::env::var_os(variable).filter(|list| !list.is_empty());
+    let theirs = value(program, variable);
     program.env(variable, Vec::from_iter(theirs.into_iter().chain(items.iter().cloned())).join(":".as_ref()));
 }
