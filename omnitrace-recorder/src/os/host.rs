@@ -5,7 +5,7 @@ use std::mem::zeroed;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use super::sanitizers::hide_allocations;
+use super::sanitizers::{hide_accesses, hide_allocations};
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: libc::c_int, old: *mut libc::c_int) -> libc::c_int;
@@ -16,7 +16,7 @@ thread_local! {
     static OUR_WORK: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs work of ours, keeping `errno`, stopping a panic, and leaving nothing for a leak check to find.
+/// Runs work of ours, keeping `errno`, stopping a panic, and leaving nothing for a sanitizer to find.
 #[inline]
 pub fn protect_host<R>(work: impl FnOnce() -> R) -> Option<R> {
     // SAFETY: the call takes no arguments, and points to this thread's `errno`.
@@ -24,7 +24,9 @@ pub fn protect_host<R>(work: impl FnOnce() -> R) -> Option<R> {
     // SAFETY: as above.
     let (before, outer) = (unsafe { *errno }, OUR_WORK.replace(true));
     hide_allocations(true);
+    hide_accesses(true);
     let result = catch_unwind(AssertUnwindSafe(work)).ok();
+    hide_accesses(false);
     hide_allocations(false);
     OUR_WORK.set(outer);
     // SAFETY: as above.

@@ -48,3 +48,13 @@ pub(super) fn hide_allocations(hide: bool) {
     let function = unsafe { std::mem::transmute::<usize, Option<extern "C" fn()>>(address) };
     function.filter(|_| !cfg!(sanitized)).inspect(|function| function());
 }
+
+/// The same for the host's race check. It sees our calls to the C library, but not what orders them.
+#[inline]
+pub(super) fn hide_accesses(hide: bool) {
+    type Annotation = extern "C" fn(file: *const libc::c_char, line: libc::c_int);
+    let address = if hide { weak!("AnnotateIgnoreWritesBegin") } else { weak!("AnnotateIgnoreWritesEnd") };
+    // SAFETY: both have this type. To ThreadSanitizer they stand for reads too.
+    let function = unsafe { std::mem::transmute::<usize, Option<Annotation>>(address) };
+    function.filter(|_| !cfg!(sanitized)).inspect(|function| function(c"".as_ptr(), 0));
+}
