@@ -2,8 +2,8 @@
 # make install PREFIX=DIR   copies them there
 # make dist                 builds a tarball for glibc 2.28 and later
 # make test                 runs every check
-# make bench                measures the overhead
-# make stress               kills and forks a recording program a thousand times
+# make bench                measures the overhead; AGAINST=COMMIT compares it with that commit's
+# make stress               kills and forks a recording program a thousand times, and runs the longer tests
 
 PREFIX ?= /usr/local
 CARGO ?= cargo
@@ -63,16 +63,22 @@ lint: $(VENV)/ready
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
 	$(CARGO) clippy --locked --features disabled,capi -- -D warnings
+	cp Cargo.lock tests/promises
+	$(CARGO) fmt --manifest-path tests/promises/Cargo.toml --all --check
+	$(CARGO) clippy --manifest-path tests/promises/Cargo.toml --workspace \
+		--features capi,criterion,tracing -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 
 stress: stage $(VENV)/ready
 	$(VENV)/bin/python tests/stress.py
 	$(VENV)/bin/python tests/failing_calls.py
+	$(VENV)/bin/pytest -m stress
 
 bench: stage
 	$(CARGO) build --locked --release --manifest-path benches/Cargo.toml --workspace
-	target/release/overhead $(ROWS); status=$$?; [ -n "$(ROWS)" ] || target/release/analysis && exit $$status
+	$(if $(AGAINST),BASELINE=$$(benches/baseline "$(AGAINST)") || exit; export BASELINE;) \
+		target/release/overhead $(ROWS); status=$$?; target/release/analysis $(ROWS) && exit $$status
 
 $(VENV)/ready: tests/requirements.txt
 target/zig/ready: packaging/requirements.txt
