@@ -102,6 +102,11 @@ def test_a_fork_hook_may_join_threads(build, run, flags):
     assert run(*flags, "--", build("tests/c/fork_joins.c", link=())).stdout == "ok\n"
 
 
+def test_no_recording_starts_inside_another_wrapper_of_pthread_create(build, run):
+    program = build("tests/c/locked_creation.c", "-rdynamic", link=())
+    assert run("--", program).calls()["pthread_create"] == 1
+
+
 def test_our_threads_neither_read_the_environment_nor_load_libraries(build, run):
     check = build("tests/c/host_thread_only.c", *LIBRARY, link=())
     flags = ["--sample", "--device", "--host", "--perfetto-buffer-size-kb=1000"]

@@ -29,6 +29,7 @@ static CONSTRUCTOR: extern "C" fn() = {
             kokkos::give_way();
             loading::has_new_runtime();
             foreign::order(Order::Loaded);
+            threads::start(settings.trace_thread_join);
         });
     }
     start

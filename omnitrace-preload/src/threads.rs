@@ -3,11 +3,12 @@
 use std::ffi::{c_int, c_void};
 use std::mem::{transmute, zeroed};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::{pthread_attr_t, pthread_t};
 use omnitrace_core::foreign::{self, Attachments, Token, Value};
 
-use crate::next::Next;
+use crate::next::{Next, is_ours, real_dlsym};
 use crate::region::{self, BARRIERS, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, THREADS};
 use crate::stacks;
 
@@ -22,6 +23,20 @@ struct Start {
     argument: *mut c_void,
     /// None if the creation was not recorded.
     flow: Option<u64>,
+}
+
+/// Another wrapper of `pthread_create` calls ours, and may hold a lock meanwhile, as LLVM's sanitizers do. A recording
+/// makes threads as it starts, so none may start there.
+static IS_WRAPPED: AtomicBool = AtomicBool::new(false);
+
+/// On the main thread, as the program is loaded.
+pub fn start(is_recorded: bool) {
+    // SAFETY: the name ends in NUL.
+    let first = unsafe { real_dlsym(libc::RTLD_DEFAULT, c"pthread_create".as_ptr()) };
+    if is_recorded && !is_ours(first.addr()) {
+        IS_WRAPPED.store(true, Relaxed);
+        foreign::is_listening();
+    }
 }
 
 /// A joiner knows only the `pthread_t`, which no other thread has until the join is over.
@@ -50,7 +65,7 @@ unsafe extern "C" fn pthread_create(
         let create = transmute::<usize, Create>(NEXT.address());
         let roomier = stacks::with_margin(attributes);
         let attributes = roomier.as_ref().map_or(attributes, std::ptr::from_ref);
-        let name = SITE.name();
+        let name = (!IS_WRAPPED.load(Relaxed) || foreign::is_decided()).then(|| SITE.name()).flatten();
         if name.is_none() && !stacks::is_sampling() {
             return create(thread, attributes, routine, argument);
         }

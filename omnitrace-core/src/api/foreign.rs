@@ -34,6 +34,12 @@ pub use crate::source::functions::{enter as enter_function, exit as exit_functio
 pub use crate::source::gpu::nvtx::inject as inject_nvtx;
 use crate::wire::{Reply, Request};
 
+/// Whether the next call is sure not to start a recording.
+#[cfg(records)]
+pub fn is_decided() -> bool {
+    omnitrace_recorder::gate::gate() != omnitrace_recorder::gate::UNDECIDED
+}
+
 /// Attachments that hold one argument.
 pub fn argument(key: &str, value: Value<'_>) -> Attachments {
     let mut attachments = Attachments::default();
