@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::condenser::Condenser;
 use crate::format::frame::{self, Kind};
-use crate::format::packing;
+use crate::format::{chunk, packing};
 use crate::skipped::Skipped;
 
 /// Whole records from one ring.
@@ -19,9 +19,10 @@ pub struct Piece<'a> {
 }
 
 /// How events are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
     /// Each one, for the timeline.
+    #[default]
     Whole,
     /// As totals, which is enough for the profile.
     Condensed,
@@ -47,7 +48,25 @@ pub struct Scratch {
 
 const HEAD: usize = size_of::<[u64; 4]>();
 
+impl Scratch {
+    /// One that needs no more memory for any chunk.
+    pub fn for_a_chunk() -> Self {
+        Self { condenser: Some(Box::default()), words: Vec::with_capacity(chunk::WORDS) }
+    }
+}
+
 impl Batch {
+    /// One that has room for any chunk in any form.
+    pub fn for_a_chunk() -> Self {
+        Self { bytes: Vec::with_capacity(chunk::BYTES * 3 / 2 + 1024), weight: 0 }
+    }
+
+    /// An empty one with the same room.
+    pub fn cleared(mut self) -> Self {
+        self.bytes.clear();
+        Self { weight: 0, ..self }
+    }
+
     /// Adds a frame that holds `value`.
     pub fn value(&mut self, kind: Kind, value: &(impl Serialize + ?Sized)) {
         self.weight += frame::write(&mut self.bytes, kind, value).expect("a vector takes any bytes");

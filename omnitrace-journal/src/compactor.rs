@@ -1,13 +1,13 @@
 //! Folds old segments into the snapshot, so that a journal stays bounded and its profile exact.
 
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::Error;
 use crate::format::header::Shape;
 use crate::format::layout;
 use crate::replay::{NoTimeline, Replay, snapshot};
+use crate::source::Opener;
 
 /// Replays a growing journal behind its writer, and removes the segments that leave the timeline. A step that has failed
 /// may be tried again.
@@ -15,14 +15,15 @@ use crate::replay::{NoTimeline, Replay, snapshot};
 pub struct Compactor {
     journal: PathBuf,
     shape: Shape,
+    open: Opener,
     /// `None` at first, and after a segment has failed half way.
     replay: Option<Replay>,
 }
 
 impl Compactor {
     /// It will start from the journal's snapshot, or from its first segment if it has none.
-    pub fn new(journal: &Path, shape: Shape) -> Self {
-        Self { journal: journal.into(), shape, replay: None }
+    pub fn new(journal: &Path, shape: Shape, open: Opener) -> Self {
+        Self { journal: journal.into(), shape, open, replay: None }
     }
 
     /// Replays the segments before `end`, which the writer has closed. Those from `keep` on are then removed, once a
@@ -34,9 +35,11 @@ impl Compactor {
                 snapshot::read(&self.journal, self.shape)?.unwrap_or_else(|| Replay::new(self.shape)),
             ),
         };
-        replay.takes_copies = true;
+        if !self.shape.node_per_call {
+            replay.condenser.get_or_insert_default();
+        }
         while replay.next_segment < end {
-            let file = File::open(layout::segment(&self.journal, replay.next_segment))?;
+            let file = (self.open)(&layout::segment(&self.journal, replay.next_segment), 0)?;
             if let Err(error) = replay.segment(file, &mut NoTimeline) {
                 self.replay = None;
                 return Err(error);

@@ -33,21 +33,33 @@ impl Node {
     }
 }
 
+/// The low half of a begin record, and its node.
+#[derive(Clone, Copy, Debug)]
+struct Guess {
+    record: u32,
+    node: u8,
+}
+
+impl Guess {
+    /// No record is like it: its tag is the reserved one.
+    const NONE: Self = Self { record: u32::MAX, node: 0 };
+}
+
 /// Room for condensing, which is reused from call to call. Indices are bytes, so they need no bounds checks.
 #[derive(Debug)]
 pub struct Condenser {
     /// Node 0 is the region around the run.
     nodes: [Node; 256],
     used: usize,
-    /// The node that was entered next after each node began, and after it ended. Programs repeat themselves.
-    guesses: [[u8; 2]; 256],
+    /// What began next after each node began, and after it ended. Programs repeat themselves.
+    guesses: [Guess; 512],
     /// Open addressing; 0 is free.
     table: [u8; 512],
 }
 
 impl Default for Condenser {
     fn default() -> Self {
-        Self { nodes: [Node::new(0); _], used: 1, guesses: [[0; 2]; _], table: [0; _] }
+        Self { nodes: [Node::new(0); _], used: 1, guesses: [Guess::NONE; _], table: [0; _] }
     }
 }
 
@@ -76,7 +88,7 @@ impl Condenser {
     /// Condenses the run that starts `words`, and returns its length.
     fn run(&mut self, words: &[u64], out: &mut Vec<u64>) -> usize {
         (self.used, self.table) = (1, [0; _]);
-        self.nodes[0] = Node::new(0);
+        (self.nodes[0], self.guesses[0]) = (Node::new(0), Guess::NONE);
         let (length, innermost, last) = self.count(words);
         let open = || {
             let outwards =
@@ -108,49 +120,58 @@ impl Condenser {
         length
     }
 
-    /// Goes on until a record that it cannot take. Returns how many it took, the innermost open node and the last stamp.
+    /// Goes on until a record that it cannot take, or one whose time goes back. Returns how many it took, the innermost open node and the last stamp.
+    #[inline(never)]
     fn count(&mut self, words: &[u64]) -> (usize, u8, u32) {
-        let (mut at, mut current, mut now) = (0, 0u8, 0u32);
-        let mut guess = (0u8, false);
-        while let Some(&word) = words.get(at) {
-            let stamp = now.max(record::stamp(word) as u32);
-            if record::tag(word) == record::BEGIN {
-                let key = totals::word(current.into(), word as u32);
-                let mut child = self.guesses[guess.0 as usize][usize::from(guess.1)];
-                if self.nodes[child as usize].key != key || child as usize >= self.used {
-                    let Some(found) = self.find_or_add(key) else { break };
-                    child = found;
-                    self.guesses[guess.0 as usize][usize::from(guess.1)] = child;
-                }
-                let node = &mut self.nodes[child as usize];
-                match words.get(at + 1) {
-                    Some(&end) if record::tag(end) == record::END => {
-                        now = stamp.max(record::stamp(end) as u32);
-                        node.leaves.add(now - stamp);
-                        self.nodes[current as usize].inner += now - stamp;
-                        (at, guess) = (at + 2, (child, true));
-                    }
-                    _ => {
-                        (node.begin, node.inner) = (stamp, 0);
-                        (at, now, current, guess) = (at + 1, stamp, child, (child, false));
-                    }
-                }
-            } else if record::tag(word) == record::END && current != 0 {
+        const END: u32 = record::END as u32;
+        let (mut rest, mut current, mut guess) = (words, 0u8, 0);
+        // The time of the last record, and that in the ended children of the current node.
+        let (mut now, mut inner) = (0, 0);
+        while let [word, ref after @ ..] = *rest {
+            let (stamp, low) = totals::halves(word);
+            if stamp < now {
+                break;
+            }
+            if low == END && current != 0 {
                 let node = &mut self.nodes[current as usize];
                 let ticks = stamp - node.begin;
                 node.inclusive.add(ticks);
-                node.exclusive.add(ticks - node.inner);
-                (at, now, guess, current) = (at + 1, stamp, (current, true), node.parent());
-                self.nodes[current as usize].inner += ticks;
-            } else {
+                node.exclusive.add(ticks - inner);
+                (rest, now, guess, current) = (after, stamp, 2 * current as usize + 1, node.parent());
+                inner = self.nodes[current as usize].inner + ticks;
+                continue;
+            }
+            if self.guesses[guess].record != low && self.correct(guess, current, low).is_none() {
                 break;
             }
+            let child = self.guesses[guess].node;
+            match *after {
+                [end, ref after @ ..] if end as u32 == END && totals::halves(end).0 >= stamp => {
+                    now = totals::halves(end).0;
+                    self.nodes[child as usize].leaves.add(now - stamp);
+                    (rest, inner, guess) = (after, inner + (now - stamp), 2 * child as usize + 1);
+                }
+                _ => {
+                    (self.nodes[current as usize].inner, self.nodes[child as usize].begin) = (inner, stamp);
+                    (rest, now, inner, current, guess) = (after, stamp, 0, child, 2 * child as usize);
+                }
+            }
         }
-        (at, current, now)
+        self.nodes[current as usize].inner = inner;
+        (words.len() - rest.len(), current, now)
+    }
+
+    /// Makes this record the guess, if it is a begin for whose path there is room.
+    #[cold]
+    #[inline(never)]
+    fn correct(&mut self, guess: usize, parent: u8, record: u32) -> Option<()> {
+        let is_begin = record::tag(record.into()) == record::BEGIN;
+        let node = is_begin.then(|| self.find_or_add(totals::word(parent.into(), record)))??;
+        self.guesses[guess] = Guess { record, node };
+        Some(())
     }
 
     /// `None` if there is no room for another path.
-    #[inline(never)]
     fn find_or_add(&mut self, key: u64) -> Option<u8> {
         let mut slot = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 55) as usize;
         loop {
@@ -162,6 +183,7 @@ impl Condenser {
         }
         let node = u8::try_from(self.used).ok()?;
         (self.table[slot], self.nodes[self.used]) = (node, Node::new(key));
+        self.guesses[2 * self.used..][..2].fill(Guess::NONE);
         self.used += 1;
         Some(node)
     }

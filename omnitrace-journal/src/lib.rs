@@ -13,16 +13,20 @@ mod condenser;
 #[cfg(feature = "kernel-names")]
 pub mod demangle;
 mod error;
+mod follower;
 pub mod format;
 mod liveness;
 mod reader;
 pub mod replay;
 mod skipped;
+mod source;
 
 pub use batch::{Batch, Form, Piece, Scratch};
 pub use compactor::Compactor;
 pub use error::Error;
+pub use follower::Follower;
 pub use liveness::Liveness;
 pub use reader::Journal;
 pub use replay::Status;
 pub use skipped::Skipped;
+pub use source::{Opener, Source};

@@ -1,10 +1,11 @@
 //! Opens a journal and drives its replay: the first segments, the snapshot, the rest, then the rings.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use crate::Error;
+use crate::follower::Follower;
 use crate::format::chunk::Rings;
 use crate::format::header::Header;
 use crate::format::{cover, layout};
@@ -102,10 +103,15 @@ impl Journal {
 
     /// Replays everything that can be read. [`Replay::damage`] and [`Replay::missing`] say what could not.
     pub fn replay(&self, timeline: &mut impl Timeline) -> Replay {
-        self.resume(Replay::new(self.header.shape), timeline)
+        self.complete(Replay::new(self.header.shape), timeline)
     }
 
-    fn resume(&self, mut replay: Replay, timeline: &mut impl Timeline) -> Replay {
+    /// The same from where a follower of this journal has come, with the timeline that it had.
+    pub fn resume(&self, follower: Follower, timeline: &mut impl Timeline) -> Replay {
+        self.complete(follower.replay, timeline)
+    }
+
+    fn complete(&self, mut replay: Replay, timeline: &mut impl Timeline) -> Replay {
         let liveness = self.liveness();
         // The rings come first: what leaves them meanwhile is in the segments that are read next.
         let rings = self.rings();
@@ -148,7 +154,11 @@ impl Journal {
             // A running recorder is not followed past the segments that it had at first.
             let is_listed = indices.last().is_some_and(|&last| segment <= last);
             let path = layout::segment(&self.path, segment);
-            let file = match if is_listed { File::open(path) } else { Err(io::ErrorKind::NotFound.into()) } {
+            let mut file = match if is_listed {
+                File::open(path)
+            } else {
+                Err(io::ErrorKind::NotFound.into())
+            } {
                 Ok(file) => file,
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(fault(Error::Io(error))),
                 Err(_) if (is_listed || replay.folded.is_none()) && self.jump(replay, timeline)? => {
@@ -159,6 +169,7 @@ impl Journal {
                 Err(_) => break,
             };
             let bytes = file.metadata().map_err(|error| fault(Error::Io(error)))?.len();
+            file.seek(SeekFrom::Start(replay.offset)).map_err(|error| fault(Error::Io(error)))?;
             let outcome = replay.segment(file, timeline);
             reached = Reached { segment, bytes, is_cut: matches!(outcome, Err(Error::CutOff)) };
             match outcome {

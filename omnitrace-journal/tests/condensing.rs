@@ -86,7 +86,10 @@ fn replay(shape: Shape, ticks: u64, events: Batch, folded: bool) -> Replay {
     last.value(FrameKind::FINISH, &());
     fs::write(layout::segment(folder.path(), 1), &last.bytes).unwrap();
     if folded {
-        Compactor::new(folder.path(), shape).fold(1, 0).unwrap().unwrap();
+        Compactor::new(folder.path(), shape, |path, _| Ok(Box::new(fs::File::open(path)?)))
+            .fold(1, 0)
+            .unwrap()
+            .unwrap();
     }
     let replay = Journal::open_own(folder.path()).unwrap().replay(&mut NoTimeline);
     assert_eq!(replay.damage, None);
@@ -115,7 +118,9 @@ fn condensed_events_give_the_same_profile() {
         let (pieces, shape) =
             (pieces(seed), Shape { max_depth: [256, 3][seed as usize % 2], node_per_call: false });
         let whole = replay(shape, 1000, stored(&pieces, Form::Whole), false);
-        for (form, folded) in [(Form::Condensed, false), (Form::Both, false), (Form::Both, true)] {
+        for (form, folded) in
+            [(Form::Condensed, false), (Form::Both, false), (Form::Both, true), (Form::Whole, true)]
+        {
             let other = replay(shape, 1000, stored(&pieces, form), folded);
             assert!(figures(&other) == figures(&whole), "seed {seed}, {form:?}");
             assert_eq!((other.tree.too_deep, other.thread_count), (whole.tree.too_deep, whole.thread_count));
@@ -140,6 +145,23 @@ fn the_spread_of_long_and_even_calls_survives_the_change_from_ticks_to_time() {
     let values = replay.tree.nodes()[1].inclusive.values(1000);
     assert!(replay.gap.is_some() && (values.mean() - 1_111_121.1).abs() < 0.1, "{values:?}");
     assert!((values.variance().sqrt() - 10.0).abs() < 0.01 && values.max - values.min == 20.0, "{values:?}");
+}
+
+#[test]
+fn a_clock_that_steps_back_costs_no_call_and_makes_no_time() {
+    let mut words = long(Kind::THREAD_START, 0, 0, &codec::to_words(&Thread::default()));
+    for at in 0..4000 {
+        let stamp = 1000 + 100 * at - if at % 101 == 100 { 150 } else { 0 };
+        words.push(if at % 4 < 2 {
+            record::short(record::BEGIN, 1, stamp)
+        } else {
+            record::short(record::END, 0, stamp)
+        });
+    }
+    let replay = replay(Shape::default(), 1000, stored(&[words], Form::Condensed), false);
+    let [_, outer, inner] = replay.tree.nodes() else { panic!("{:?}", replay.tree) };
+    assert_eq!((outer.slices, inner.slices, replay.gap.is_some()), (1000, 1000, true));
+    assert!(outer.inclusive.max <= 450 && outer.exclusive.max <= 450 && inner.inclusive.max <= 250);
 }
 
 /// The slices and the time of each path.

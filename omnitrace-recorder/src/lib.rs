@@ -9,7 +9,7 @@
 //! | `local` | Finds the calling thread's state, and keeps a second call out of it |
 //! | `thread` | That state: its `stack` of open regions, what they are `measuring`, and its `ring` |
 //! | `current`, `gate` | What is being recorded, and the word that says when that has changed |
-//! | `names`, `clock`, `ring`, `mapping`, `cover`, `tallies` | What a record is made of, where it goes, and what was lost |
+//! | `names`, `clock`, `ring`, `sharing`, `mapping`, `cover`, `tallies` | What a record is made of, where it goes, and what was lost |
 //! | `os` | System calls, and the care that keeps the host from feeling them |
 //! | `abi` | The values that pass between two copies of the SDK |
 //!
@@ -42,6 +42,7 @@ cfg_if::cfg_if! {
         pub mod os;
         pub mod ring;
         pub mod shadow;
+        mod sharing;
         mod spelling;
         mod stack;
         mod sync;

@@ -15,7 +15,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
 use super::sync::{
-    Arc, AtomicU64, Condvar, Mutex, MutexGuard, NAME_RING, SPARE_CHUNKS, WAKE_CHUNKS, WORDS, prefetch,
+    Arc, AtomicU64, BEHIND_CHUNKS, Condvar, Encoded, Mutex, MutexGuard, NAME_RING, SPARE_CHUNKS,
+    SPARE_CHUNKS_PER_RING, Sharing, WAKE_CHUNKS, WORDS, prefetch,
 };
 
 /// Laid out as `omnitrace_journal::format::chunk` says. All zeros are a free chunk.
@@ -65,16 +66,22 @@ enum Source {
     Loose(Box<[AtomicU64]>),
 }
 
+/// A ring, a position, the words there, and [`Piece::encoded`].
+type Queued = (u32, u64, Source, Option<(u64, Encoded)>);
+
 /// Words that the keeper has collected.
 pub struct Piece {
     pub ring: u32,
     pub position: u64,
+    /// What its producer has made of a stretch that ends with it, and that stretch's position. The keeper may have collected
+    /// the start of the stretch meanwhile.
+    pub encoded: Option<(u64, Encoded)>,
     source: Source,
     range: std::ops::Range<usize>,
 }
 
 impl Piece {
-    fn new(ring: u32, position: u64, source: Source) -> Self {
+    fn new((ring, position, source, encoded): Queued) -> Self {
         let range = match &source {
             Source::Loose(words) => 0..words.len(),
             Source::Open(chunk) | Source::Full(chunk) => {
@@ -82,7 +89,7 @@ impl Piece {
                 chunk.get().collected.swap(committed, Relaxed) as usize..committed as usize
             }
         };
-        Self { ring, position: position + range.start as u64, source, range }
+        Self { ring, position: position + range.start as u64, encoded, source, range }
     }
 
     /// Whether there is anything to release.
@@ -113,16 +120,29 @@ struct State {
     free: Vec<Held>,
     rings: Vec<Ring>,
     vacant: Vec<u32>,
-    queue: Vec<(u32, u64, Source)>,
+    queue: Vec<Queued>,
     /// How many sources were ever queued, and how many of them released.
     queued: u64,
     released: u64,
     /// The keeper should not sleep.
     urgent: bool,
+    /// The producers fill every core.
+    crowded: bool,
     closed: bool,
     /// How many producers wait for room, and how long they have in all.
     waiting: usize,
     waited: Duration,
+}
+
+impl State {
+    fn may_grow(&self) -> bool {
+        let rings = self.rings.len() - self.vacant.len();
+        self.chunks < rings + SPARE_CHUNKS + rings.min(32) * SPARE_CHUNKS_PER_RING
+    }
+
+    fn is_behind(&self) -> bool {
+        self.queued - self.released > BEHIND_CHUNKS
+    }
 }
 
 /// The chunks and rings of one recording.
@@ -130,6 +150,7 @@ pub struct Pool {
     state: Mutex<State>,
     work: Condvar,
     room: Condvar,
+    pub(crate) sharing: Sharing,
 }
 
 impl Pool {
@@ -144,11 +165,17 @@ impl Pool {
             queued: 0,
             released: 0,
             urgent: false,
+            crowded: false,
             closed: false,
             waiting: 0,
             waited: Duration::ZERO,
         };
-        Self { state: Mutex::new(state), work: Condvar::new(), room: Condvar::new() }
+        Self {
+            state: Mutex::new(state),
+            work: Condvar::new(),
+            room: Condvar::new(),
+            sharing: Sharing::default(),
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -185,15 +212,12 @@ impl Pool {
     /// later one of its ring has been released.
     pub unsafe fn collect(&self, everything: bool) -> Vec<Piece> {
         let mut state = self.lock();
-        let mut pieces: Vec<_> = state
-            .queue
-            .drain(..)
-            .map(|(ring, position, source)| Piece::new(ring, position, source))
-            .collect();
+        let mut pieces: Vec<_> = state.queue.drain(..).map(Piece::new).collect();
         // The names' ring is read last: a name is published before any event can use it.
         let count = if everything { state.rings.len() } else { 1 };
         for (id, ring) in state.rings[..count].iter().enumerate().rev() {
-            let piece = ring.open.map(|chunk| Piece::new(id as u32, ring.position, Source::Open(chunk)));
+            let piece =
+                ring.open.map(|chunk| Piece::new((id as u32, ring.position, Source::Open(chunk), None)));
             pieces.extend(piece.filter(|piece| !piece.range.is_empty()));
         }
         drop(state);
@@ -221,7 +245,12 @@ impl Pool {
     /// Whether a producer waits for a release, or soon would.
     pub fn is_short_of_room(&self) -> bool {
         let state = self.lock();
-        state.waiting > 0 || state.queued - state.released > SPARE_CHUNKS as u64 / 2
+        state.waiting > 0 || state.is_behind()
+    }
+
+    /// Says whether the producers fill every core. Then they encode their own chunks, as they do when the keeper is behind.
+    pub fn set_crowded(&self, crowded: bool) {
+        self.lock().crowded = crowded;
     }
 
     /// From now on producers get no more chunks, and wait for nothing.
@@ -245,9 +274,16 @@ impl Pool {
         self.lock().waited
     }
 
-    fn enqueue(&self, state: &mut State, id: u32, words: usize, source: Source) {
+    fn enqueue(
+        &self,
+        state: &mut State,
+        id: u32,
+        words: usize,
+        source: Source,
+        encoded: Option<(u64, Encoded)>,
+    ) {
         let ring = &mut state.rings[id as usize];
-        state.queue.push((id, ring.position, source));
+        state.queue.push((id, ring.position, source, encoded));
         ring.position += words as u64;
         state.queued += 1;
         if state.queue.len() >= WAKE_CHUNKS {
@@ -269,17 +305,19 @@ impl Pool {
 /// The writing end of one ring.
 #[repr(C)]
 pub struct Producer {
-    /// Valid while `used` is below [`WORDS`].
+    /// Valid while `used` is below [`WORDS`], or it `shares`.
     chunk: Held,
     used: usize,
     ring: u32,
+    /// It is to encode the open chunk once that is full.
+    shares: bool,
     pool: Option<Arc<Pool>>,
 }
 
 impl Producer {
     /// A producer without a ring. It never has room.
     pub const fn none() -> Self {
-        Self { chunk: Held(NonNull::dangling()), used: WORDS, ring: NAME_RING, pool: None }
+        Self { chunk: Held(NonNull::dangling()), used: WORDS, ring: NAME_RING, shares: false, pool: None }
     }
 
     /// Takes the ring for names. A pool has one such producer.
@@ -353,9 +391,17 @@ impl Producer {
     fn seal(&mut self) -> Option<(&Pool, MutexGuard<'_, State>)> {
         let pool = self.pool.as_deref()?;
         let used = std::mem::replace(&mut self.used, WORDS);
+        let encoded = std::mem::take(&mut self.shares).then(|| {
+            let chunk = self.chunk.get();
+            let start = chunk.collected.load(Relaxed);
+            let position = chunk.position.load(Relaxed) + start;
+            let words = chunk.words.get(start as usize..used).filter(|words| !words.is_empty())?;
+            // SAFETY: only this producer writes to them.
+            Some((position, unsafe { pool.sharing.encode(self.ring, position, words) }?))
+        });
         let mut state = pool.lock();
         if let Some(chunk) = state.rings[self.ring as usize].open.take() {
-            pool.enqueue(&mut state, self.ring, used, Source::Full(chunk));
+            pool.enqueue(&mut state, self.ring, used, Source::Full(chunk), encoded.flatten());
         }
         Some((pool, state))
     }
@@ -369,7 +415,7 @@ impl Producer {
             if state.closed {
                 return false;
             }
-            if state.free.is_empty() && state.chunks < state.rings.len() - state.vacant.len() + SPARE_CHUNKS {
+            if state.free.is_empty() && state.may_grow() {
                 let new = state.store.grow();
                 state.chunks += new.len();
                 state.free.extend(new.into_iter().rev().map(Held));
@@ -385,8 +431,9 @@ impl Producer {
         chunk.get().position.store(ring.position, Relaxed);
         chunk.get().collected.store(0, Relaxed);
         ring.open = Some(chunk);
+        let shares = id != NAME_RING && (state.crowded || state.is_behind());
         drop(state);
-        (self.chunk, self.used) = (chunk, 0);
+        (self.chunk, self.used, self.shares) = (chunk, 0, shares);
         true
     }
 
@@ -395,7 +442,7 @@ impl Producer {
     fn append_loose(&mut self, words: Box<[AtomicU64]>) -> bool {
         let id = self.ring;
         let Some((pool, mut state)) = self.seal() else { return false };
-        pool.enqueue(&mut state, id, words.len(), Source::Loose(words));
+        pool.enqueue(&mut state, id, words.len(), Source::Loose(words), None);
         let turn = state.queued;
         while state.released < turn && !state.closed {
             state = pool.wait(state);

@@ -14,9 +14,22 @@ mod sync {
     pub const NAME_RING: u32 = 0;
     pub const WORDS: usize = 2;
     pub const SPARE_CHUNKS: usize = 0;
+    pub const SPARE_CHUNKS_PER_RING: usize = 0;
+    pub const BEHIND_CHUNKS: u64 = 100;
     pub const WAKE_CHUNKS: usize = 1;
 
     pub fn prefetch<T>(_: &T, _: usize) {}
+
+    pub type Encoded = Vec<u64>;
+
+    #[derive(Default)]
+    pub struct Sharing(());
+
+    impl Sharing {
+        pub unsafe fn encode(&self, _: u32, _: u64, words: &[AtomicU64]) -> Option<Encoded> {
+            Some(words.iter().map(|word| word.load(std::sync::atomic::Ordering::Relaxed)).collect())
+        }
+    }
 }
 
 use std::collections::BTreeMap;
@@ -67,6 +80,9 @@ impl Written {
             let ring = self.rings.entry(piece.ring).or_default();
             assert_eq!(piece.position, ring.len() as u64);
             let words = Vec::from_iter(piece.words().iter().map(|word| word.load(Relaxed)));
+            if let Some((position, encoded)) = &piece.encoded {
+                assert_eq!(*encoded, [&ring[*position as usize..], &words].concat());
+            }
             ring.extend(&words);
             self.order.extend(words);
         }
@@ -102,6 +118,7 @@ fn put(producer: &mut Producer, word: u64) {
 fn a_reused_chunk_loses_and_repeats_nothing() {
     explore(|| {
         let pool = pool(1);
+        pool.set_crowded(true);
         let keeper = Written::keep(&pool);
         let mut producer = Producer::for_thread(pool.clone(), 7);
         (1..=3).for_each(|word| put(&mut producer, word));

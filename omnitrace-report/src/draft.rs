@@ -34,6 +34,11 @@ impl Draft {
         Ok(Some(draft))
     }
 
+    /// Takes over a file that is whole.
+    pub fn of(whole: &Path, path: &Path) -> io::Result<Self> {
+        Ok(Self { file: File::open(whole)?, draft: Some(whole.into()), path: path.into() })
+    }
+
     /// Two reports of one journal take turns. Without locks each has a draft of its own.
     fn open(path: &Path) -> io::Result<Self> {
         let name = |infix: &str| {

@@ -1,14 +1,16 @@
 //! The standard files beside a journal.
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use omnitrace_journal::format::layout::Naming;
+use omnitrace_journal::format::layout::{self, Naming};
 use omnitrace_journal::replay::NoTimeline;
 use omnitrace_journal::{Journal, Liveness, Status};
 use omnitrace_settings::Settings;
 
 use crate::draft::Draft;
+use crate::early::EarlyTrace;
 use crate::perfetto::Perfetto;
 use crate::profile::{Profile, View};
 use crate::provisional::Marks;
@@ -20,6 +22,11 @@ impl Report {
     /// Replays a journal, and writes each standard file that is missing, or provisional and outdated. Nothing is written
     /// while its process may be there to do that, or if the file system refuses to give a part of the journal.
     pub fn write(journal: &Journal) -> Self {
+        Self::write_from(journal, None)
+    }
+
+    /// The same for a process that has begun its trace as it recorded.
+    pub fn write_from(journal: &Journal, early: Option<EarlyTrace>) -> Self {
         if matches!(journal.liveness(), Liveness::Running | Liveness::Unknown(_)) {
             return Self::read(journal);
         }
@@ -36,7 +43,17 @@ impl Report {
         let settings = Settings::from_pairs(&journal.header().settings);
         let (mut replay, mut symbols) = (None, Symbols::open(journal.path()));
         let path = naming.chosen(Path::new(&settings.perfetto_file));
+        let early = early.and_then(|early| early.finish(journal));
+        let (early_replay, early_file) = early.unzip();
         let trace = settings.writes_trace().then(|| {
+            if let Some(draft) = early_file.as_ref().and_then(|file| Draft::of(&file.0, &path).ok()) {
+                replay = early_replay;
+                return Ok(Some(draft));
+            }
+            // A process that was killed may have left one.
+            if journal.liveness() == Liveness::Ended {
+                fs::remove_file(journal.path().join(layout::EARLY_TRACE)).ok();
+            }
             let Some(draft) = Draft::new(&path, &marks)? else { return Ok(None) };
             let mut perfetto =
                 Perfetto::new(1, draft.file.try_clone()?, journal.header(), &settings, &mut symbols);

@@ -9,6 +9,7 @@
 
 mod content;
 mod draft;
+mod early;
 #[cfg(feature = "symbols")]
 mod elf;
 mod escaped;
@@ -30,6 +31,7 @@ mod text;
 mod units;
 
 pub use content::{Content, content};
+pub use early::EarlyTrace;
 #[cfg(feature = "symbols")]
 pub use elf::{SymbolTable, build_id};
 pub use escaped::Escaped;
@@ -39,6 +41,7 @@ pub use notes::{Loss, Part};
 pub use perfetto::Perfetto;
 pub use profile::{Profile, Row, View};
 pub use report::Report;
+pub use spool::Sink;
 pub use summary::Summary;
 pub use symbols::Symbols;
 pub use table::with_merge_rule;

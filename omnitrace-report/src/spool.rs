@@ -1,10 +1,9 @@
 //! A buffered file whose writes happen on a second thread, so that encoding and writing overlap.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 /// Small enough that a buffer is still in the shared cache when it is written.
@@ -13,12 +12,21 @@ const BUFFERS: usize = 8;
 /// The size of [`Spool::window`].
 pub(crate) const WINDOW: usize = 64;
 
+/// Where the bytes go.
+pub type Sink = Box<dyn Write + Send>;
+
+fn write_to(file: &Mutex<Sink>, bytes: &[u8]) -> io::Result<()> {
+    file.lock().unwrap_or_else(PoisonError::into_inner).write_all(bytes)
+}
+
 pub(crate) struct Spool {
     buffer: Vec<u8>,
     used: usize,
     /// The bytes of earlier buffers.
     before: u64,
-    file: Arc<File>,
+    file: Arc<Mutex<Sink>>,
+    /// Whether it may start its second thread.
+    pub may_overlap: bool,
     /// Started by the first full buffer, so a small file needs no thread.
     writer: Option<Writer>,
     outcome: io::Result<()>,
@@ -34,7 +42,7 @@ struct Writer {
 }
 
 impl Writer {
-    fn start(file: Arc<File>) -> io::Result<Self> {
+    fn start(file: Arc<Mutex<Sink>>) -> io::Result<Self> {
         let (full, work) = mpsc::channel::<(Vec<u8>, usize)>();
         let (done, empty) = mpsc::channel();
         for _ in 1..BUFFERS {
@@ -45,7 +53,7 @@ impl Writer {
         let thread = thread::Builder::new().name("omnitrace-write".into()).spawn(move || {
             signal.store(true, Relaxed);
             work.into_iter().try_for_each(|(buffer, used)| {
-                (&*file).write_all(&buffer[..used])?;
+                write_to(&file, &buffer[..used])?;
                 done.send(buffer).ok();
                 Ok(())
             })
@@ -59,15 +67,21 @@ impl Writer {
 }
 
 impl Spool {
-    pub fn new(file: File) -> Self {
+    pub fn new(file: Sink) -> Self {
         Self {
             buffer: vec![0; BUFFER_BYTES],
             used: 0,
             before: 0,
-            file: Arc::new(file),
+            file: Arc::new(file.into()),
+            may_overlap: true,
             writer: None,
             outcome: Ok(()),
         }
+    }
+
+    /// Whether a write of the calling thread has failed.
+    pub fn has_failed(&self) -> bool {
+        self.outcome.is_err()
     }
 
     pub fn bytes(&self) -> u64 {
@@ -100,7 +114,7 @@ impl Spool {
 
     #[cold]
     fn hand_over(&mut self) {
-        if self.writer.is_none() {
+        if self.writer.is_none() && self.may_overlap {
             self.writer = Writer::start(self.file.clone()).ok();
         }
         self.write();
@@ -115,7 +129,7 @@ impl Spool {
                 writer.full.send((std::mem::replace(&mut self.buffer, empty), used)).ok();
             }
         } else if self.outcome.is_ok() {
-            self.outcome = (&*self.file).write_all(&self.buffer[..used]);
+            self.outcome = write_to(&self.file, &self.buffer[..used]);
         }
     }
 

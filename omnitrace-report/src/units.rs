@@ -32,18 +32,14 @@ impl Scale {
 }
 
 /// Converts the values of counters and metrics as they stream by.
-pub(crate) struct Units<'a> {
-    settings: &'a Settings,
+#[derive(Default)]
+pub(crate) struct Units {
     sizes: FxHashMap<u32, f64>,
 }
 
-impl<'a> Units<'a> {
-    pub fn new(settings: &'a Settings) -> Self {
-        Self { settings, sizes: FxHashMap::default() }
-    }
-
-    pub fn convert(&mut self, value: f64, id: u32, names: &Names) -> f64 {
-        value / *self.sizes.entry(id).or_insert_with(|| Scale::of(names.get(id), self.settings).size)
+impl Units {
+    pub fn convert(&mut self, value: f64, id: u32, names: &Names, settings: &Settings) -> f64 {
+        value / *self.sizes.entry(id).or_insert_with(|| Scale::of(names.get(id), settings).size)
     }
 }
 

@@ -10,6 +10,8 @@ use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::layout;
 
 use super::background::Background;
+#[cfg(feature = "reports")]
+use super::early::EarlyTracing;
 use super::plan::Plan;
 use omnitrace_recorder::clock::Clock;
 use omnitrace_recorder::cover::Cover;
@@ -31,6 +33,8 @@ pub struct Active {
     lock: FileLock,
     keeper: Keeper,
     background: Option<Background>,
+    #[cfg(feature = "reports")]
+    early: Option<EarlyTracing>,
 }
 
 /// A journal that is complete. It reads as running until this is dropped, so nobody else writes its reports.
@@ -39,6 +43,8 @@ pub struct Ended {
     pub plan: Plan,
     /// Whether all of it could be written. If not, the user has been told.
     pub whole: bool,
+    #[cfg(feature = "reports")]
+    pub early: Option<omnitrace_report::EarlyTrace>,
     _lock: FileLock,
 }
 
@@ -99,7 +105,17 @@ impl Active {
         }));
         keeper.follow_windows();
         let background = Background::start(&plan.settings);
-        Ok(Self { plan, header, journal, rings, lock, keeper, background })
+        Ok(Self {
+            #[cfg(feature = "reports")]
+            early: EarlyTracing::prepare(&journal, &plan.settings, &keeper),
+            plan,
+            header,
+            journal,
+            rings,
+            lock,
+            keeper,
+            background,
+        })
     }
 
     /// Goes on under another plan, with every event so far.
@@ -107,6 +123,9 @@ impl Active {
         let place =
             |plan: &Plan| (plan.folder.clone(), plan.prefix.clone(), plan.settings.use_pid, plan.launch.rank);
         let journal = if place(&plan) == place(&self.plan) { self.journal.clone() } else { plan.claim()? };
+        // The trace starts with what the header says.
+        #[cfg(feature = "reports")]
+        drop(self.early.take().and_then(EarlyTracing::finish));
         let moves = journal != self.journal;
         self.reconfigure(&plan, &journal).inspect_err(|_| {
             if moves {
@@ -126,6 +145,10 @@ impl Active {
                 background.finish();
             }
             self.background = Background::start(&plan.settings);
+        }
+        #[cfg(feature = "reports")]
+        {
+            self.early = EarlyTracing::prepare(&journal, &plan.settings, &self.keeper);
         }
         (self.plan, self.journal) = (plan, journal);
         Ok(())
@@ -162,7 +185,14 @@ impl Active {
         if whole || !self.journal.join(layout::HEADER).try_exists().unwrap_or(true) {
             fs::remove_file(&self.rings).ok();
         }
-        Ended { journal: self.journal, plan: self.plan, whole, _lock: self.lock }
+        Ended {
+            journal: self.journal,
+            plan: self.plan,
+            whole,
+            #[cfg(feature = "reports")]
+            early: self.early.and_then(EarlyTracing::finish),
+            _lock: self.lock,
+        }
     }
 }
 

@@ -194,7 +194,7 @@ impl Control {
         };
         self.kept.sessions += 1;
         self.bequeath();
-        let ended = active.finish();
+        let mut ended = active.finish();
         bundle::choose(&ended.plan.settings, &self.kept.offers)
             .complaints(true)
             .into_iter()
@@ -206,7 +206,7 @@ impl Control {
             }
             return Ok(None);
         }
-        match reports::write(&ended) {
+        match reports::write(&mut ended) {
             Ok(report) if ended.whole => Ok(Some(Finished { journal: ended.journal, report })),
             Ok(_) => Err((format!("{} could not be written whole", ended.journal.display()), true)),
             Err(failure) => Err((failure, !ended.whole)),

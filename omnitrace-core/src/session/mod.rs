@@ -4,6 +4,8 @@ mod active;
 mod background;
 mod bundle;
 mod control;
+#[cfg(feature = "reports")]
+mod early;
 mod plan;
 mod process;
 mod reports;

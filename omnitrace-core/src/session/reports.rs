@@ -7,9 +7,9 @@ use crate::finished::{Finished, Report};
 use omnitrace_recorder::os;
 
 #[cfg(feature = "reports")]
-pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
-    let Ended { journal, plan, .. } = ended;
-    let mut report = Report::write(&open(journal)?);
+pub fn write(ended: &mut Ended) -> Result<Option<Report>, String> {
+    let Ended { journal, plan, early, .. } = ended;
+    let mut report = Report::write_from(&open(journal)?, early.take());
     if plan.settings.cout_output {
         let mut tables = Vec::new();
         report.write_tables(&mut tables).ok();
@@ -26,7 +26,7 @@ pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
 }
 
 #[cfg(not(feature = "reports"))]
-pub fn write(ended: &Ended) -> Result<Option<Report>, String> {
+pub fn write(ended: &mut Ended) -> Result<Option<Report>, String> {
     if ended.plan.settings.verbose >= 0 {
         os::say(format_args!(
             "for the trace and the profile, run: omnitrace report {}",

@@ -103,20 +103,35 @@ pub fn commit(path: &Path, frames: impl FnOnce(&mut BufWriter<File>) -> io::Resu
 pub struct Frames<R> {
     source: BufReader<R>,
     payload: Vec<u64>,
+    offset: u64,
 }
 
 impl<R: Read> Frames<R> {
     /// Checks the preamble.
     pub fn new(source: R) -> Result<Self, Error> {
-        let mut source = BufReader::new(source);
+        let mut frames = Self::after(source, preamble().len() as u64);
         let mut words = [0u64; 2];
-        source.read_exact(bytemuck::cast_slice_mut(&mut words))?;
+        frames.source.read_exact(bytemuck::cast_slice_mut(&mut words))?;
         match words[1] as u32 {
             _ if words[0].to_le_bytes() != MAGIC => Err(Error::NotAJournal),
             0 => Err(Error::NotAJournal),
-            1..=VERSION => Ok(Self { source, payload: Vec::new() }),
+            1..=VERSION => Ok(frames),
             version => Err(Error::NewerFormat(version)),
         }
+    }
+
+    /// For a source that starts this many bytes into its file: at the preamble, or at a frame.
+    pub(crate) fn at(source: R, offset: u64) -> Result<Self, Error> {
+        if offset == 0 { Self::new(source) } else { Ok(Self::after(source, offset)) }
+    }
+
+    fn after(source: R, offset: u64) -> Self {
+        Self { source: BufReader::with_capacity(64 << 10, source), payload: Vec::new(), offset }
+    }
+
+    /// Where the next frame starts in the file.
+    pub(crate) fn offset(&self) -> u64 {
+        self.offset
     }
 
     /// The next frame, or `None` at the end of the file.
@@ -141,6 +156,7 @@ impl<R: Read> Frames<R> {
         if cfg!(fuzzing)
             || self::head(frame.kind, frame.ring, frame.position, bytemuck::cast_slice(payload)) == head
         {
+            self.offset += 8 * (head.len() + words) as u64;
             Ok(Some(frame))
         } else {
             Err(Error::Damaged("a checksum does not match"))

@@ -19,7 +19,9 @@ pub const RINGS_ELSEWHERE: &str = "omnitrace-rings-";
 pub const SNAPSHOT: &str = "snapshot";
 /// The names of the sampled frames, which the first report adds.
 pub const SYMBOLS: &str = "symbols";
-/// A folder with an empty file for each report that was written from less than the journal may yet give.
+/// The start of the trace, while the process records.
+pub const EARLY_TRACE: &str = "trace.draft";
+/// A folder with a file for each report that was written from less than the journal may yet give.
 pub const PROVISIONAL: &str = "provisional";
 
 const STEM: &str = "journal";

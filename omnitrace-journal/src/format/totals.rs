@@ -30,28 +30,40 @@ pub(crate) fn halves(word: u64) -> (u32, u32) {
 /// Statistics of durations in ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Ticks {
-    pub count: u32,
-    pub sum: u32,
+    /// Their number in the high half and their sum in the low one, so that one addition serves both.
+    count_and_sum: u64,
     pub min: u32,
     pub max: u32,
     pub squares: u64,
 }
 
 impl Ticks {
-    pub const NONE: Self = Self { count: 0, sum: 0, min: u32::MAX, max: 0, squares: 0 };
+    pub const NONE: Self = Self { count_and_sum: 0, min: u32::MAX, max: 0, squares: 0 };
+
+    pub fn count(&self) -> u32 {
+        halves(self.count_and_sum).0
+    }
+
+    pub fn sum(&self) -> u32 {
+        halves(self.count_and_sum).1
+    }
 
     #[inline(always)]
     pub fn add(&mut self, ticks: u32) {
-        self.count = self.count.wrapping_add(1);
-        self.sum = self.sum.wrapping_add(ticks);
-        self.squares = self.squares.wrapping_add(u64::from(ticks) * u64::from(ticks));
-        (self.min, self.max) = (self.min.min(ticks), self.max.max(ticks));
+        self.count_and_sum += word(1, ticks);
+        self.squares += u64::from(ticks) * u64::from(ticks);
+        // A new extreme soon becomes rare, and then a branch is cheaper than a store.
+        if ticks < self.min {
+            self.min = ticks;
+        }
+        if ticks > self.max {
+            self.max = ticks;
+        }
     }
 
     pub fn merged(self, other: Self) -> Self {
         Self {
-            count: self.count + other.count,
-            sum: self.sum + other.sum,
+            count_and_sum: self.count_and_sum + other.count_and_sum,
             min: self.min.min(other.min),
             max: self.max.max(other.max),
             squares: self.squares + other.squares,
@@ -59,12 +71,12 @@ impl Ticks {
     }
 
     fn words(&self) -> [u64; 3] {
-        [word(self.sum, self.count), word(self.max, self.min), self.squares]
+        [word(self.sum(), self.count()), word(self.max, self.min), self.squares]
     }
 
     fn from_words([sums, bounds, squares]: [u64; 3]) -> Self {
         let ((sum, count), (max, min)) = (halves(sums), halves(bounds));
-        Self { count, sum, min, max, squares }
+        Self { count_and_sum: word(count, sum), min, max, squares }
     }
 }
 

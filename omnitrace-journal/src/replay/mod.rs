@@ -33,6 +33,7 @@ use self::clock::Clock;
 use self::pending::{Pending, Results};
 use self::ring::Ring;
 use crate::Error;
+use crate::condenser::Condenser;
 use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
@@ -102,8 +103,10 @@ pub struct Replay {
     /// Why the end of an unfinished recording is not all there.
     pub missing: Vec<String>,
     pub(crate) next_segment: u64,
-    /// The timeline is of no interest, so a condensed copy serves for its events.
-    pub(crate) takes_copies: bool,
+    /// How many bytes of that segment have been replayed.
+    pub(crate) offset: u64,
+    /// Set if the timeline is of no interest. Then events are replayed in their condensed form, which is quicker.
+    pub(crate) condenser: Option<Box<Condenser>>,
     pending: Pending,
     clock: Clock,
     rings: BTreeMap<u32, Ring>,
@@ -131,7 +134,8 @@ impl Replay {
             read_failed: false,
             missing: Vec::new(),
             next_segment: 0,
-            takes_copies: false,
+            offset: 0,
+            condenser: None,
             samples: Samples::default(),
             pending: Pending::default(),
             clock: Clock::default(),
@@ -149,14 +153,27 @@ impl Replay {
         self.clock.has_slope()
     }
 
-    /// Replays the next segment.
+    /// Replays what is left of the next segment. The file is read from [`Self::offset`] on.
     pub(crate) fn segment(&mut self, file: impl Read, timeline: &mut impl Timeline) -> Result<(), Error> {
-        let (mut frames, mut words) = (Frames::new(file)?, Vec::new());
+        self.frames(&mut Frames::at(file, self.offset)?, u64::MAX, timeline)?;
+        (self.next_segment, self.offset) = (self.next_segment.saturating_add(1), 0);
+        Ok(())
+    }
+
+    /// The same for about this many bytes of it. Returns whether the file has ended.
+    pub(crate) fn frames(
+        &mut self,
+        frames: &mut Frames<impl Read>,
+        bytes: u64,
+        timeline: &mut impl Timeline,
+    ) -> Result<bool, Error> {
+        let (end, mut words, mut fewer) = (self.offset.saturating_add(bytes), Vec::new(), Vec::new());
         let mut has_copy = false;
-        while let Some(frame) = frames.read()? {
+        while self.offset < end {
+            let Some(frame) = frames.read()? else { return Ok(true) };
             match frame.kind {
                 frame::Kind::EVENTS if std::mem::take(&mut has_copy) => {}
-                frame::Kind::CONDENSED_COPY if !self.takes_copies => {}
+                frame::Kind::CONDENSED_COPY if self.condenser.is_none() => {}
                 frame::Kind::CONDENSED | frame::Kind::CONDENSED_COPY => {
                     let (&length, packed) =
                         frame.payload.split_first().ok_or(Error::Damaged("a frame is empty"))?;
@@ -171,7 +188,11 @@ impl Replay {
                 }
                 frame::Kind::EVENTS => {
                     let words = packing::unpack(frame.payload, &mut words)?;
-                    if !self.events(frame.ring, frame.position, words, timeline)? {
+                    if let Some(condenser) = &mut self.condenser {
+                        fewer.clear();
+                        condenser.condense(words, &mut fewer);
+                        self.condensed(frame.ring, frame.position, words.len() as u64, &fewer, timeline)?;
+                    } else if !self.events(frame.ring, frame.position, words, timeline)? {
                         return Err(Error::Damaged("a ring skips events"));
                     }
                 }
@@ -192,9 +213,9 @@ impl Replay {
                 frame::Kind::FINISH => self.status = Status::Finished,
                 _ => {}
             }
+            self.offset = frames.offset();
         }
-        self.next_segment = self.next_segment.saturating_add(1);
-        Ok(())
+        Ok(false)
     }
 
     /// Replays what a chunk of the rings holds beyond the segments. Returns false if it does not follow on from them.

@@ -36,7 +36,7 @@ pub(super) fn replay(
     let mut places = vec![(ring.node(), ring.stack.len(), counts)];
     for path in &paths {
         let (parent, depth, deducts) = places.get_mut(path.parent as usize).ok_or(DAMAGED)?;
-        let node = tree.child_of_many(*parent, names.label(path.name), *depth, path.inclusive.count.into());
+        let node = tree.child_of_many(*parent, names.label(path.name), *depth, path.inclusive.count().into());
         *deducts &= node != NO_NODE;
         let place = (node, *depth + 1, counts);
         places.push(place);
@@ -45,7 +45,7 @@ pub(super) fn replay(
         let own = if deducts { &path.exclusive } else { &path.inclusive };
         tree.count_many(
             node,
-            path.inclusive.count.into(),
+            path.inclusive.count().into(),
             &scale.durations(&path.inclusive),
             &scale.durations(own),
         );
@@ -78,11 +78,11 @@ impl Scale {
 
     /// The spread is scaled rather than the squares, in which the rounding of the sum would drown it.
     fn durations(self, ticks: &Ticks) -> Durations {
-        if ticks.count == 0 {
+        if ticks.count() == 0 {
             return Durations::default();
         }
-        let (sum, count) = (self.ns(ticks.sum), u64::from(ticks.count));
-        let spread = ticks.squares.saturating_sub(u64::from(ticks.sum).pow(2) / count);
+        let (sum, count) = (self.ns(ticks.sum()), u64::from(ticks.count()));
+        let spread = ticks.squares.saturating_sub(u64::from(ticks.sum()).pow(2) / count);
         let squares = (u128::from(sum).pow(2) / u128::from(count))
             .saturating_add((spread as f64 * self.0 * self.0 + 0.5) as u128);
         Durations { sum, min: self.ns(ticks.min), max: self.ns(ticks.max), squares }

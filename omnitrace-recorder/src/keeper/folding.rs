@@ -9,7 +9,7 @@ use omnitrace_journal::format::header::Shape;
 use omnitrace_journal::{Compactor, Error};
 
 use crate::local;
-use crate::os::{self, Worker};
+use crate::os::{self, KeptFile, Worker};
 
 /// After a failure it pauses for a tenth of the time that it has been failing, within these bounds.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_secs(5));
@@ -67,7 +67,7 @@ impl Shared {
                 let progress = os::lock(&self.progress);
                 let failing = progress.failure.as_ref().map_or(Duration::ZERO, |failure| failure.0.elapsed());
                 let pause = (failing / 10).clamp(PAUSES.0, PAUSES.1);
-                drop(self.changed.wait_timeout_while(progress, pause, |progress| !progress.stop));
+                Worker::resting(|| drop(self.changed.wait_timeout_while(progress, pause, |it| !it.stop)));
             }
         }
     }
@@ -82,7 +82,7 @@ pub struct Folding {
 impl Folding {
     /// The first `keep` segments are replayed but never removed.
     pub fn new(journal: &Path, shape: Shape, keep: u64) -> Self {
-        let compactor = Mutex::new(Compactor::new(journal, shape));
+        let compactor = Mutex::new(Compactor::new(journal, shape, KeptFile::source));
         let shared = Shared { progress: Mutex::default(), changed: Condvar::new(), compactor, keep };
         Self { shared: shared.into(), worker: None }
     }

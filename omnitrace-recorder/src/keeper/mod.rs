@@ -13,6 +13,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use omnitrace_journal::Batch;
 use omnitrace_journal::format::chunk;
 use omnitrace_journal::format::frame::Kind;
 use omnitrace_journal::format::tally::{Tallies, Tally};
@@ -21,14 +22,14 @@ use omnitrace_settings::Settings;
 
 use self::outbox::Outbox;
 use self::segments::Segments;
-pub use self::segments::shape;
+pub use self::segments::{lasting_segments, shape};
 pub use self::windows::Windows;
 use crate::cover::Cover;
 use crate::current::{self, Recording};
 use crate::os::{self, Worker};
 use crate::ring::Piece;
 use crate::sync::WAKE_CHUNKS;
-use crate::{local, tallies};
+use crate::{local, sharing, tallies};
 
 /// The longest time that an event stays in the rings only.
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
@@ -38,6 +39,11 @@ const FLUSH_EVERY: Duration = Duration::from_millis(500);
 const TURN_WORDS: usize = WAKE_CHUNKS * 3 / 4 * chunk::WORDS;
 /// The most pieces that wait for one write, however small their frames are.
 const PIECES_PER_WRITE: usize = 32;
+/// From this many words a second on each core, threads encode their own chunks. Below it the keeper takes little from them,
+/// and a pause in every 2,000th call would show more.
+const CROWDED_RATE: f64 = 25e6;
+/// The trace of fewer words takes a few milliseconds to write.
+const LONG_WORDS: usize = 1 << 18;
 
 struct KeeperState {
     /// Pieces that are in the outbox. Until they are written or their room is needed, a kill leaves them in the rings.
@@ -45,11 +51,16 @@ struct KeeperState {
     recording: Arc<Recording>,
     cover: Arc<Cover>,
     outbox: Outbox,
+    /// Those that threads have encoded into, on their way back.
+    used_batches: Vec<Batch>,
     windows: Windows,
     tallies: Tallies,
     flushed: Instant,
     turned: Instant,
     is_finished: bool,
+    /// How many words it has taken, and what is to be done once they are many.
+    words: usize,
+    when_long: Option<Box<dyn FnOnce() + Send>>,
 }
 
 pub struct Keeper {
@@ -68,7 +79,7 @@ impl Keeper {
     ) -> io::Result<Self> {
         let mut segments = Segments::create(journal, 0, settings, cover.clone())?;
         // Two pairs give a slope, so even a process that is killed at once has times.
-        let mut batch = omnitrace_journal::Batch::default();
+        let mut batch = Batch::default();
         batch.value(Kind::CLOCK, &first);
         batch.value(Kind::CLOCK, &recording.clock.pair());
         batch.value(Kind::FLUSHED, &first.ns);
@@ -76,6 +87,9 @@ impl Keeper {
         let pool = recording.pool.clone();
         let state = KeeperState {
             unwritten: Vec::new(),
+            used_batches: Vec::new(),
+            when_long: None,
+            words: 0,
             outbox: Outbox::new(segments, recording.clock, cover.clone(), first.ns),
             recording,
             cover,
@@ -125,6 +139,11 @@ impl Keeper {
         Ok(())
     }
 
+    /// Has `work` done on the keeper's thread if the recording grows long, in place of any given before.
+    pub fn when_long(&self, work: Box<dyn FnOnce() + Send>) {
+        os::lock(&self.state).when_long = Some(work);
+    }
+
     /// Brings what threads see in line with the windows now, rather than on the keeper's next turn.
     pub fn follow_windows(&self) {
         os::lock(&self.state).follow_windows();
@@ -151,8 +170,19 @@ impl KeeperState {
         }
         let until_switch = self.follow_windows();
         let (start, gathering) = (Instant::now(), self.turned.elapsed());
-        let words = self.drain(self.flushed.elapsed() >= FLUSH_EVERY);
+        let (words, rings) = self.drain(self.flushed.elapsed() >= FLUSH_EVERY);
         self.turned = start;
+        let rate = words as f64 / gathering.as_secs_f64();
+        self.recording.pool.set_crowded(
+            rate > CROWDED_RATE && {
+                let cores = os::allowed_cpus().count();
+                rate > CROWDED_RATE * cores as f64 && rings >= cores
+            },
+        );
+        self.words += words;
+        if let Some(work) = self.when_long.take_if(|_| self.words >= LONG_WORDS) {
+            work();
+        }
         let until_flush = FLUSH_EVERY.saturating_sub(self.flushed.elapsed());
         let busy = words > chunk::WORDS;
         let until_due = if busy {
@@ -178,27 +208,33 @@ impl KeeperState {
         until_switch
     }
 
-    /// Returns the number of words.
+    /// Returns the number of words, and of the rings that have filled a chunk.
     #[allow(unsafe_code)]
-    fn drain(&mut self, everything: bool) -> usize {
+    fn drain(&mut self, everything: bool) -> (usize, usize) {
         let start_ns = os::clock_ns(libc::CLOCK_MONOTONIC);
         // SAFETY: only the keeper collects. It releases the pieces in order, and holds the pool for as long as it has any.
         let pieces = unsafe { self.recording.pool.collect(everything) };
         let words = pieces.iter().map(|piece| piece.words().len()).sum();
+        let mut rings =
+            Vec::from_iter(pieces.iter().filter(|piece| piece.takes_room()).map(|piece| piece.ring));
+        rings.sort_unstable();
+        rings.dedup();
         if everything || !pieces.is_empty() {
             self.outbox.add_clock();
         }
-        for piece in pieces {
-            // SAFETY: atomics are laid out as their integers, and nothing writes to these meanwhile.
-            let words =
-                unsafe { std::slice::from_raw_parts(piece.words().as_ptr().cast(), piece.words().len()) };
+        for mut piece in pieces {
+            let mut encoded = piece.encoded.take();
+            // SAFETY: nothing writes to these until they are released.
+            let words = unsafe { sharing::plain(piece.words()) };
             if !words.is_empty() {
-                self.outbox.add_events(omnitrace_journal::Piece {
-                    ring: piece.ring,
-                    position: piece.position,
-                    words,
-                });
+                let fitting = encoded
+                    .as_mut()
+                    .filter(|encoded| encoded.0 == piece.position)
+                    .map(|encoded| &mut encoded.1);
+                let stored = omnitrace_journal::Piece { ring: piece.ring, position: piece.position, words };
+                self.outbox.add_events(stored, fitting);
             }
+            self.used_batches.extend(encoded.map(|(_, encoded)| encoded.batch.cleared()));
             self.unwritten.push(piece);
             if self.outbox.is_due() || self.unwritten.len() >= PIECES_PER_WRITE {
                 self.send();
@@ -210,7 +246,7 @@ impl KeeperState {
             self.outbox.add_flushed(start_ns);
         }
         self.send();
-        words
+        (words, rings.len())
     }
 
     fn add_tallies(&mut self) {
@@ -225,6 +261,7 @@ impl KeeperState {
 
     fn send(&mut self) {
         let pool = &self.recording.pool;
+        pool.sharing.supply(self.outbox.segments.form(), &mut self.used_batches);
         if self.outbox.send() || !self.is_finished && pool.is_short_of_room() {
             pool.release(self.unwritten.drain(..));
         } else {

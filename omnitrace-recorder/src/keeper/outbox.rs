@@ -17,6 +17,7 @@ use super::segments::Segments;
 use crate::clock::Clock;
 use crate::cover::Cover;
 use crate::os::{self, Patience};
+use crate::sharing::Encoded;
 
 /// A write of this size is packed, checksummed and copied within one core's cache.
 const WRITE_BYTES: usize = 128 << 10;
@@ -97,7 +98,8 @@ impl Outbox {
         }
     }
 
-    pub fn add_events(&mut self, piece: Piece<'_>) {
+    /// `encoded` is what the piece's own thread has made of it, if anything.
+    pub fn add_events(&mut self, piece: Piece<'_>, encoded: Option<&mut Encoded>) {
         let mut form = self.segments.form();
         // No later event could do without a name.
         if piece.ring == NAME_RING {
@@ -116,7 +118,10 @@ impl Outbox {
             self.give_way();
             form = Form::Condensed;
         }
-        self.batch.events(piece, form, &mut self.scratch);
+        match encoded.filter(|encoded| encoded.form == form) {
+            Some(encoded) => self.batch.append(&mut encoded.batch),
+            None => self.batch.events(piece, form, &mut self.scratch),
+        }
     }
 
     fn give_way(&mut self) {

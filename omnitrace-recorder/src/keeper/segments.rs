@@ -25,6 +25,11 @@ pub fn shape(settings: &Settings) -> Shape {
     Shape { max_depth: settings.max_depth.0 as u32, node_per_call: settings.timeline_profile }
 }
 
+/// How many of the first segments stay in the timeline, however long the recording grows.
+pub fn lasting_segments(settings: &Settings) -> u64 {
+    Retention::new(settings).head
+}
+
 /// What the settings ask of the segments.
 #[derive(Clone, Copy)]
 struct Retention {
@@ -44,7 +49,8 @@ impl Retention {
             (settings.perfetto_buffer_size_kb.0 as u64 * 1024 / (SEGMENTS + 1)).max(chunk::BYTES as u64);
         let (size, head, tail, form) = match settings.perfetto_fill_policy {
             _ if !settings.writes_trace() => (size.min(PROFILE_SEGMENT_BYTES), 0, 0, Form::Condensed),
-            FillPolicy::Discard => (size, SEGMENTS * 3 / 4, SEGMENTS / 4 - 1, Form::Both),
+            // The end is known only at the exit, which has to wait while its trace is written.
+            FillPolicy::Discard => (size, SEGMENTS - 2, 1, Form::Both),
             FillPolicy::RingBuffer => (size, 0, SEGMENTS - 1, Form::Both),
         };
         Self { size, head, tail, late_form: if shape(settings).node_per_call { Form::Whole } else { form } }
@@ -52,7 +58,7 @@ impl Retention {
 
     /// Replay of the first segments starts as soon as the limit is in sight, so that no thread waits for it.
     fn is_folding_due(&self, segment: u64) -> bool {
-        segment >= self.head + self.tail.saturating_sub(SEGMENTS / 4)
+        segment + 3 >= self.head + self.tail
     }
 }
 
@@ -171,7 +177,7 @@ impl Segments {
         (self.index, self.bytes, self.weight) = (self.index + 1, frame::preamble().len() as u64, 0);
         if self.retention.is_folding_due(self.index) {
             self.form = self.retention.late_form;
-            self.folding.fold_before(self.index.saturating_sub(tail).max(head));
+            self.folding.fold_before(self.index.saturating_sub(tail).max(head).min(self.index));
         }
         Ok(())
     }

@@ -4,13 +4,14 @@
 //! or closed once they are the host's.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use omnitrace_journal::Source;
 use omnitrace_journal::format::header::Holder;
 
 /// Above the numbers that programs count on getting, and below the usual limit of 1,024.
@@ -77,11 +78,18 @@ impl Drop for Descriptor {
 pub struct KeptFile {
     descriptor: Descriptor,
     path: PathBuf,
+    /// Where the next read starts. Writes go to the end.
+    position: u64,
 }
 
 impl KeptFile {
     pub fn new(file: File, path: PathBuf) -> io::Result<Self> {
-        Ok(Self { descriptor: Descriptor::new(file)?, path })
+        Ok(Self { descriptor: Descriptor::new(file)?, path, position: 0 })
+    }
+
+    /// Opens a file of the journal, to be read from this position.
+    pub fn source(path: &Path, position: u64) -> io::Result<Source> {
+        Ok(Box::new(Self { position, ..Self::new(File::open(path)?, path.into())? }))
     }
 
     pub fn get(&mut self) -> io::Result<&File> {
@@ -92,6 +100,15 @@ impl KeptFile {
             0 => Err(io::Error::other("it has been removed")),
             _ => Ok(&self.descriptor.file),
         }
+    }
+}
+
+impl Read for KeptFile {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let position = self.position;
+        let count = std::os::unix::fs::FileExt::read_at(self.get()?, bytes, position)?;
+        self.position += count as u64;
+        Ok(count)
     }
 }
 

@@ -43,10 +43,19 @@ fn map(flags: libc::c_int, file: libc::c_int, offset: usize, bytes: usize) -> io
 /// reserved, without more space. Copy-on-write file systems fail the second test, with SIGBUS.
 pub fn suits_mapping(folder: &Path) -> bool {
     const TYPES: [i64; 5] = [0xef53, 0x5846_5342, 0x0102_1994, 0x794c_7630, 0xf2f5_2010]; // ext4 xfs tmpfs overlay f2fs
-    let Ok(path) = CString::new(folder.as_os_str().as_bytes()) else { return false };
+    file_system(folder).is_some_and(|facts| TYPES.contains(&(facts.f_type as _)))
+}
+
+/// The space that is left for files in this folder; 0 if that is not known.
+pub fn free_bytes(folder: &Path) -> u64 {
+    file_system(folder).map_or(0, |facts| facts.f_bavail.saturating_mul(facts.f_bsize as _))
+}
+
+fn file_system(folder: &Path) -> Option<libc::statfs> {
+    let path = CString::new(folder.as_os_str().as_bytes()).ok()?;
     // SAFETY: all zeros are a valid `statfs`, and the path ends in NUL.
     unsafe {
         let mut facts: libc::statfs = zeroed();
-        libc::statfs(path.as_ptr(), &mut facts) == 0 && TYPES.contains(&(facts.f_type as _))
+        (libc::statfs(path.as_ptr(), &mut facts) == 0).then_some(facts)
     }
 }

@@ -44,8 +44,8 @@ enum Track {
 /// Writes the trace of one process. Several may follow one another in a file.
 pub struct Perfetto<'a> {
     out: Spool,
-    header: &'a Header,
-    settings: &'a Settings,
+    header: Header,
+    settings: Settings,
     /// Mixed into every id, so that traces of several processes can be concatenated.
     salt: u64,
     /// For what belongs to no thread.
@@ -56,11 +56,12 @@ pub struct Perfetto<'a> {
     /// The size of the trace when the ring was selected.
     selected_at: u64,
     others: FxHashMap<u32, Sequence>,
-    units: Units<'a>,
+    units: Units,
     counter_tracks: FxHashMap<u32, u64>,
     lanes: FxHashMap<u32, Lanes>,
     charts: BTreeMap<u64, Chart>,
-    symbols: &'a mut Symbols,
+    /// `None` for a recording without stack samples.
+    symbols: Option<&'a mut Symbols>,
     annotations: Vec<u8>,
     flows: Vec<u8>,
     outage_end_ns: u64,
@@ -75,10 +76,20 @@ impl<'a> Perfetto<'a> {
         settings: &'a Settings,
         symbols: &'a mut Symbols,
     ) -> Self {
+        Self::start(first_sequence, Spool::new(Box::new(file)), header, settings, Some(symbols))
+    }
+
+    pub(crate) fn start(
+        first_sequence: u32,
+        out: Spool,
+        header: &Header,
+        settings: &Settings,
+        symbols: Option<&'a mut Symbols>,
+    ) -> Self {
         let mut trace = Self {
-            out: Spool::new(file),
-            header,
-            settings,
+            out,
+            header: header.clone(),
+            settings: settings.clone(),
             salt: FxBuildHasher.hash_one((&header.host, header.pid, header.start_ns)),
             process: Sequence::default(),
             first_sequence,
@@ -86,7 +97,7 @@ impl<'a> Perfetto<'a> {
             selected: Sequence::default(),
             selected_at: 0,
             others: FxHashMap::default(),
-            units: Units::new(settings),
+            units: Units::default(),
             counter_tracks: FxHashMap::default(),
             lanes: FxHashMap::default(),
             charts: BTreeMap::new(),
@@ -124,6 +135,10 @@ impl<'a> Perfetto<'a> {
         }
         let rings = self.others.keys().fold(self.ring, |last, &ring| last.max(ring));
         self.out.finish().map(|()| self.first_sequence.saturating_add(rings).saturating_add(1))
+    }
+
+    pub(crate) fn spool(&mut self) -> &mut Spool {
+        &mut self.out
     }
 
     fn uuid(&self, track: Track) -> u64 {
@@ -187,7 +202,7 @@ impl<'a> Perfetto<'a> {
                 (_, Value::Resumed | Value::Title(_)) => continue,
                 (Key::Name(_), _) if !self.settings.perfetto_annotations => continue,
                 (Key::Name(id), Value::Metric(value)) => {
-                    Value::Float(self.units.convert(value, id, event.names))
+                    Value::Float(self.units.convert(value, id, event.names, &self.settings))
                 }
                 _ => value,
             };
@@ -262,12 +277,12 @@ impl Timeline for Perfetto<'_> {
     fn counter(&mut self, event: Event<'_>, value: f64) {
         let track = self.counter_tracks.get(&event.name).copied().unwrap_or_else(|| {
             let name = event.names.get(event.name);
-            let counter = CounterDescriptor { unit_name: Scale::of(name, self.settings).unit };
+            let counter = CounterDescriptor { unit_name: Scale::of(name, &self.settings).unit };
             let track = self.add_track(Track::Counter(event.name), &name.text, Some(counter));
             self.counter_tracks.insert(event.name, track);
             track
         });
-        let value = Some(self.units.convert(value, event.name, event.names));
+        let value = Some(self.units.convert(value, event.name, event.names, &self.settings));
         self.process.event(
             &mut self.out,
             event.ns,
@@ -295,7 +310,8 @@ impl Timeline for Perfetto<'_> {
             let name = format!("Thread {} (S) {}", sample.thread, sample.tid);
             Chart::new(self.add_track(Track::Samples(sample.thread), &name, None))
         });
-        let stack = Vec::from_iter(frames.iter().flat_map(|&frame| self.symbols.functions(frame, names)));
+        let functions = |&frame: &u64| Some(self.symbols.as_mut()?.functions(frame, names));
+        let stack = Vec::from_iter(frames.iter().filter_map(functions).flatten());
         self.draw(chart.track, chart.advance(sample, stack));
         self.charts.insert(sample.thread, chart);
     }

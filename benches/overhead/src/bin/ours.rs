@@ -14,7 +14,7 @@ fn main() {
         assert!(maps.contains("libomnitrace.so"), "`omnitrace run` has not preloaded its library");
     }
     let ns = match job.mode.as_str() {
-        "static" | "dormant" | "run" => job.time(|| {
+        "static" | "dormant" | "run" | "gzip" => job.time(|| {
             let _outer = omnitrace::region!(OUTER);
             let _inner = omnitrace::region!(INNER);
         }),

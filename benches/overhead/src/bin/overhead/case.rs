@@ -26,7 +26,7 @@ pub struct Sample {
     pub ns: f64,
     pub process_ms: f64,
     pub peak_mib: f64,
-    /// The size of the trace, or of what a peer writes.
+    /// The size of the trace, or of what a peer writes. Past the limit, that of the trace and the journal.
     pub bytes: f64,
     /// What the mode `crowd` prints after the usual two figures.
     pub more: [f64; 6],
@@ -43,7 +43,7 @@ impl Case {
         fs::create_dir(&folder).unwrap();
         let mut command = self.command(build, &folder);
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir(&folder);
-        let usual = ["TIME_OUTPUT=off", "USE_PID=off", "VERBOSE=-1", "PERFETTO_BUFFER_SIZE_KB=100000000"];
+        let usual = ["TIME_OUTPUT=off", "USE_PID=off", "VERBOSE=-1"];
         for (key, value) in usual.iter().chain(self.settings).filter_map(|pair| pair.split_once('=')) {
             command.env(format!("OMNITRACE_{key}"), value);
         }
@@ -59,7 +59,7 @@ impl Case {
             Some((_, rest)) => vec![rest.split(' ').next().unwrap().parse().unwrap(), 0.0],
             None => stdout.split_whitespace().map(|it| it.parse().unwrap()).collect(),
         };
-        let bytes = self.check(&folder) as f64;
+        let bytes = self.check(build, &folder) as f64;
         fs::remove_dir_all(&folder).unwrap();
         let more = figures[2..].try_into().unwrap_or_default();
         Sample { ns: figures[0], process_ms, peak_mib: figures[1] / 1024.0, bytes, more }
@@ -93,7 +93,7 @@ impl Case {
     }
 
     /// Returns the bytes written. The other peers check themselves.
-    fn check(&self, folder: &Path) -> u64 {
+    fn check(&self, build: &Build, folder: &Path) -> u64 {
         let files = Vec::from_iter(
             fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()),
         );
@@ -122,7 +122,36 @@ impl Case {
             let regions = if self.mode == "left-out" { 1 } else { self.threads * self.regions };
             let trace = folder.join("perfetto-trace.proto");
             assert_eq!(profile_calls(&folder.join("wall_clock.json")), regions, "{self:?}: the profile");
-            if !self.settings.contains(&"PROFILE=on") {
+            if self.mode == "gzip" {
+                let mut report = Command::new(build.command());
+                assert!(
+                    report
+                        .args(["report", ".", "-o", "all.proto.gz"])
+                        .current_dir(folder)
+                        .status()
+                        .unwrap()
+                        .success()
+                );
+                return folder.join("all.proto.gz").metadata().unwrap().len();
+            }
+            let has_trace = !self.settings.contains(&"PROFILE=on");
+            if has_trace && folder.join("journal/snapshot").exists() {
+                // Past the limit, the profile has every region, and the timeline must be nearly full.
+                let limit = self
+                    .settings
+                    .iter()
+                    .find_map(|it| it.strip_prefix("PERFETTO_BUFFER_SIZE_KB=")?.parse().ok());
+                let ([begins, ends], room) =
+                    (begins_and_ends(&trace), limit.unwrap_or(1_024_000u64) * 1024 / 16);
+                assert!(
+                    begins == ends && begins > room * 4 / 5,
+                    "{self:?}: the trace has {begins} of {room}"
+                );
+                let journal = fs::read_dir(folder.join("journal"))
+                    .unwrap()
+                    .map(|it| it.unwrap().metadata().unwrap().len());
+                return trace.metadata().unwrap().len() + journal.sum::<u64>();
+            } else if has_trace {
                 assert_eq!(begins_and_ends(&trace), [regions; 2], "{self:?}: the trace");
                 return trace.metadata().unwrap().len();
             }

@@ -59,7 +59,7 @@ pub fn all() -> Vec<Row> {
     let body = ["ours", "floor"].map(|program| case(program, "body", 1, 4 * MILLION));
     let hooked = Case { settings: &["ENABLED=on", "THROTTLE_COUNT=0"], ..one_thread("hooked", "linked") };
     let filtered = |mode| Case { settings: &["DISABLE_CATEGORIES=detail"], ..one_thread("ours", mode) };
-    vec![
+    let mut rows = vec![
         per_region("Rust, one thread", rust, 1.25),
         per_region("Rust, every core recording", case("ours", "static", cores(), 5 * MILLION), 1.6),
         per_region("Rust, run-time name", one_thread("ours", "dynamic"), None),
@@ -75,7 +75,7 @@ pub fn all() -> Vec<Row> {
         per_region("Added to that body", body[0], 1.5),
         Row {
             figure: |it| it[0].1.process_ms * 1e6 / it[0].0.total(),
-            ..per_region("Whole process, 10 million regions, every file written", rust, 3.0)
+            ..per_region("Whole process, 10 million regions, every file written", rust, 1.6)
         },
         Row {
             unit: Unit::Plain("times"),
@@ -131,6 +131,81 @@ pub fn all() -> Vec<Row> {
             figure: |it| it[0].1.bytes / it[0].0.total(),
             unit: Unit::Plain("bytes"),
             target: Some(36.0),
+        },
+    ];
+    rows.extend(long_runs());
+    rows.extend(many_threads().into_iter().filter(|row| row.cases[0].threads < cores()));
+    rows
+}
+
+const PROFILE_ONLY: &[&str] = &["PROFILE=on"];
+
+fn long_runs() -> Vec<Row> {
+    let long = case("ours", "static", 1, 100 * MILLION);
+    let crowd = case("ours", "crowd", cores().max(2) - 1, 8 * MILLION);
+    let plain = |name, case, figure, unit, target| Row {
+        name,
+        cases: vec![case],
+        figure,
+        unit: Unit::Plain(unit),
+        target,
+    };
+    let tail = |it: &[(Case, Sample)]| it[0].1.more[2] / it[0].1.more[1];
+    vec![
+        per_region(
+            "Long: 2 threads, profile only",
+            Case { settings: PROFILE_ONLY, ..case("ours", "static", 2, 50 * MILLION) },
+            1.5,
+        ),
+        per_region("Long: one thread, 100 million regions", long, None),
+        plain(
+            "Long: its start and exit",
+            long,
+            |it| it[0].1.process_ms - it[0].1.ns * it[0].0.total() / 1e6,
+            "ms",
+            Some(300.0),
+        ),
+        plain("Long: its journal and trace", long, |it| it[0].1.bytes / 1e9, "GB", None),
+        memory("Long: added peak memory, 2 threads, 500 million regions", 500 * MILLION, &[]),
+        plain(
+            "Long: 99.99th percentile of a call, against the bare one",
+            Case { regions: 3 * MILLION, ..crowd },
+            tail,
+            "times",
+            Some(1.2),
+        ),
+        plain(
+            "Long: the same past a limit of 20 MB",
+            Case { settings: &["PERFETTO_BUFFER_SIZE_KB=20000"], ..crowd },
+            tail,
+            "times",
+            Some(1.2),
+        ),
+        plain(
+            "Long: compressed Perfetto file",
+            case("ours", "gzip", 1, 2 * MILLION),
+            |it| it[0].1.bytes / it[0].0.total(),
+            "bytes",
+            Some(8.0),
+        ),
+    ]
+}
+
+/// Each is left out on a machine that has no core to spare beside its threads.
+fn many_threads() -> Vec<Row> {
+    let burst = |program, threads| case(program, "static", threads, 2 * MILLION);
+    let long = case("ours", "static", 15, 60 * MILLION);
+    vec![
+        per_region("Many: 8 threads, a short burst", burst("ours", 8), 1.15),
+        per_region("Many: the same with Tracy", burst("peer-tracy", 8), None),
+        per_region("Many: 15 threads, a short burst", burst("ours", 15), 1.5),
+        per_region("Many: the same with Tracy", burst("peer-tracy", 15), None),
+        per_region("Many: 15 threads of 60 million regions each", long, 1.8),
+        per_region("Many: the same, profile only", Case { settings: PROFILE_ONLY, ..long }, 1.5),
+        Row {
+            cases: vec![long, case("floor", "nothing", 15, 2)],
+            target: Some(32.0 + 15.0),
+            ..memory("Many: added peak memory of those 15 threads", 0, &[])
         },
     ]
 }

@@ -1,0 +1,39 @@
+//! Time that nobody else wants.
+
+use std::fs::File;
+use std::io;
+use std::mem::zeroed;
+use std::os::unix::fs::FileExt;
+
+use super::descriptor::Descriptor;
+
+/// Tells a thread whether there is a core to spare.
+#[derive(Debug)]
+pub struct IdleTime {
+    load: Descriptor,
+    cores: usize,
+}
+
+impl IdleTime {
+    /// From now on any other thread goes before the calling one. There is no way back.
+    pub fn for_this_thread() -> io::Result<Self> {
+        // SAFETY: the pointer is to a local value, in which all zeros are valid.
+        match unsafe { libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_IDLE, &zeroed()) } {
+            0 => {}
+            error => return Err(io::Error::from_raw_os_error(error)),
+        }
+        let cores = std::thread::available_parallelism()?.get();
+        Ok(Self { load: Descriptor::new(File::open("/proc/loadavg")?)?, cores })
+    }
+
+    /// Whether the machine's runnable threads, this one among them, fit on the cores that the process may use. The priority
+    /// alone would not do: such a thread still uses up a container's quota, and may lose its core while it holds a lock.
+    pub fn is_there(&self) -> bool {
+        let mut text = [0; 128];
+        let mut runnable = || {
+            let length = self.load.get()?.read_at(&mut text, 0).ok()?;
+            std::str::from_utf8(&text[..length]).ok()?.split([' ', '/']).nth(3)?.parse::<usize>().ok()
+        };
+        self.cores > 1 && runnable().is_some_and(|threads| threads <= self.cores)
+    }
+}
