@@ -66,7 +66,7 @@ unsafe extern "C" fn pthread_create(
         let roomier = stacks::with_margin(attributes);
         let attributes = roomier.as_ref().map_or(attributes, std::ptr::from_ref);
         let name = (!IS_WRAPPED.load(Relaxed) || foreign::is_decided()).then(|| SITE.name()).flatten();
-        if name.is_none() && !stacks::is_sampling() {
+        if name.is_none() && !stacks::is_sampling() || foreign::sanitizers::must_start_threads() {
             return create(thread, attributes, routine, argument);
         }
         let id = name.map(|_| foreign::new_id());

@@ -31,6 +31,12 @@ pub fn watch_signal_handlers() -> bool {
     weak!("__tsan_init") | weak!("__msan_init") != 0
 }
 
+/// Whether the host has ThreadSanitizer. Linked into a program, it starts each thread through our wrapper of
+/// `pthread_create`, and faults if the thread calls it before that start.
+pub fn must_start_threads() -> bool {
+    weak!("__tsan_init") != 0
+}
+
 /// Whether the host has replaced the C library's allocator. A fork may leave the locks of another held, as it does
 /// those of many sanitizers, which a program that has only one thread never meets.
 pub(super) fn has_other_allocator() -> bool {
