@@ -65,7 +65,12 @@ impl Plan {
 
     /// Creates the journal's folder under a name that none of the standard files has yet.
     pub fn claim(&self) -> io::Result<PathBuf> {
-        fs::create_dir_all(&self.folder)?;
+        // The standard library takes a folder that it cannot look at for something else in its place.
+        match fs::create_dir_all(&self.folder) {
+            Err(error)
+                if error.kind() == io::ErrorKind::AlreadyExists && self.folder.metadata()?.is_dir() => {}
+            outcome => outcome?,
+        }
         let id = if self.settings.use_pid { format!("-{}", self.launch.id()) } else { String::new() };
         for attempt in 1.. {
             let suffix = if attempt == 1 { id.clone() } else { format!("{id}-{attempt}") };
