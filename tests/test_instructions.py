@@ -24,7 +24,8 @@ CASES = {
     "C, user API": ("native", "user"),
     "C++ guard": ("native", "guard"),
 }
-# Two lengths, whose difference leaves out what happens once. Each fills many chunks of the ring.
+# Two lengths, whose difference leaves out what happens once. Each fills many chunks of the ring, but too few
+# for the keeper to fall behind: the counted thread would then encode its chunks itself.
 FEW_PAIRS, MANY_PAIRS = 10_000, 50_000
 # One more instruction in either region of a pair adds 0.5. Taking a new chunk varies by a few hundredths.
 NOISE = 0.25
