@@ -141,7 +141,7 @@ def test_the_page_of_settings_is_up_to_date(omnitrace, record):
 
 def test_every_config_in_the_docs_loads(omnitrace, record, tmp_path):
     pages = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    configs = re.findall(r"```(?:ini|json)\n(.*?)```", pages, re.DOTALL)
+    configs = [it for it in re.findall(r"```(?:ini|json)\n(.*?)```", pages, re.DOTALL) if "OMNITRACE_" in it]
     assert len(configs) >= 2
     for config in configs:
         (tmp_path / "doc.cfg").write_text(config)

@@ -1,5 +1,6 @@
 """The host is never harmed, and the trace is never lost: docs/guarantees.md, row by row."""
 
+import fcntl
 import re
 import signal
 
@@ -34,6 +35,12 @@ def test_a_death_keeps_its_status_and_every_region(scenario, omnitrace, record, 
     scenario("dies", how, status=status, profile="on", output_path="alone")
     assert "open on thread 0 (hostile): dying" in record(omnitrace, "report", "alone").stdout
     assert Recording(tmp_path / "alone").profile().counts() == counts
+
+
+def test_a_lock_that_outlives_a_killed_process_is_no_sign_of_life(scenario, omnitrace, record):
+    with scenario("dies", 9, status=-9).file("journal-*/lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert record(omnitrace, "report", "out").calls() == {"dying": 1, "ended": 1000}
 
 
 def test_a_panic_finishes_the_session(rust, record):

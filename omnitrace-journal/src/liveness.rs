@@ -62,6 +62,10 @@ impl Glance {
 /// `opened` is a glance from when the journal was opened, so that watching many journals takes no longer than one.
 pub(crate) fn of(journal: &Path, header: &Header, opened: Option<&Glance>) -> Liveness {
     let lock = match File::open(journal.join(layout::LOCK)).map(|lock| lock.try_lock_shared()) {
+        // The kernel may free a killed process's memory, and its lock with it, some time after the process is gone.
+        Ok(Err(TryLockError::WouldBlock)) if has_lock_mapped(journal, header) == Some(false) => {
+            return Liveness::Ended;
+        }
         Ok(Err(TryLockError::WouldBlock)) => return Liveness::Running,
         Ok(Ok(())) if header.holder.as_ref().is_some_and(|holder| !holder.has_lock) => {
             Err("it could not lock its journal".into())
