@@ -87,6 +87,17 @@ def record(tmp_path):
 
 
 @pytest.fixture
+def answers(build):
+    return build("tests/c/answers.c")
+
+
+@pytest.fixture
+def tool(omnitrace, record):
+    """Runs the command `omnitrace`."""
+    return lambda *words, **options: record(omnitrace, *words, **options)
+
+
+@pytest.fixture
 def start(tmp_path):
     """Starts a command, and returns its process once it has printed a line."""
     started = []

@@ -16,16 +16,6 @@ CAPTURED = ROOT / "tests/gpu/captured"
 
 
 @pytest.fixture
-def answers(build):
-    return build("tests/c/answers.c")
-
-
-@pytest.fixture
-def tool(omnitrace, record):
-    return lambda *words, **options: record(omnitrace, *words, **options)
-
-
-@pytest.fixture
 def ranks(answers, record):
     """Four ranks, of which rank 2 is slow."""
     for rank, ms in enumerate([20, 20, 200, 20]):

@@ -9,16 +9,6 @@ from tools import ROOT
 
 
 @pytest.fixture
-def answers(build):
-    return build("tests/c/answers.c")
-
-
-@pytest.fixture
-def tool(omnitrace, record):
-    return lambda *words, **options: record(omnitrace, *words, **options)
-
-
-@pytest.fixture
 def gate(tool):
     return lambda *words, status=0: tool("diff", *words, "--fail-above", 25, status=status)
 
