@@ -36,6 +36,8 @@ pub enum Value<'a> {
     Resumed,
     /// First on a mark: its text, which has no name id. The mark's name, which is also the key, gives only its category.
     Title(&'a [u8]),
+    /// What a wrapper saw of a call: the words of a [`Fact`](super::fact::Fact). Its key is 0 and names nothing.
+    Fact(&'a [u64]),
 }
 
 /// Attachments being built. A dozen numbers fit without allocation.
@@ -63,6 +65,10 @@ impl Attachments {
             Value::Flow(id) => (8, id),
             Value::FlowEnd(id) => (9, id),
             Value::Resumed => return self.0.push(head(10, 0)),
+            Value::Fact(words) => {
+                self.0.push(head(12, size_of_val(words)));
+                return self.0.extend_from_slice(words);
+            }
         };
         self.0.push(head(code, 8));
         self.0.push(word);
@@ -101,6 +107,7 @@ pub fn decode(mut words: &[u64]) -> impl Iterator<Item = (u32, Value<'_>)> {
                 (9, &[word]) => Value::FlowEnd(word),
                 (10, _) => Value::Resumed,
                 (11, _) => Value::Title(&bytemuck::cast_slice(body)[..bytes]),
+                (12, _) => Value::Fact(body),
                 _ => continue,
             };
             return Some((head as u32 >> 8, value));
@@ -127,6 +134,7 @@ mod tests {
             FlowEnd(3),
             Resumed,
             Title(b"mark"),
+            Fact(&[1, 2, 3]),
         ];
         let mut attachments = Attachments::default();
         for (key, value) in (0..).zip(values) {

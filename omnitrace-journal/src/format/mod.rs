@@ -4,6 +4,7 @@ pub mod attachment;
 pub mod chunk;
 pub mod codec;
 pub mod cover;
+pub mod fact;
 pub mod frame;
 pub mod header;
 pub mod layout;

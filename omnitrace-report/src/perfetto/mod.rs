@@ -199,7 +199,7 @@ impl<'a> Perfetto<'a> {
                     direct::flow(&mut self.flows, id ^ self.salt, matches!(value, Value::FlowEnd(_)));
                     continue;
                 }
-                (_, Value::Resumed | Value::Title(_)) => continue,
+                (_, Value::Resumed | Value::Title(_) | Value::Fact(_)) => continue,
                 (Key::Name(_), _) if !self.settings.perfetto_annotations => continue,
                 (Key::Name(id), Value::Metric(value)) => {
                     Value::Float(self.units.convert(value, id, event.names, &self.settings))
