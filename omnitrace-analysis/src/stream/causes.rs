@@ -6,15 +6,13 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::call::Numbered;
 use super::event::{Actor, Cause, Event, Kind, ThreadId};
 use crate::Error;
 use crate::sorter::Sorter;
 
 /// Work that starts this soon after the work before it in its queue has waited for that.
 const BACK_TO_BACK_NS: u64 = 20_000;
-
-/// An event, and its place among those that begin at the same time.
-pub type Numbered = (u64, Event);
 
 #[derive(Serialize, Deserialize)]
 enum OnFlow {

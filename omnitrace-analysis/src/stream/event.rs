@@ -45,6 +45,9 @@ pub enum Kind {
     Counter(f64),
     /// A time in which a thread may have been unable to go on.
     Wait(Wait),
+    /// A message, from the begin of its send until the end of the call that completed its receive. The event has the
+    /// sender's process, and the name of the call that sent.
+    Message(Message),
     /// The thread has no later event, unless it records again in its last destructors.
     ThreadEnd { thread: u32 },
     /// A time of which the process's timeline was not kept.
@@ -68,6 +71,8 @@ pub struct Wait {
     pub thread: u32,
     /// For what.
     pub awaited: Awaited,
+    /// The lock, the barrier or the communicator; 0 if there is none.
+    pub object: u64,
     /// What let it go on, at a moment within the wait. There is none if that was there beforehand, or was not recorded.
     pub cause: Option<Cause>,
 }
@@ -89,8 +94,16 @@ pub enum Awaited {
     Barrier,
     /// The tasks that it has made.
     Tasks,
-    /// A message, its receiver, or a request.
+    /// A condition variable, a channel or the end of a park.
+    Condition,
+    /// A semaphore.
+    Semaphore,
+    /// The next parallel region.
+    Fork,
+    /// A message. So does a call that has no cause, and may have waited for a receiver or a request.
     Message,
+    /// The receiver of a message.
+    Receiver,
     /// The other ranks of a collective operation.
     Collective,
 }
@@ -100,6 +113,19 @@ impl Awaited {
     pub fn has_recorded_cause(self) -> bool {
         matches!(self, Self::Start | Self::Join | Self::Flow | Self::Device)
     }
+}
+
+/// A send, and the receive that took it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    /// Who began the send.
+    pub sender: ThreadId,
+    /// Who completed the receive.
+    pub receiver: ThreadId,
+    /// The program's tag.
+    pub tag: i32,
+    /// The size of its data.
+    pub bytes: u64,
 }
 
 /// A piece of work on a device.

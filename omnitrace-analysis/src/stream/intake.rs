@@ -3,13 +3,16 @@
 use std::mem;
 
 use omnitrace_journal::format::attachment::{self, Value as Attached};
+use omnitrace_journal::format::fact::Fact;
 use omnitrace_journal::replay::{self, Ending, Stretch, Thread, Timeline};
 use rustc_hash::FxHashMap;
 
-use super::causes::{Causes, Numbered};
+use super::call::{Call, Numbered};
+use super::causes::Causes;
 use super::classify;
 use super::event::{Awaited, Event, Kind, ThreadId, Value, Wait, Work};
 use super::names::{Name, NameId, Names};
+use super::thread_causes::ThreadCauses;
 use crate::sorter::Sorter;
 use crate::{Error, Process};
 
@@ -56,6 +59,9 @@ impl Lane {
 pub struct Intake<'a> {
     to: &'a mut Gathered,
     causes: Causes,
+    threads: ThreadCauses,
+    /// Those of the call at hand.
+    facts: Vec<Fact>,
     process: u32,
     shift_ns: u64,
     start_ns: u64,
@@ -70,10 +76,23 @@ impl<'a> Intake<'a> {
     pub fn new(to: &'a mut Gathered, process: &Process, number: u32) -> Self {
         let (shift_ns, start_ns) = (process.shift_ns, process.start_ns());
         let ((known, ring, others), lane) = (Default::default(), Lane::new(0, start_ns));
-        Self { to, causes: Causes::new(), process: number, shift_ns, start_ns, known, ring, lane, others }
+        Self {
+            to,
+            causes: Causes::new(),
+            threads: ThreadCauses::new(),
+            facts: Vec::new(),
+            process: number,
+            shift_ns,
+            start_ns,
+            known,
+            ring,
+            lane,
+            others,
+        }
     }
 
     pub fn finish(self) -> Result<(), Error> {
+        self.threads.resolve(|event| self.to.push(event))?;
         self.causes.resolve(|event| self.to.push(event))
     }
 
@@ -137,7 +156,7 @@ impl<'a> Intake<'a> {
 
     /// A wait of this lane's thread that is over now.
     fn wait(&mut self, awaited: Awaited, (ns, name): (u64, NameId)) -> Numbered {
-        let wait = Wait { thread: self.lane.thread, awaited, cause: None };
+        let wait = Wait { thread: self.lane.thread, awaited, object: 0, cause: None };
         self.numbered(self.lane.busy_ns.min(ns), ns, name, Kind::Wait(wait))
     }
 
@@ -157,6 +176,29 @@ impl<'a> Intake<'a> {
                 _ => {}
             }
         }
+    }
+
+    /// Hands on the facts at a region's end or on a mark. Returns whether there are any.
+    fn follow_facts(&mut self, attachments: &[u64], event: &Event) -> bool {
+        self.facts.clear();
+        self.facts.extend(attachment::decode(attachments).filter_map(|(_, value)| match value {
+            Attached::Fact(words) => Fact::from_words(words),
+            _ => None,
+        }));
+        if self.facts.is_empty() {
+            return false;
+        }
+        self.to.count += 1;
+        let thread = ThreadId { process: self.process, thread: self.lane.thread };
+        let call = Call {
+            thread,
+            name: event.name,
+            begin_ns: event.ns,
+            end_ns: event.end_ns(),
+            number: self.to.count,
+        };
+        self.threads.call(&call, &self.facts, &event.fields);
+        true
     }
 
     /// A begin or a mark of this lane's thread.
@@ -214,7 +256,8 @@ impl Timeline for Intake<'_> {
             self.add_fields(event, &mut region);
             self.follow_flows(event.attachments, now);
         }
-        if let Some(awaited) = self.name(event.name, event.names).1 {
+        let has_facts = self.follow_facts(event.attachments, &region);
+        if let Some(awaited) = self.name(event.name, event.names).1.filter(|_| !has_facts) {
             match self.wait(awaited, now) {
                 wait if awaited == Awaited::Device => self.causes.synchronize(wait),
                 wait => self.to.push(wait),
@@ -227,6 +270,7 @@ impl Timeline for Intake<'_> {
     fn mark(&mut self, event: replay::Event<'_>) {
         let (thread, depth) = (self.lane.thread, self.lane.open.len() as u32);
         let mark = self.step(event, Kind::Mark { thread, depth, titled: event.title().is_some() });
+        self.follow_facts(event.attachments, &mark.1);
         self.to.push(mark);
     }
 

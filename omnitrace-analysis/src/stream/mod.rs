@@ -8,17 +8,21 @@
 //! Each [`Event`] is whole, with its length. A [`Wait`] is an event of its own beside the region that shows it, so
 //! nothing that reads the stream needs to know what a blocking call is named. Stack samples are not in the stream.
 
+mod call;
 mod causes;
 pub(crate) mod classify;
 mod event;
 mod intake;
 mod names;
+mod thread_causes;
+mod unmatched;
 
 use std::sync::Arc;
 
-pub use event::{Actor, Awaited, Cause, Event, Kind, ThreadId, Value, Wait, Work};
+pub use event::{Actor, Awaited, Cause, Event, Kind, Message, ThreadId, Value, Wait, Work};
 pub use names::{Name, NameId, Names};
 use omnitrace_journal::replay::Replay;
+pub use unmatched::{Matching, Reason};
 
 use self::intake::{Gathered, Intake};
 use crate::sorter::{Merge, Sorted};
@@ -46,7 +50,11 @@ impl Builder {
 
     /// Puts all that was added in order.
     pub fn finish(self) -> Result<Stream, Error> {
-        Ok(Stream { names: Arc::new(self.gathered.names), events: self.gathered.events.finish()? })
+        Ok(Stream {
+            names: Arc::new(self.gathered.names),
+            matching: Matching::default(),
+            events: self.gathered.events.finish()?,
+        })
     }
 }
 
@@ -54,6 +62,8 @@ impl Builder {
 pub struct Stream {
     /// What the events are called.
     pub names: Arc<Names>,
+    /// How the MPI calls fit together.
+    pub matching: Matching,
     events: Sorted<Event>,
 }
 

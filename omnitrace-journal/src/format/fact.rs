@@ -7,11 +7,13 @@
 //! kind                  byte 1       bits 32 to 63   further words
 //! 1  Blocks             for what     -               object
 //! 2  Sent               synchronous  request         communicator, peer | tag << 32, bytes
-//! 3  ReceivePosted      -            request
+//! 3  ReceivePosted      -            request         communicator, peer | tag << 32
 //! 4  Received           -            request         communicator, peer | tag << 32, bytes
 //! 5  Probed             -            -               communicator, peer | tag << 32, bytes
 //! 6  Collective         pattern      request         communicator, members | root << 32, sequence, bytes
 //! 7  Completed          -            request
+//! 8  Polled             -            -
+//! 9  Missed             -            -
 //! ```
 
 use smallvec::{SmallVec, smallvec};
@@ -22,6 +24,12 @@ pub type Request = u32;
 /// The request of an operation that begins and ends in one call.
 pub const NO_REQUEST: Request = 0;
 
+/// The peer of a receive that takes a message from anyone.
+pub const ANY_PEER: u32 = u32::MAX;
+
+/// The tag of a receive that takes a message with any.
+pub const ANY_TAG: i32 = -1;
+
 /// One thing that happened in a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -31,7 +39,8 @@ pub enum Fact {
     /// A send began. A `synchronous` one cannot complete before its receive is posted.
     Sent { message: Message, synchronous: bool, request: Request },
     /// A receive was posted. Messages that are alike go to receives in the order of their posting.
-    ReceivePosted { request: Request },
+    /// It may ask for [`ANY_PEER`] and [`ANY_TAG`].
+    ReceivePosted { communicator: u64, peer: u32, tag: i32, request: Request },
     /// A receive is complete, with the sender, the tag and the size that the message really had.
     Received { message: Message, request: Request },
     /// A message was found, and left for a later receive.
@@ -40,6 +49,10 @@ pub enum Fact {
     Collective { collective: Collective, request: Request },
     /// A send or a collective operation is complete, or a receive was cancelled.
     Completed { request: Request },
+    /// A test or a probe that does not block has found nothing.
+    Polled,
+    /// Before this call, the process sent, posted or completed something while recording was paused.
+    Missed,
 }
 
 /// What a call waits for.
@@ -107,7 +120,9 @@ impl Fact {
             Self::Sent { message, synchronous, request } => {
                 with(head(2, synchronous.into(), request), message)
             }
-            Self::ReceivePosted { request } => smallvec![head(3, 0, request)],
+            Self::ReceivePosted { communicator, peer, tag, request } => {
+                smallvec![head(3, 0, request), communicator, pair(peer, tag as u32)]
+            }
             Self::Received { message, request } => with(head(4, 0, request), message),
             Self::Probed(message) => with(head(5, 0, 0), message),
             Self::Collective { collective: it, request } => {
@@ -115,6 +130,8 @@ impl Fact {
                 smallvec![head, it.communicator, pair(it.members, it.root), it.sequence, it.bytes]
             }
             Self::Completed { request } => smallvec![head(7, 0, request)],
+            Self::Polled => smallvec![head(8, 0, 0)],
+            Self::Missed => smallvec![head(9, 0, 0)],
         }
     }
 
@@ -133,7 +150,10 @@ impl Fact {
                 Self::Blocks { on, object: *rest.first()? }
             }
             2 => Self::Sent { message: message()?, synchronous: detail != 0, request },
-            3 => Self::ReceivePosted { request },
+            3 => {
+                let &[communicator, ends] = rest.first_chunk()?;
+                Self::ReceivePosted { communicator, peer: ends as u32, tag: (ends >> 32) as i32, request }
+            }
             4 => Self::Received { message: message()?, request },
             5 => Self::Probed(message()?),
             6 => {
@@ -145,6 +165,8 @@ impl Fact {
                 Self::Collective { collective, request }
             }
             7 => Self::Completed { request },
+            8 => Self::Polled,
+            9 => Self::Missed,
             _ => return None,
         })
     }
@@ -162,7 +184,9 @@ mod tests {
         for fact in [
             Fact::Blocks { on: Blocker::Collective, object: 9 },
             Fact::Sent { message, synchronous: true, request: u32::MAX },
-            Fact::ReceivePosted { request: 1 },
+            Fact::ReceivePosted { communicator: 3, peer: ANY_PEER, tag: ANY_TAG, request: 1 },
+            Fact::Polled,
+            Fact::Missed,
             Fact::Received { message, request: 1 },
             Fact::Probed(message),
             Fact::Collective { collective, request: NO_REQUEST },
