@@ -1,0 +1,1 @@
+"""Programs with a planted cause of slowness, and their recorded journals. See README.md."""

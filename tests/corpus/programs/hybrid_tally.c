@@ -1,0 +1,30 @@
+// The detector lies in rank 0, whose threads follow each particle inside a critical section. Rank 1 only sees a slow
+// reduction. The fix leaves just the tally in there.
+#include "job.h"
+
+static long hits;
+
+KERNEL void follow_particle(void) { COMPUTE(4); }
+
+KERNEL void run_batch(void) {
+#pragma omp parallel for
+  for (int particle = 0; particle < 20; particle++) {
+    if (fixed || rank != 0) follow_particle();
+    if (rank != 0) continue;
+#pragma omp critical(detector)
+    {
+      if (!fixed) follow_particle();
+      hits++;
+    }
+  }
+}
+
+int main(int argc, char **argv) {
+  begin_job(argc, argv);
+  for (int batch = 0; batch < 6; batch++) {
+    run_batch();
+    MPI_Allreduce(MPI_IN_PLACE, &hits, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
+  }
+  end_job();
+  return hits != 120;
+}
