@@ -14,6 +14,7 @@
 //! 7  Completed          -            request
 //! 8  Polled             -            -
 //! 9  Missed             -            -
+//! 10 Spun               -            -               nanoseconds
 //! ```
 
 use smallvec::{SmallVec, smallvec};
@@ -53,6 +54,8 @@ pub enum Fact {
     Polled,
     /// Before this call, the process sent, posted or completed something while recording was paused.
     Missed,
+    /// For this long before the call began, the thread did nothing but poll. Few of those polls are recorded.
+    Spun { ns: u64 },
 }
 
 /// What a call waits for.
@@ -132,6 +135,7 @@ impl Fact {
             Self::Completed { request } => smallvec![head(7, 0, request)],
             Self::Polled => smallvec![head(8, 0, 0)],
             Self::Missed => smallvec![head(9, 0, 0)],
+            Self::Spun { ns } => smallvec![head(10, 0, 0), ns],
         }
     }
 
@@ -167,6 +171,7 @@ impl Fact {
             7 => Self::Completed { request },
             8 => Self::Polled,
             9 => Self::Missed,
+            10 => Self::Spun { ns: *rest.first()? },
             _ => return None,
         })
     }
@@ -187,6 +192,7 @@ mod tests {
             Fact::ReceivePosted { communicator: 3, peer: ANY_PEER, tag: ANY_TAG, request: 1 },
             Fact::Polled,
             Fact::Missed,
+            Fact::Spun { ns: 5 },
             Fact::Received { message, request: 1 },
             Fact::Probed(message),
             Fact::Collective { collective, request: NO_REQUEST },
