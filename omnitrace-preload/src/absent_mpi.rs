@@ -6,10 +6,10 @@ use std::ffi::{CStr, c_char, c_void};
 use std::slice;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use omnitrace_core::foreign;
+use omnitrace_core::foreign::{self, for_each_object, page_size};
 
 use crate::jump::export_by_jump;
-use crate::next::{self, for_each_object, is_ours, next_dlsym, real_dlsym};
+use crate::next::{self, is_ours, next_dlsym, real_dlsym};
 
 #[cfg(not(sanitized))]
 export_by_jump!(dlsym, choose);
@@ -79,11 +79,6 @@ pub fn clear_weak_references() {
             libc::dlerror();
         }
     }
-}
-
-fn page_size() -> usize {
-    // SAFETY: the call takes only a number.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 unsafe fn weak_references(object: &libc::dl_phdr_info, found: &mut Vec<Reference>) {

@@ -4,6 +4,8 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::transmute;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use omnitrace_core::foreign::for_each_object;
+
 pub static DLOPEN: Next = Next::new(c"dlopen");
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
@@ -100,18 +102,6 @@ pub fn next_dlsym() -> usize {
         }
     }
     NEXT.load(Relaxed)
-}
-
-/// Visits each loaded object, in the order of loading.
-pub fn for_each_object(mut visit: impl FnMut(&libc::dl_phdr_info)) {
-    unsafe extern "C" fn each(object: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
-        // SAFETY: the loader gives an object, and the closure below.
-        unsafe { (*visit.cast::<&mut dyn FnMut(&libc::dl_phdr_info)>())(&*object) };
-        0
-    }
-    let mut visit: &mut dyn FnMut(&libc::dl_phdr_info) = &mut visit;
-    // SAFETY: `each` takes the pointer as what it is.
-    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
 }
 
 /// Visits the path of each loaded object.

@@ -12,7 +12,7 @@ pub use omnitrace_journal::format::name::{Origin, USER};
 pub use omnitrace_journal::format::record::Kind;
 pub use omnitrace_recorder::abi::{Status, Token};
 #[cfg(records)]
-pub use omnitrace_recorder::os::{OwnStack, sanitizers, with_room};
+pub use omnitrace_recorder::os::{OwnStack, for_each_object, page_size, sanitizers, with_room};
 
 pub use crate::environment::settings;
 use crate::link;

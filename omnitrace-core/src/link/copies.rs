@@ -6,8 +6,10 @@
 #![allow(unsafe_code)]
 
 use std::arch::asm;
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString};
 use std::{ptr, slice};
+
+use omnitrace_recorder::os;
 
 use super::table::{Additions, Anchor, Table, WholeAnchor};
 
@@ -90,11 +92,11 @@ pub fn stay_loaded() {
 
 /// In load order.
 pub fn all() -> Vec<Found> {
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, copies: *mut c_void) -> c_int {
-        // SAFETY: the loader describes a mapped object and keeps it so during the call. `copies` is the vector
-        // below. One of our notes holds the distance to an anchor in the same object.
+    let mut copies = Vec::new();
+    os::for_each_object(|object| {
+        // SAFETY: the loader describes a mapped object and keeps it so during the call. One of our notes holds the
+        // distance to an anchor in the same object.
         unsafe {
-            let (object, copies) = (&*object, &mut *copies.cast::<Vec<Found>>());
             let segments = slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
             for segment in segments.iter().filter(|segment| segment.p_type == libc::PT_NOTE) {
                 let start = object.dlpi_addr.wrapping_add(segment.p_vaddr) as *const u8;
@@ -109,11 +111,7 @@ pub fn all() -> Vec<Found> {
                 }
             }
         }
-        0
-    }
-    let mut copies = Vec::new();
-    // SAFETY: `visit` takes the pointer as the vector that it is.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut copies).cast()) };
+    });
     copies
 }
 

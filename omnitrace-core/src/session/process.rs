@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use omnitrace_recorder::os::{self, ForkMutex, NewChild};
+use omnitrace_recorder::os::{self, ForkMutex, NewChild, Unfinished};
 use omnitrace_recorder::{current, local, names};
 
 use super::control::{self, Control};
@@ -10,8 +10,8 @@ use crate::source::SOURCES;
 
 /// Empty until its first use, also in a child.
 static CONTROL: ForkMutex<Option<Control>> = ForkMutex::new(None);
-/// Whether this very process has, and not its parent.
-static HAS_RECORDED: AtomicBool = AtomicBool::new(false);
+/// What [`CONTROL`] last said, for those who must not wait for its lock.
+static IS_RECORDING: AtomicBool = AtomicBool::new(false);
 
 #[allow(unsafe_code)]
 pub fn with_control<R>(work: impl FnOnce(&mut Control) -> R) -> R {
@@ -22,11 +22,9 @@ pub fn with_control<R>(work: impl FnOnce(&mut Control) -> R) -> R {
     let control = control.get_or_insert_with(Control::new);
     let result = work(control);
     control.bequeath();
-    if control.is_recording() {
-        HAS_RECORDED.store(true, Relaxed);
-        if !EXIT_HOOKED.swap(true, Relaxed) {
-            os::at_exit(process_exits);
-        }
+    IS_RECORDING.store(control.is_recording(), Relaxed);
+    if control.is_recording() && !EXIT_HOOKED.swap(true, Relaxed) {
+        os::at_exit(process_exits);
     }
     result
 }
@@ -36,20 +34,23 @@ pub fn finishing<R: Send + 'static>(
     work: impl FnOnce(&mut Control) -> R + Send + 'static,
 ) -> Result<R, String> {
     static HAS_STOOD_STILL: AtomicU32 = AtomicU32::new(0);
-    let finished = if !HAS_RECORDED.load(Relaxed) {
-        Some(with_control(work))
+    let finished = if !IS_RECORDING.load(Relaxed) {
+        Ok(with_control(work))
     } else if HAS_STOOD_STILL.load(Relaxed) == std::process::id() && !CONTROL.is_free() {
-        None
+        Err(Unfinished::StoodStill)
     } else {
         // Holding its thread's state keeps an instrumented allocator from recording there.
         os::unless_stuck(|| local::muted(|| with_control(work)))
     };
-    finished.ok_or_else(|| {
-        HAS_STOOD_STILL.store(std::process::id(), Relaxed);
-        format!(
-            "writing the results has stood still for {} s, and is given up; `omnitrace report` writes what is missing",
-            os::STANDSTILL.as_secs()
-        )
+    finished.map_err(|why| {
+        let what = match why {
+            Unfinished::Panicked => "has met an internal error".into(),
+            Unfinished::StoodStill => {
+                HAS_STOOD_STILL.store(std::process::id(), Relaxed);
+                format!("has stood still for {} s", os::STANDSTILL.as_secs())
+            }
+        };
+        format!("writing the results {what}, and is given up; `omnitrace report` writes what is missing")
     })
 }
 
@@ -59,7 +60,7 @@ fn forked(child: NewChild) -> bool {
     local::with(|thread| {
         thread.forget_parent();
         CONTROL.reset(child, None);
-        HAS_RECORDED.store(false, Relaxed);
+        IS_RECORDING.store(false, Relaxed);
         os::Worker::forget_parent(child);
         names::forget_parent(child);
         current::forget_parent(child);

@@ -15,11 +15,19 @@ const STEP: Duration = Duration::from_millis(250);
 /// More CPU time than our threads take in that time when they have nothing to do.
 const PROGRESS_NS: u64 = 10_000_000;
 
-/// Runs `work` on a thread of ours and waits for it. Gives nothing if it panics or stands still; it may go on later.
+/// Why work has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unfinished {
+    Panicked,
+    /// It may go on later.
+    StoodStill,
+}
+
+/// Runs `work` on a thread of ours and waits for it.
 ///
-/// The work runs on this thread instead if no other can be had, or if the dynamic loader's lock is held, which it may
-/// need: this thread holds that lock in a library's constructor or destructor.
-pub fn unless_stuck<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> Option<R> {
+/// The work runs on this thread instead if no other has taken it up within one step. That is so when the dynamic
+/// loader's lock is held, which the work may need: this thread holds it in a library's constructor or destructor.
+pub fn unless_stuck<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> Result<R, Unfinished> {
     let shared = Arc::new((Mutex::new(Some(work)), Mutex::new(None)));
     let theirs = shared.clone();
     let on_worker = move || {
@@ -34,10 +42,10 @@ pub fn unless_stuck<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static
     let mut worker = worker.and_then(|worker| worker.join_within(STEP).err());
     let unclaimed = lock(&shared.0).take();
     if let Some(work) = unclaimed {
-        return Some(with_room(work));
+        return Ok(with_room(work));
     }
     let (mut still, mut cpu_ns) = (Duration::ZERO, 0u64);
-    while let Some(running) = worker.filter(|_| still < STANDSTILL) {
+    while let Some(running) = worker.take_if(|_| still < STANDSTILL) {
         worker = running.join_within(STEP).err();
         still += STEP;
         if let Some(now) = worker.as_ref().map(|_| with_room(writers_cpu_ns))
@@ -46,5 +54,20 @@ pub fn unless_stuck<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static
             (still, cpu_ns) = (Duration::ZERO, now);
         }
     }
-    lock(&shared.1).take()
+    lock(&shared.1).take().ok_or(if worker.is_some() { Unfinished::StoodStill } else { Unfinished::Panicked })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{catch_unwind, resume_unwind};
+
+    use super::*;
+
+    #[test]
+    fn a_panic_is_not_taken_for_a_standstill() {
+        assert_eq!(unless_stuck(|| 7), Ok(7));
+        // On a busy machine the work may fall to this thread, and its panic with it.
+        let outcome = catch_unwind(|| unless_stuck::<()>(|| resume_unwind(Box::new(()))));
+        assert_eq!(outcome.unwrap_or(Err(Unfinished::Panicked)), Err(Unfinished::Panicked));
+    }
 }
