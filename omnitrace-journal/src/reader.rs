@@ -45,6 +45,11 @@ impl Journal {
         Ok(Self { path: path.into(), header: Header::read(path)?, opened: None, is_own: true })
     }
 
+    /// Whether the process that recorded it has opened it.
+    pub fn is_own(&self) -> bool {
+        self.is_own
+    }
+
     /// The journal's folder.
     pub fn path(&self) -> &Path {
         &self.path

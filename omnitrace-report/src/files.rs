@@ -36,7 +36,7 @@ impl Report {
         };
         // In a read-only folder the rings are simply read where they are.
         journal.collect_rings().ok();
-        let mut marks = Marks::new(journal.path());
+        let mut marks = Marks::new(journal);
         if marks.may_exist() {
             Self::read(journal).tell(&mut marks);
         }

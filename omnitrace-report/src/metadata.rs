@@ -2,14 +2,35 @@
 //!
 //! The environment is left out on purpose: it often holds secrets, and these files get shared.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use omnitrace_journal::Status;
 use omnitrace_journal::format::VERSION;
-use omnitrace_settings::{ALL, PREFIX};
-use serde_json::{Map, json};
+use omnitrace_settings::{ALL, PREFIX, Setting};
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::Report;
+
+/// Most of the file is the settings. As a tree of JSON values they would be a good part of a short program's exit.
+#[derive(Serialize)]
+struct Metadata<'a> {
+    info: Value,
+    notes: Vec<String>,
+    output: Vec<Cow<'a, str>>,
+    settings: BTreeMap<String, Entry<'a>>,
+    threads: Vec<Value>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    description: &'a str,
+    environ: String,
+    initial: &'a str,
+    value: &'a str,
+}
 
 pub(crate) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let Report { header, replay, settings, .. } = report;
@@ -32,27 +53,22 @@ pub(crate) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     for (key, value) in header.facts.iter().map(|(key, value)| (key, value)).chain(&replay.facts) {
         info[key] = json!(value);
     }
-    let mut values = Map::new();
-    for setting in ALL {
-        let key = format!("{PREFIX}{}", setting.key);
-        let entry = json!({
-            "environ": key,
-            "description": setting.about(),
-            "initial": setting.default,
-            "value": settings.text(setting),
-        });
-        values.insert(key, entry);
-    }
+    let entry = |setting: &Setting| {
+        let environ = format!("{PREFIX}{}", setting.key);
+        let (description, initial) = (setting.about(), setting.default);
+        (environ.clone(), Entry { description, environ, initial, value: settings.text(setting) })
+    };
     let names = report.files.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy()));
     let threads =
         replay.threads.values().map(|it| json!({ "number": it.number, "tid": it.tid, "name": it.name }));
-    let metadata = json!({
-        "info": info,
-        "threads": threads.collect::<Vec<_>>(),
-        "notes": report.notes(),
-        "output": names.collect::<Vec<_>>(),
-        "settings": values,
-    });
-    serde_json::to_writer_pretty(&mut *out, &json!({ "omnitrace": { "metadata": metadata } }))?;
+    let metadata = Metadata {
+        info,
+        notes: report.notes(),
+        output: names.collect(),
+        settings: ALL.iter().map(entry).collect(),
+        threads: threads.collect(),
+    };
+    let file = BTreeMap::from([("omnitrace", BTreeMap::from([("metadata", metadata)]))]);
+    serde_json::to_writer_pretty(&mut *out, &file)?;
     writeln!(out)
 }

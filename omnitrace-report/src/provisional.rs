@@ -7,11 +7,14 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use omnitrace_journal::Journal;
 use omnitrace_journal::format::layout;
 
 /// The marks of one journal.
 pub(crate) struct Marks {
     folder: PathBuf,
+    /// Nobody else writes a journal's files while its own process does.
+    is_first_writer: bool,
     /// What is known now.
     pub knowledge: String,
     /// More may become known.
@@ -19,13 +22,15 @@ pub(crate) struct Marks {
 }
 
 impl Marks {
-    pub fn new(journal: &Path) -> Self {
-        Self { folder: journal.join(layout::PROVISIONAL), knowledge: String::new(), is_provisional: false }
+    pub fn new(journal: &Journal) -> Self {
+        let folder = journal.path().join(layout::PROVISIONAL);
+        let is_first_writer = journal.is_own() && !folder.try_exists().unwrap_or(true);
+        Self { folder, is_first_writer, knowledge: String::new(), is_provisional: false }
     }
 
     /// Whether any file may have a mark.
     pub fn may_exist(&self) -> bool {
-        self.folder.try_exists().unwrap_or(true)
+        !self.is_first_writer && self.folder.try_exists().unwrap_or(true)
     }
 
     fn mark(&self, file: &Path) -> PathBuf {
@@ -34,9 +39,9 @@ impl Marks {
 
     /// Whether the file is missing or outdated.
     pub fn is_due(&self, file: &Path) -> io::Result<bool> {
-        match fs::read(self.mark(file)) {
-            Ok(known) if known != self.knowledge.as_bytes() || !self.is_provisional => Ok(true),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        match (!self.is_first_writer).then(|| fs::read(self.mark(file))) {
+            Some(Ok(known)) if known != self.knowledge.as_bytes() || !self.is_provisional => Ok(true),
+            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error),
             _ => file.try_exists().map(|exists| !exists),
         }
     }
@@ -50,7 +55,9 @@ impl Marks {
             fs::write(self.mark(file), &self.knowledge).ok();
         } else {
             fs::rename(draft, file)?;
-            fs::remove_file(self.mark(file)).and_then(|()| fs::remove_dir(&self.folder)).ok();
+            if !self.is_first_writer {
+                fs::remove_file(self.mark(file)).and_then(|()| fs::remove_dir(&self.folder)).ok();
+            }
         }
         Ok(())
     }

@@ -25,13 +25,15 @@ impl Background {
                 "stacks are not sampled: turn on omnitrace's cargo feature `sampling`, or use `omnitrace run --sample`",
             );
         }
-        let services = Vec::from_iter(SOURCES.iter().flat_map(|source| source.services(settings)));
+        let mut services = Vec::from_iter(SOURCES.iter().flat_map(|source| source.services(settings)));
         let (stop, parker) = (Arc::new(AtomicBool::new(false)), Parker::new());
         let (stopped, wake) = (stop.clone(), parker.unparker().clone());
         let work = move || {
-            let files = local::muted(|| PrivateFiles::start(|work| local::muted(work)));
-            serve(services, &parker, &stopped);
+            let files = PrivateFiles::new(|work| local::muted(work));
+            serve(&mut services, &parker, &stopped);
+            // The end of a recording opens its files in the process's table anyway.
             local::muted(|| drop(files));
+            services.iter_mut().for_each(|service| service.detach());
         };
         let worker = Worker::spawn(c"omnitrace-gauge", work);
         let worker =
@@ -48,7 +50,7 @@ impl Background {
     }
 }
 
-fn serve(mut services: Vec<Box<dyn Service>>, parker: &Parker, stop: &AtomicBool) {
+fn serve(services: &mut [Box<dyn Service>], parker: &Parker, stop: &AtomicBool) {
     let (start, mut dues) = (Instant::now(), vec![Duration::ZERO; services.len()]);
     loop {
         // Services with one period keep one moment, and so share a wake-up.
@@ -60,7 +62,7 @@ fn serve(mut services: Vec<Box<dyn Service>>, parker: &Parker, stop: &AtomicBool
         let Some(next) = dues.iter().min() else { return };
         Worker::resting(|| parker.park_timeout(next.saturating_sub(start.elapsed())));
         if stop.load(SeqCst) {
-            return services.iter_mut().for_each(|service| service.detach());
+            return;
         }
     }
 }

@@ -83,7 +83,8 @@ impl Source for ProcessGauges {
             let (mut tracks, memory) = (Tracks::new(about), memory.clone());
             Box::new(move || read(&memory).into_iter().for_each(|value| tracks.set(track, value as f64)))
         };
-        let frequency = CpuFrequency { cpus: settings.sampling_cpus.clone(), pace: Pace::new(500) };
+        let frequency =
+            CpuFrequency { cpus: settings.sampling_cpus.clone(), pace: Pace::new(500), is_first_turn: true };
         let frequency = settings.cpu_freq_enabled.then(|| reader(frequency));
         let gauges = SIMPLE.into_iter().map(simple).chain(frequency).chain([reader(ThreadCounters)]);
         Polling::of(settings, gauges.collect())
@@ -93,6 +94,8 @@ impl Source for ProcessGauges {
 struct CpuFrequency {
     cpus: Ranges,
     pace: Pace,
+    /// It is left out, so that a short run needs no thread to open files for it.
+    is_first_turn: bool,
 }
 
 impl CpuFrequency {
@@ -128,7 +131,7 @@ impl Gauge for CpuFrequency {
 
     fn read(&mut self, tracks: &mut Tracks) {
         let mut readings = Vec::new();
-        if self.pace.is_due() {
+        if !std::mem::take(&mut self.is_first_turn) && self.pace.is_due() {
             os::with_private_files(|| self.pace.run(|| readings = Self::now(&self.cpus)));
         }
         for (cpu, mhz) in readings {

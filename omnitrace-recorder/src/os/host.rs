@@ -5,7 +5,7 @@ use std::mem::zeroed;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use super::sanitizers::{hide_accesses, hide_allocations};
+use super::sanitizers::{checks_leaks_or_races, hide};
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: libc::c_int, old: *mut libc::c_int) -> libc::c_int;
@@ -23,11 +23,10 @@ pub fn protect_host<R>(work: impl FnOnce() -> R) -> Option<R> {
     let errno = unsafe { libc::__errno_location() };
     // SAFETY: as above.
     let (before, outer) = (unsafe { *errno }, OUR_WORK.replace(true));
-    hide_allocations(true);
-    hide_accesses(true);
+    let is_checked = checks_leaks_or_races();
+    is_checked.then(|| hide(true));
     let result = catch_unwind(AssertUnwindSafe(work)).ok();
-    hide_accesses(false);
-    hide_allocations(false);
+    is_checked.then(|| hide(false));
     OUR_WORK.set(outer);
     // SAFETY: as above.
     unsafe { *errno = before };

@@ -1,16 +1,13 @@
 //! Time that nobody else wants.
 
-use std::fs::File;
 use std::io;
 use std::mem::zeroed;
-use std::os::unix::fs::FileExt;
 
-use super::descriptor::Descriptor;
+use super::reading::KernelFile;
 
 /// Tells a thread whether there is a core to spare.
-#[derive(Debug)]
 pub struct IdleTime {
-    load: Descriptor,
+    load: KernelFile,
     cores: usize,
 }
 
@@ -23,17 +20,13 @@ impl IdleTime {
             error => return Err(io::Error::from_raw_os_error(error)),
         }
         let cores = std::thread::available_parallelism()?.get();
-        Ok(Self { load: Descriptor::new(File::open("/proc/loadavg")?)?, cores })
+        Ok(Self { load: KernelFile::open("/proc/loadavg"), cores })
     }
 
     /// Whether the machine's runnable threads, this one among them, fit on the cores that the process may use. The priority
     /// alone would not do: such a thread still uses up a container's quota, and may lose its core while it holds a lock.
     pub fn is_there(&self) -> bool {
-        let mut text = [0; 128];
-        let mut runnable = || {
-            let length = self.load.get()?.read_at(&mut text, 0).ok()?;
-            std::str::from_utf8(&text[..length]).ok()?.split([' ', '/']).nth(3)?.parse::<usize>().ok()
-        };
+        let runnable = || self.load.held_text()?.split([' ', '/']).nth(3)?.parse::<usize>().ok();
         self.cores > 1 && runnable().is_some_and(|threads| threads <= self.cores)
     }
 }

@@ -36,18 +36,28 @@ impl Shared {
     }
 }
 
-thread_local! {
-    // Without a destructor, whose registration would take the dynamic loader's lock.
-    static HELPER: RefCell<ManuallyDrop<Option<Arc<Shared>>>> =
-        const { RefCell::new(ManuallyDrop::new(None)) };
+/// Runs the work that it is given.
+type Around = fn(&dyn Fn());
+
+enum Opener {
+    /// This thread opens its own files.
+    Itself,
+    /// No file has been asked for yet.
+    Unstarted(Around),
+    Started(Arc<Shared>, Worker),
 }
 
-/// While it lives, the calls of [`with_private_files`] on the thread that made it go to such a thread.
-pub struct PrivateFiles(Option<Worker>, PhantomData<*const ()>);
+thread_local! {
+    // Without a destructor, whose registration would take the dynamic loader's lock.
+    static OPENER: RefCell<ManuallyDrop<Opener>> = const { RefCell::new(ManuallyDrop::new(Opener::Itself)) };
+}
 
-impl PrivateFiles {
-    /// The new thread does its work inside `around`.
-    pub fn start(around: fn(&dyn Fn())) -> Self {
+impl Opener {
+    fn replace(self) -> Self {
+        OPENER.with_borrow_mut(|opener| std::mem::replace(&mut **opener, self))
+    }
+
+    fn start(around: Around) -> Self {
         let shared = Arc::new(Shared(Mutex::new(Job::None), Condvar::new()));
         let jobs = shared.clone();
         let serve = move || {
@@ -58,23 +68,50 @@ impl PrivateFiles {
                 jobs.put(Job::None);
             }
         };
-        let worker = Worker::spawn(c"omnitrace-files", move || around(&serve)).ok();
-        HELPER.with_borrow_mut(|helper| **helper = worker.is_some().then_some(shared));
-        Self(worker, PhantomData)
+        let worker = Worker::spawn(c"omnitrace-files", move || around(&serve));
+        worker.map_or(Self::Itself, |worker| Self::Started(shared, worker))
+    }
+
+    /// Where this thread's jobs go, if to another.
+    fn jobs() -> Option<Arc<Shared>> {
+        let opener = Self::Itself.replace();
+        if let Self::Unstarted(around) = opener {
+            around(&|| _ = Self::start(around).replace());
+        } else {
+            opener.replace();
+        }
+        OPENER.with_borrow(|opener| match &**opener {
+            Self::Started(shared, _) => Some(shared.clone()),
+            _ => None,
+        })
+    }
+}
+
+/// While it lives, the calls of [`with_private_files`] on the thread that made it go to such a thread. The first call
+/// starts that.
+pub struct PrivateFiles(PhantomData<*const ()>);
+
+impl PrivateFiles {
+    /// The new thread is started inside `around`, and does its work there.
+    pub fn new(around: Around) -> Self {
+        Opener::Unstarted(around).replace();
+        Self(PhantomData)
     }
 }
 
 impl Drop for PrivateFiles {
     fn drop(&mut self) {
-        HELPER.with_borrow_mut(|helper| helper.take()).inspect(|shared| shared.put(Job::Quit));
-        self.0.take().into_iter().for_each(Worker::join);
+        if let Opener::Started(shared, worker) = Opener::Itself.replace() {
+            shared.put(Job::Quit);
+            worker.join();
+        }
     }
 }
 
 /// Runs work that opens files and closes them again. It may run on another thread, so it records nothing and uses no
 /// descriptor that it has not opened.
 pub fn with_private_files<R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    let Some(shared) = HELPER.with_borrow(|helper| Option::clone(helper)) else { return work() };
+    let Some(shared) = Opener::jobs() else { return work() };
     let (mut work, mut result) = (Some(work), None);
     let job: &mut (dyn FnMut() + Send) =
         &mut || result = work.take().map(|it| catch_unwind(AssertUnwindSafe(it)));

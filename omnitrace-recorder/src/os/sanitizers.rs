@@ -43,12 +43,30 @@ pub(super) fn has_other_allocator() -> bool {
     ![0, libc::malloc as *const () as usize].contains(&weak!("__libc_malloc"))
 }
 
-/// Keeps what this thread allocates out of the host's leak check, or stops that. Calls nest.
+/// Whether there is anything to hide our work from.
+#[inline]
+pub(super) fn checks_leaks_or_races() -> bool {
+    weak!("__lsan_disable") | weak!("AnnotateIgnoreWritesBegin") != 0
+}
+
+/// Keeps what this thread does from both checks, or stops that. Calls nest.
+#[cold]
+#[inline(never)]
+pub(super) fn hide(hide: bool) {
+    if hide {
+        hide_allocations(true);
+    }
+    hide_accesses(hide);
+    if !hide {
+        hide_allocations(false);
+    }
+}
+
+/// Keeps what this thread allocates out of the host's leak check, or stops that.
 ///
 /// Our names live for ever, and a forked child cannot free what its parent's threads had. Our own sanitized builds
 /// are checked like any program.
-#[inline]
-pub(super) fn hide_allocations(hide: bool) {
+fn hide_allocations(hide: bool) {
     let address = if hide { weak!("__lsan_disable") } else { weak!("__lsan_enable") };
     // SAFETY: both take no arguments.
     let function = unsafe { std::mem::transmute::<usize, Option<extern "C" fn()>>(address) };
@@ -56,8 +74,7 @@ pub(super) fn hide_allocations(hide: bool) {
 }
 
 /// The same for the host's race check. It sees our calls to the C library, but not what orders them.
-#[inline]
-pub(super) fn hide_accesses(hide: bool) {
+fn hide_accesses(hide: bool) {
     type Annotation = extern "C" fn(file: *const libc::c_char, line: libc::c_int);
     let address = if hide { weak!("AnnotateIgnoreWritesBegin") } else { weak!("AnnotateIgnoreWritesEnd") };
     // SAFETY: both have this type. To ThreadSanitizer they stand for reads too.
