@@ -137,7 +137,11 @@ impl Stack {
 
     /// How many regions are around this one, if it is still open.
     pub fn find_token(&self, token: Token) -> Option<usize> {
-        self.open().binary_search_by_key(&(token.0 >> flag::BITS), |open| open.token.0 >> flag::BITS).ok()
+        let (open, serial) = (self.open(), |token: Token| token.0 >> flag::BITS);
+        if serial(open.last()?.token) == serial(token) {
+            return Some(open.len() - 1);
+        }
+        open.binary_search_by_key(&serial(token), |open| serial(open.token)).ok()
     }
 
     /// The same for the innermost region of this name. A name past the limit was not kept, and matches any.

@@ -51,6 +51,8 @@ pub struct Thread {
     /// The ring says whose it is. A thread that only sets counters is in no report.
     announced: bool,
     paused: bool,
+    /// The quick forms apply to whatever passes the filter.
+    quick_if_wanted: bool,
     /// The stack came through a fork, and belongs to the child's first recording.
     forked: bool,
     /// A hook has seen the thread, and so perhaps before Rust's runtime has.
@@ -75,6 +77,7 @@ impl Thread {
             current: None,
             announced: false,
             paused: false,
+            quick_if_wanted: false,
             forked: false,
             hooked: false,
             number: None,
@@ -152,9 +155,11 @@ impl Thread {
             && self.shadow.is_none()
             && !self.is_wanted_for_work()
             && self.current.as_ref().is_some_and(|Current { recording, policy, .. }| {
-                recording.clock == Clock::Counter && !policy.filters() && policy.bundle.is_empty()
+                recording.clock == Clock::Counter && policy.bundle.is_empty()
             });
-        self.quick = if plain && !self.is_paused() && self.stack.excess == 0 { self.seen } else { NEVER };
+        self.quick_if_wanted = plain && !self.is_paused() && self.stack.excess == 0;
+        let filters = self.current.as_ref().is_some_and(|current| current.policy.filters());
+        self.quick = if self.quick_if_wanted && !filters { self.seen } else { NEVER };
     }
 
     pub fn is_paused(&self) -> bool {
@@ -211,7 +216,17 @@ impl Thread {
         }
     }
 
+    #[inline]
     pub fn begin(&mut self, name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
+        let token = match self.quick_if_wanted && attachments.is_empty() {
+            true if self.passes_filter(name) => self.begin_quickly(name),
+            true => self.stack.push(name, || Some(false)),
+            false => None,
+        };
+        token.unwrap_or_else(|| self.begin_any(name, attachments, with_bundle))
+    }
+
+    fn begin_any(&mut self, name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
         if !self.stack.has_room() && os::protect_host(|| self.stack.grow()) != Some(true) {
             tallies::count(Tally::REGIONS_PAST_LIMIT);
             self.set_excess(self.stack.excess + 1);
@@ -231,7 +246,15 @@ impl Thread {
     }
 
     /// Ends a guard's region, unless something else has.
+    #[inline]
     pub fn end_token(&mut self, token: Token, attachments: &[u64]) {
+        let is_plain = self.quick_if_wanted && attachments.is_empty();
+        if !is_plain || self.end_quickly(|top| top.token == token).is_none() {
+            self.end_any_token(token, attachments);
+        }
+    }
+
+    fn end_any_token(&mut self, token: Token, attachments: &[u64]) {
         if token == stack::PAST_LIMIT {
             self.set_excess(self.stack.excess.saturating_sub(1));
         } else if let Some(depth) = self.stack.find_token(token) {
@@ -384,7 +407,7 @@ impl Thread {
     pub fn forget_parent(&mut self) {
         std::mem::forget((std::mem::replace(&mut self.ring, Producer::none()), self.current.take()));
         self.stack.disown();
-        (self.quick, self.seen, self.forked) = (NEVER, NEVER, true);
+        (self.quick, self.quick_if_wanted, self.seen, self.forked) = (NEVER, false, NEVER, true);
     }
 
     pub(crate) fn leave(&mut self) {
@@ -395,7 +418,7 @@ impl Thread {
         (self.announced, self.measuring, self.shadow) = (false, Measuring::new(), None);
         self.functions = FunctionTable::new();
         (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
-        (self.quick, self.seen) = (NEVER, NEVER);
+        (self.quick, self.quick_if_wanted, self.seen) = (NEVER, false, NEVER);
     }
 }
 
