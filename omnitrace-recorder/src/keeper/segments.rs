@@ -15,8 +15,11 @@ use super::folding::Folding;
 use crate::cover::Cover;
 use crate::os::KeptFile;
 
-/// A full journal holds this many segments, and one more while that one is being folded.
+/// A full journal holds at least this many segments, and one more while that one is being folded.
 const SEGMENTS: u64 = 16;
+/// The end of a timeline is known only at the exit, which waits while the trace of the last two segments is written.
+/// This weight is that of 2 million plain regions.
+const LAST_SEGMENT_BYTES: u64 = 32 << 20;
 /// Without a trace, segments only wait to be folded. At this size a fold is done while they are in the cache.
 const PROFILE_SEGMENT_BYTES: u64 = 4 << 20;
 
@@ -45,12 +48,15 @@ struct Retention {
 
 impl Retention {
     fn new(settings: &Settings) -> Self {
-        let size =
-            (settings.perfetto_buffer_size_kb.0 as u64 * 1024 / (SEGMENTS + 1)).max(chunk::BYTES as u64);
+        let limit = settings.perfetto_buffer_size_kb.0 as u64 * 1024;
+        let size_of_each = |segments: u64| (limit / (segments + 1)).max(chunk::BYTES as u64);
+        let size = size_of_each(SEGMENTS);
         let (size, head, tail, form) = match settings.perfetto_fill_policy {
             _ if !settings.writes_trace() => (size.min(PROFILE_SEGMENT_BYTES), 0, 0, Form::Condensed),
-            // The end is known only at the exit, which has to wait while its trace is written.
-            FillPolicy::Discard => (size, SEGMENTS - 2, 1, Form::Both),
+            FillPolicy::Discard => {
+                let segments = (limit / LAST_SEGMENT_BYTES).max(SEGMENTS);
+                (size_of_each(segments), segments - 2, 1, Form::Both)
+            }
             FillPolicy::RingBuffer => (size, 0, SEGMENTS - 1, Form::Both),
         };
         Self { size, head, tail, late_form: if shape(settings).node_per_call { Form::Whole } else { form } }
@@ -58,7 +64,7 @@ impl Retention {
 
     /// Replay of the first segments starts as soon as the limit is in sight, so that no thread waits for it.
     fn is_folding_due(&self, segment: u64) -> bool {
-        segment + 3 >= self.head + self.tail
+        5 * segment >= 4 * (self.head + self.tail)
     }
 }
 

@@ -166,7 +166,8 @@ fn long_runs() -> Vec<Row> {
             Some(300.0),
         ),
         plain("Long: its journal and trace", long, |it| it[0].1.bytes / 1e9, "GB", None),
-        memory("Long: added peak memory, 2 threads, 500 million regions", 500 * MILLION, &[]),
+        memory("Long: added peak memory, 2 threads, 100 million regions", 100 * MILLION, &[]),
+        memory("Long: added peak memory, 2 threads, 1,000 million regions", 1000 * MILLION, &[]),
         plain(
             "Long: 99.99th percentile of a call, against the bare one",
             Case { regions: 3 * MILLION, ..crowd },
