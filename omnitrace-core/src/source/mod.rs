@@ -3,6 +3,8 @@
 //! To add one, write a module that implements [`Source`], and name it in [`SOURCES`].
 
 mod components;
+#[cfg(test)]
+mod example;
 #[cfg(feature = "sampling")]
 pub mod functions;
 #[cfg(feature = "gpu")]
