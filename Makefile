@@ -78,7 +78,9 @@ stress: stage $(VENV)/ready
 bench: stage
 	$(CARGO) build --locked --release --manifest-path benches/Cargo.toml --workspace
 	$(if $(AGAINST),BASELINE=$$(benches/baseline "$(AGAINST)") || exit; export BASELINE;) \
-		target/release/overhead $(ROWS); status=$$?; target/release/analysis $(ROWS) && exit $$status
+		target/release/overhead $(ROWS); status=$$?; target/release/analysis $(ROWS) || status=1; \
+		$(if $(filter corpus,$(or $(ROWS),corpus)),(cd tests && python3 -m corpus.bench ../target/stage) || status=1;) \
+		exit $$status
 
 $(VENV)/ready: tests/requirements.txt
 target/zig/ready: packaging/requirements.txt

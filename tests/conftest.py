@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("readers", "recording", "tools")
 
+from recorded_waits import Waits  # noqa: E402
 from recording import Recording, environment  # noqa: E402
 from tools import COMPILERS, ROOT, STRICT, TARGET, call, need  # noqa: E402
 
@@ -95,6 +96,11 @@ def answers(build):
 def tool(omnitrace, record):
     """Runs the command `omnitrace`."""
     return lambda *words, **options: record(omnitrace, *words, **options)
+
+
+@pytest.fixture
+def waits(rust):
+    return lambda recording: Waits(call([rust / "examples/waits", recording.folder]), recording)
 
 
 @pytest.fixture

@@ -198,7 +198,7 @@ def test_the_html_report_zooms_searches_and_sorts_offline(ranks, answers, record
     assert seen == [page.url]
 
 
-@pytest.mark.parametrize("command", [["report"], ["critical-path"], ["diff", "empty"]])
+@pytest.mark.parametrize("command", [["report"], ["explain"], ["critical-path"], ["diff", "empty"]])
 def test_a_missing_empty_or_foreign_folder(tool, tmp_path, command):
     (tmp_path / "empty").mkdir()
     for name, cause in [

@@ -1,7 +1,7 @@
 """Components, bundles and gauges, against known answers."""
 
 import pytest
-from tools import TARGET, cargo
+from tools import TARGET, cargo, skip
 
 MIB = 1 << 20
 
@@ -83,6 +83,32 @@ def test_papi_names_and_slips(build, record):
         assert (
             (tick.args.get(label, 0) > 0) == (f"Thread {label} [{tick.tid}] (S)" in trace.counters) == works
         )
+
+
+def test_perf_events_by_name_and_by_number(build, tool):
+    events = ["cpu-clock", "minor-faults", "software/config=2/", "software/config=0x5,name=../Soft/"]
+    run = tool("run", "-C", *events, "--", build("tests/c/touches.c"), timemory_components="cpu_clock")
+    trace = run.trace()
+    touches, sleeps = trace.one("touches").args, trace.one("sleeps").args
+    assert sleeps["cpu_clock"] > 0.15 and "is no perf event" not in run.stderr
+    if "perf_cpu_clock is not measured: " in run.stderr:
+        skip("needs the right to call perf_event_open")
+    assert sleeps["perf_cpu_clock"] < 0.1 < touches["perf_cpu_clock"]
+    for label in ("minor_faults", "software_config_2", "soft"):
+        assert 1000 <= touches[label] < 1500 and sleeps[label] < 1000 and run.files(f"{label}-*.txt")
+
+
+def test_what_is_no_event_or_cannot_be_counted_is_said_once(build, tool):
+    events = ["peak_rss", "absent/event=1/", "software/config=2,name=trip_count/", "r01c4"]
+    run = tool("run", "-C", *events, "--", build("tests/c/contract.c"), "outer_pop")
+    for said in [
+        "peak_rss is no perf event",
+        "absent_event_1 is not measured: ",
+        "a component has that name",
+    ]:
+        assert run.stderr.count(said) == 1
+    raw = set() if "r01c4 is not measured: " in run.stderr else {"r01c4"}
+    assert run.trace().slices[0].args.keys() == {"peak_rss"} | raw
 
 
 def test_gauges_follow_their_settings(build, record):

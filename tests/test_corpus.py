@@ -1,10 +1,13 @@
 """The programs with a planted cause, in tests/corpus."""
 
-from pathlib import Path
+import json
+import shutil
 
+import pytest
 from corpus.bundle import compile_all
 from corpus.cases import CASES, FOLDER
-from tools import need, skip
+from corpus.findings import STORED, explain, fault_of_first, fault_of_twin, unpack
+from tools import call, need, need_libomp
 
 
 def test_the_corpus_is_varied_and_the_manifest_has_all_of_it():
@@ -22,7 +25,35 @@ def test_every_program_builds_without_a_warning(prefix, tmp_path):
         "pkg-config": "pkg-config",
     }.items():
         need(program, package)
-    if not list(Path("/usr/lib").glob("llvm-*/lib/libomp.so")):
-        skip("needs the system package libomp-dev")
-    compile_all(prefix, tmp_path)
+    need_libomp()
+    compile_all(prefix, tmp_path, 4)
     assert {it.name for it in tmp_path.iterdir()} == {case.name for case in CASES}
+
+
+@pytest.fixture(scope="module")
+def journals(tmp_path_factory):
+    return unpack(STORED, tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_the_first_finding_is_the_planted_cause_and_the_twin_lacks_it(case, journals, omnitrace):
+    planted, twin = (explain(omnitrace, journals / case.name / it) for it in ("planted", "fixed"))
+    assert (fault_of_first(case, planted), fault_of_twin(case, twin)) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "case", [it for it in CASES if it.ranks and it.kind != "shared_core"], ids=lambda case: case.name
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_hosts_whose_clocks_are_apart_and_drift_give_the_same_answer(case, sign, journals, tool, rust, tmp_path):
+    def answer():
+        explained = json.loads(tool("explain", "out", "--format=json").stdout)
+        found = [(it["kind"], it["region"], it["rank"], it["thread"]) for it in explained["findings"]]
+        return (found, explained["notes"]), explained["findings"][0]["saving_ns"]
+
+    shutil.copytree(journals / case.name / "planted", tmp_path / "out")
+    wanted, saving_ns = answer()
+    clocks = [(25, 50), (-25, -50), (25, -50), (-25, 50)]
+    for journal, (ahead_ms, ppm) in zip(sorted(tmp_path.glob("out/journal-?")), clocks, strict=False):
+        call([rust / "examples/rehost", journal, journal.name, sign * ahead_ms, sign * ppm])
+    assert answer() == (wanted, pytest.approx(saving_ns, rel=0.01))

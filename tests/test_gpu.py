@@ -238,7 +238,7 @@ def make_devices(root):
 def test_the_real_rocm_smi_gives_four_gauges(vendors, omnitrace, record, tmp_path):
     make_devices(tmp_path / "class")
     inside = in_namespace("mount --bind class /sys/class && mount -t tmpfs none /dev/shm")
-    run = record(*inside, omnitrace, "run", "-D", "--", "sleep", 0.3, **libraries())
+    run = record(*inside, omnitrace, "run", "-D", "--", "sleep", 0.5, **libraries())
     trace = run.trace()
     wanted = {
         "Busy": (40, "%"),
@@ -257,7 +257,7 @@ def test_the_real_rocm_smi_gives_four_gauges(vendors, omnitrace, record, tmp_pat
     }
 
     chosen = ["--gpus", 1, "--rocm-smi-metrics", "power", "--output-prefix", "one-"]
-    trace = record(*inside, omnitrace, "run", "-D", *chosen, "--", "sleep", 0.1, **libraries()).trace(
+    trace = record(*inside, omnitrace, "run", "-D", *chosen, "--", "sleep", 0.5, **libraries()).trace(
         "one-*.proto"
     )
     assert [name for name in trace.counters if "GPU" in name] == ["GPU Power [1] (S)"]

@@ -121,9 +121,12 @@ def test_mpi_is_recorded_after_an_error_handler_has_left_a_call(run, tmp_path):
     assert (counts["MPI_Send"], counts["MPI_Barrier"]) == (2, 2)
 
 
-def test_a_hung_gauge_does_not_hold_up_the_exit(rust, record):
+def test_a_hung_gauge_neither_holds_up_the_exit_nor_is_billed_to_an_open_region(rust, record):
     recording = record(rust / "hung_gauge", enabled="on", process_sampling_freq=100)
-    assert recording.expect({"work": 1}).counters["First reading"] == [1]
+    trace = recording.expect({"work": 1})
+    assert trace.counters["First reading"] == [1]
+    # The gauge is given 4 s.
+    assert 100e6 <= trace.one("work").dur < recording.metadata()["info"]["ELAPSED_NS"] - 3.9e9
     assert "a gauge or a GPU driver does not answer" in recording.stderr
 
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 import tomllib
+import re
 from collections import Counter
 
 import pytest
@@ -33,12 +34,17 @@ FEATURES = {
 def results(run):
     """Everything that a run printed and recorded, apart from times, ids and the machine's gauges."""
     found = {"stdout": run.stdout.splitlines()}
+
+    def as_released(path):
+        """Release 1.0 gave every parallel region one name."""
+        return re.sub(r"omp parallel in [^>]*[^> ]", "ompt_parallel", path)
+
     for file in run.files("**/*.proto"):
         trace = Trace(file)
         for it in trace.slices:
             it.args.pop("source_location_iid", None)
         described = (
-            (it.path, it.category, bool(it.tid), *sorted(it.args.items(), key=str)) for it in trace.slices
+            (as_released(it.path), it.category, bool(it.tid), *sorted(it.args.items(), key=str)) for it in trace.slices
         )
         found[file.relative_to(run.folder)] = {
             "slices": Counter(described),
@@ -51,7 +57,8 @@ def results(run):
             },
         }
     for file in run.files("**/*wall_clock.json"):
-        found[file.relative_to(run.folder)] = Profile(file, "wall_clock").counts()
+        counts = Profile(file, "wall_clock").counts()
+        found[file.relative_to(run.folder)] = {as_released(path): count for path, count in counts.items()}
     return found
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 from launchers import mpirun
 from recording import environment
-from tools import ROOT, STRICT, call, need, skip
+from tools import ROOT, STRICT, call, need, need_libomp, skip
 
 HERE = ROOT / "tests/transparency"
 SWITCHES = {
@@ -111,8 +111,7 @@ class Programs:
         return self.lammps(mpirun("openmpi", 2))
 
     def openmp(self):
-        if not list(Path("/usr/lib").glob("llvm-*/lib/libomp.so")):
-            skip("needs the system package libomp-dev")
+        need_libomp()
         return Program([self.compiled("../c/openmp.c", "-fopenmp", compiler="clang")], prints="299\n")
 
     def inherited(self):

@@ -4,11 +4,10 @@ import os
 import re
 import shutil
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from launchers import MPIRUN, mpirun
-from tools import ROOT, STRICT, call, need, skip
+from tools import ROOT, STRICT, call, need, need_libomp, skip
 
 
 @pytest.fixture
@@ -177,16 +176,15 @@ def test_lammps_computes_the_same_on_four_named_ranks(omnitrace, record):
 
 def test_openmp(run, tmp_path):
     need("clang", "clang")
-    if not list(Path("/usr/lib").glob("llvm-*/lib/libomp.so")):
-        skip("needs the system package libomp-dev")
+    need_libomp()
     call(["clang", "-fopenmp", *STRICT, ROOT / "tests/c/openmp.c", "-o", tmp_path / "openmp"])
     recording = run("--", "./openmp")
-    counts = Counter(it.name[5:] for it in recording.trace().slices if it.category == "ompt")
-    each = dict.fromkeys(
-        ["implicit_task", "work_loop", "sync_region_barrier_explicit", "sync_region_barrier_implicit"], 6
-    )
-    assert counts == each | {"parallel": 2, "work_single_executor": 2} and recording.stdout == "299\n" * 2
-    assert recording.profile().counts()["ompt_parallel > ompt_implicit_task > ompt_work_loop"] == 2
+    counts = Counter(it.name for it in recording.trace().slices if it.category == "ompt")
+    (parallel,) = [it for it in counts if re.fullmatch(r"omp parallel in main \(openmp\+0x\w+\)", it)]
+    inside = ["ompt_work_loop", "ompt_sync_region_barrier_explicit", "ompt_sync_region_barrier_implicit"]
+    assert counts == dict.fromkeys([parallel, *inside], 6) | {"ompt_work_single_executor": 2}
+    assert recording.stdout == "299\n" * 2
+    assert recording.profile().counts()[f"{parallel} > ompt_work_loop"] == 6
 
 
 @pytest.fixture

@@ -26,6 +26,11 @@ def need(program, package):
         skip(f"needs {program}, from the system package {package}")
 
 
+def need_libomp():
+    if not list(Path("/usr/lib").glob("llvm-*/lib/libomp.so")):
+        skip("needs the system package libomp-dev")
+
+
 def in_namespace(mounts):
     """What to put before a command so that it runs after these mounts, which nobody else sees."""
     if not shutil.which("unshare") or subprocess.run(["unshare", "-Urm", "true"]).returncode:

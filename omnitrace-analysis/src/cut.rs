@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::filter::{Filter, Window};
 use crate::run::{Process, Run};
+use crate::stream::Correction;
 
 enum Slice {
     Hidden,
@@ -28,6 +29,7 @@ pub struct Cut<'a, T> {
     filter: &'a Filter,
     window: Window,
     process: &'a Process,
+    correction: Correction,
     verdicts: FxHashMap<u32, bool>,
     ring: (u32, Ring),
     others: FxHashMap<u32, Ring>,
@@ -40,9 +42,24 @@ pub fn distinct_id(id: u32, process: &Process) -> u32 {
 
 impl<'a, T: Timeline> Cut<'a, T> {
     /// For a replay of this process of the run.
-    pub fn new(inner: T, filter: &'a Filter, run: &Run, process: &'a Process) -> Self {
+    pub fn new(
+        inner: T,
+        filter: &'a Filter,
+        run: &Run,
+        process: &'a Process,
+        correction: Correction,
+    ) -> Self {
         let (verdicts, ring, others) = Default::default();
-        Self { inner, filter, window: filter.window(run, process), process, verdicts, ring, others }
+        Self {
+            inner,
+            filter,
+            window: filter.window(run, process),
+            process,
+            correction,
+            verdicts,
+            ring,
+            others,
+        }
     }
 
     fn wants(&mut self, event: &Event<'_>) -> bool {
@@ -50,7 +67,7 @@ impl<'a, T: Timeline> Cut<'a, T> {
     }
 
     fn time(&self, ns: u64) -> u64 {
-        ns.max(self.window.0).min(self.window.1).wrapping_add(self.process.shift_ns)
+        self.correction.apply(ns.max(self.window.0).min(self.window.1).wrapping_add(self.process.shift_ns))
     }
 
     fn moved<'e>(&self, event: Event<'e>) -> Event<'e> {

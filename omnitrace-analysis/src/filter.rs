@@ -42,7 +42,7 @@ impl Filter {
     }
 
     /// Whether it leaves out anything but whole processes.
-    pub(crate) fn is_excerpt(&self) -> bool {
+    pub fn is_excerpt(&self) -> bool {
         self.has_window() || self.threads.is_some() || self.name.is_some() || !self.categories.is_empty()
     }
 

@@ -6,24 +6,34 @@
 //! - [`merged`] adds the processes' profiles up to one call tree. It is exact even where the timeline was cut, and
 //!   [`diff`] compares such trees.
 //! - [`stream`] puts the timelines of all threads and processes into one order, with each wait as a typed event that
-//!   names its cause. [`critical_path`] follows those.
+//!   names its cause. [`critical_path`] follows those, and the [`findings`] and the [`efficiency`] build on it.
 //!
 //! This crate is internal to `omnitrace`. What programs may rely on is `omnitrace::reader`.
 
 #![forbid(unsafe_code)]
 
+mod activity;
+mod arrows;
 pub mod critical_path;
 mod cut;
 pub mod diff;
+pub mod efficiency;
 mod error;
 mod filter;
+pub mod findings;
 pub mod merged;
+pub mod mpi_calls;
+mod outline;
+mod parallel;
 pub mod plots;
 mod run;
 mod sorter;
 pub mod stream;
+mod timelines;
 
+pub use arrows::{Arrows, WithArrows};
 pub use cut::{Cut, distinct_id};
 pub use error::Error;
 pub use filter::Filter;
 pub use run::{Process, Run, Runs};
+pub use timelines::Timelines;

@@ -3,6 +3,7 @@
 mod avail;
 mod critical_path;
 mod diff;
+mod explain;
 mod filter;
 mod formats;
 mod progress;
@@ -10,6 +11,7 @@ mod report;
 mod run;
 mod settings;
 mod stderr;
+mod verdict;
 
 use std::ffi::OsString;
 use std::io;
@@ -25,6 +27,7 @@ use crate::stderr::say;
 #[command(name = "omnitrace", bin_name = "omnitrace", version)]
 enum Command {
     Report(report::Options),
+    Explain(explain::Options),
     Diff(diff::Options),
     CriticalPath(critical_path::Options),
     Avail(avail::Options),
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
         Some(matches) => run::run(matches),
         None => match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
             Command::Report(options) => report::run(&options),
+            Command::Explain(options) => explain::run(&options),
             Command::Diff(options) => diff::run(&options),
             Command::CriticalPath(options) => critical_path::run(&options),
             Command::Avail(options) => avail::run(&options),

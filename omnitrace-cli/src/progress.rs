@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use omnitrace_analysis::{Process, Run};
+use omnitrace_analysis::{Process, Run, Timelines, critical_path};
 
 /// Counts the processes of a run.
 pub fn bar(run: &Run) -> Result<ProgressBar> {
@@ -20,4 +20,12 @@ pub fn each(run: &Run, mut visit: impl FnMut(&Process) -> Result<()>) -> Result<
     let outcome = run.processes.iter().try_for_each(|process| (bar.inc(1), visit(process)).1);
     bar.finish_and_clear();
     outcome
+}
+
+/// Reads what the critical path of a run needs.
+pub fn timelines(run: &Run) -> Result<Timelines<'_>> {
+    let bar = bar(run)?;
+    let timelines = Timelines::read(run, critical_path::needs, || bar.inc(1));
+    bar.finish_and_clear();
+    Ok(timelines?)
 }

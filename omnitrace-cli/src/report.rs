@@ -12,6 +12,7 @@ use omnitrace_settings::local_time;
 
 use crate::formats::{self, Format, deliver, html};
 use crate::stderr::say;
+use crate::verdict::Evidence;
 use crate::{filter, progress};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -70,6 +71,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let (filter, output) = (options.filter.filter()?, options.output.as_deref());
     let chosen = options.format.or(output.map(Format::of));
     let format = chosen.unwrap_or(Format::Text);
+    let recorded = run.processes.len();
     filter.narrow(&mut run)?;
     if matches!(format, Format::Perfetto | Format::Pprof) && output.is_none() && io::stdout().is_terminal() {
         bail!("this format is binary; name a file with -o");
@@ -80,7 +82,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let mut remarks = Vec::from_iter(older.iter().map(mention));
     if run.hosts > 1 {
         remarks.push(format!(
-            "{} hosts are aligned by their time of day, and only as well as their clocks agree",
+            "{} hosts are aligned by their time of day, and by their MPI messages where they have any",
             run.hosts
         ));
     }
@@ -89,6 +91,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     } else {
         let (mut merged, mut ranks, mut plots) =
             (Merged::new(&filter, options.flat), Ranks::new(run.processes.len()), Vec::new());
+        let mut evidence = Evidence::default();
+        let has_verdict =
+            matches!(format, Format::Text | Format::Html) && !filter.is_excerpt() && !filter.sampled;
         // Files come first, so that a closed pipe cannot stop their recovery.
         progress::each(&run, |process| {
             let mut written = chosen.is_none().then(|| Report::write(&process.journal));
@@ -106,6 +111,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             if format == Format::Json {
                 ranks.add(&report, &profile)?;
             }
+            if has_verdict {
+                evidence.add(&report, &profile);
+            }
             merged.add(process.label(), &report, &profile);
             if filter.has_window() && report.replay.gap.is_some() {
                 merged.note("a window leaves out whatever the timeline has not kept".into(), None);
@@ -115,6 +123,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             }
             Ok(())
         })?;
+        let is_whole = has_verdict && run.processes.len() == recorded;
+        let verdict = evidence.judge(&run, is_whole, &options.folder, &mut remarks);
         let top = options.top.unwrap_or(if format == Format::Html { html::MOST_PATHS } else { usize::MAX });
         let shown = merged.shown(options.sort.into(), top);
         match format {
@@ -126,8 +136,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             Format::Csv => formats::csv::write(out, &merged, &shown),
             Format::Folded => Ok(formats::folded::write(out, &merged, &shown)?),
             Format::Pprof => Ok(formats::pprof::write(out, &merged, &shown)?),
-            Format::Html => Ok(html::write(out, &merged, &shown, &plots)?),
-            Format::Text | Format::Perfetto => Ok(formats::text::write(out, &merged, &shown)?),
+            Format::Html => Ok(html::write(out, &merged, &shown, &plots, verdict.json())?),
+            Format::Text | Format::Perfetto => {
+                formats::text::write(out, &merged, &shown)?;
+                Ok(verdict.write(out, &options.folder)?)
+            }
         })?;
     }
     remarks.iter().chain(&failures).for_each(say);

@@ -158,7 +158,7 @@ extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {
 extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
     let append = |thread: &mut Thread| {
         let wanted = match kind {
-            Kind::FACT => true,
+            Kind::FACT | Kind::SCHEDULING | Kind::IDLE => true,
             // Work is reported long after its launch, which is when a pause counted.
             Kind::WORK => thread.passes_filter(name.name()),
             Kind::LAUNCH | Kind::SAMPLE => !thread.is_paused(),

@@ -20,7 +20,8 @@ pub fn function(symbol: &str) -> String {
     {
         return rust;
     }
-    let symbol = symbol.split(['.', '@']).next().unwrap_or(symbol);
+    // The functions that Clang outlines for OpenMP start with a dot.
+    let symbol = symbol.split(['.', '@']).find(|it| !it.is_empty()).unwrap_or(symbol);
     let fortran = || {
         let (module, procedure) = symbol.strip_prefix("__")?.split_once("_MOD_")?;
         Some(format!("{module}::{procedure}"))
@@ -45,6 +46,7 @@ mod tests {
             ("_ZN3app4GridIdE4stepEi.constprop.0", "app::Grid<double>::step"),
             ("__heat_MOD_sweep", "heat::sweep"),
             ("f.isra.0", "f"),
+            (".omp_outlined..27", "omp_outlined"),
         ] {
             assert_eq!(super::function(symbol), name);
         }

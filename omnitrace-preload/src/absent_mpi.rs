@@ -38,12 +38,13 @@ unsafe extern "C" fn finds_nothing(_: *mut c_void, name: *const c_char) -> *mut 
     unsafe { real_dlsym(libc::RTLD_NEXT, name) }
 }
 
-/// Whether a C string starts with `MPI_` or `PMPI_`.
+/// Whether a C string starts with `MPI_` or `MPIX_`, perhaps after a `P`.
 unsafe fn is_mpi(name: *const c_char) -> bool {
     // SAFETY: each byte is read only if those before it are not NUL.
     unsafe {
         let name = name.cast::<u8>().add(usize::from(*name as u8 == b'P'));
-        *name == b'M' && *name.add(1) == b'P' && *name.add(2) == b'I' && *name.add(3) == b'_'
+        let is_mpi = *name == b'M' && *name.add(1) == b'P' && *name.add(2) == b'I';
+        is_mpi && *name.add(3 + usize::from(*name.add(3) == b'X')) == b'_'
     }
 }
 

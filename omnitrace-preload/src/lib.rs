@@ -14,6 +14,7 @@ mod next;
 mod region;
 mod stacks;
 mod threads;
+mod waits;
 
 use omnitrace_core::foreign::{self, Order};
 
@@ -25,9 +26,11 @@ static CONSTRUCTOR: extern "C" fn() = {
             let settings = foreign::settings();
             stacks::start(settings.use_sampling);
             region::choose(&settings);
+            mpi::turn_on(settings.use_mpip);
             absent_mpi::clear_weak_references();
             kokkos::give_way();
             loading::has_new_runtime();
+            waits::start(&settings);
             foreign::order(Order::Loaded);
             threads::start(settings.trace_thread_join);
         });

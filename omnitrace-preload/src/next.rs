@@ -18,6 +18,14 @@ impl Next {
         Self(name, AtomicUsize::new(0))
     }
 
+    /// The text ends in NUL.
+    pub const fn named(text: &'static str) -> Self {
+        match CStr::from_bytes_with_nul(text.as_bytes()) {
+            Ok(name) => Self::new(name),
+            Err(_) => panic!("the name lacks its NUL"),
+        }
+    }
+
     /// Its address; 0 if no library has it.
     #[inline]
     pub fn address(&self) -> usize {
@@ -29,9 +37,24 @@ impl Next {
 
     #[cold]
     fn find(&self) -> usize {
-        let address = find(self.0);
+        let address = newer_condition(self.0, find(self.0));
         self.1.store(address, Relaxed);
         address
+    }
+}
+
+/// Before glibc 2.36, `RTLD_NEXT` finds the condition variables of 2002, which x86-64 still has.
+fn newer_condition(name: &CStr, found: usize) -> usize {
+    // SAFETY: the names end in NUL.
+    let versioned =
+        |version: &CStr| unsafe { libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), version.as_ptr()) }.addr();
+    let has_two = cfg!(target_arch = "x86_64")
+        && name.to_bytes().starts_with(b"pthread_cond_")
+        && name != c"pthread_cond_clockwait";
+    if has_two && found == versioned(c"GLIBC_2.2.5") {
+        std::hint::black_box(versioned(c"GLIBC_2.3.2"))
+    } else {
+        found
     }
 }
 
@@ -63,16 +86,19 @@ fn find_in_plugins(symbol: &CStr) -> usize {
     names.iter().find_map(look).unwrap_or(0)
 }
 
+/// The base and the path of the object that holds an address.
+pub fn object_of(address: usize) -> Option<(usize, &'static CStr)> {
+    // SAFETY: the pointer is to a local value, and all zeros are valid for it. The loader's names are C strings.
+    unsafe {
+        let mut object: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(std::ptr::without_provenance(address), &mut object);
+        (!object.dli_fname.is_null()).then(|| (object.dli_fbase.addr(), CStr::from_ptr(object.dli_fname)))
+    }
+}
+
 /// Whether an address is in this library.
 pub fn is_ours(address: usize) -> bool {
-    let base = |address: usize| {
-        // SAFETY: the pointer is to a local value, and all zeros are valid for it.
-        unsafe {
-            let mut object: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(std::ptr::without_provenance(address), &mut object);
-            object.dli_fbase
-        }
-    };
+    let base = |address| object_of(address).map(|(base, _)| base);
     base(address) == base(is_ours as *const () as usize)
 }
 
@@ -112,4 +138,20 @@ pub fn for_each_library(mut visit: impl FnMut(&CStr)) {
             visit(unsafe { CStr::from_ptr(object.dlpi_name) });
         }
     });
+}
+
+/// The addresses from an object's first segment to its last.
+pub fn extent(object: &libc::dl_phdr_info) -> std::ops::Range<usize> {
+    // SAFETY: the loader describes a mapped object.
+    let segments = unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+    let loaded = || segments.iter().filter(|it| it.p_type == libc::PT_LOAD);
+    let address = |offset: Option<u64>| object.dlpi_addr.wrapping_add(offset.unwrap_or(0)) as usize;
+    address(loaded().map(|it| it.p_vaddr).min())..address(loaded().map(|it| it.p_vaddr + it.p_memsz).max())
+}
+
+/// The last part of an object's path.
+pub fn file_name(object: &libc::dl_phdr_info) -> &[u8] {
+    // SAFETY: the loader's names are C strings.
+    let path = (!object.dlpi_name.is_null()).then(|| unsafe { CStr::from_ptr(object.dlpi_name) });
+    path.unwrap_or_default().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
 }

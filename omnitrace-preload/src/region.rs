@@ -13,27 +13,36 @@ pub struct Group {
     on: AtomicBool,
 }
 
-pub static MPI: Group = Group::new("mpi");
 pub static THREADS: Group = Group::new("pthread");
 pub static BARRIERS: Group = Group::new("pthread");
 pub static MUTEXES: Group = Group::new("pthread");
 pub static RW_LOCKS: Group = Group::new("pthread");
 pub static SPIN_LOCKS: Group = Group::new("pthread");
+pub static WAITS: Group = Group::new("pthread");
 
 impl Group {
     const fn new(category: &'static str) -> Self {
         Self { category, on: AtomicBool::new(false) }
     }
+
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        self.on.load(Relaxed)
+    }
+
+    pub fn turn_off(&self) {
+        self.on.store(false, Relaxed);
+    }
 }
 
 pub fn choose(settings: &Settings) {
     for (group, on) in [
-        (&MPI, settings.use_mpip),
         (&THREADS, settings.trace_thread_join),
         (&BARRIERS, settings.trace_thread_barriers),
         (&MUTEXES, settings.trace_thread_locks),
         (&RW_LOCKS, settings.trace_thread_rw_locks),
         (&SPIN_LOCKS, settings.trace_thread_spin_locks),
+        (&WAITS, settings.trace_thread_waits != Some(false)),
     ] {
         group.on.store(on, Relaxed);
     }
@@ -50,7 +59,7 @@ impl Site {
     /// Its name, if it is to be recorded now. The calls that we make ourselves are not.
     #[inline]
     pub fn name(&self) -> Option<Handle> {
-        let wanted = self.0.on.load(Relaxed) && !foreign::is_our_work();
+        let wanted = self.0.is_on() && !foreign::is_our_work();
         let name = || self.2.get_or(|| ranges::name(self.0.category.as_bytes(), self.1.as_bytes()));
         (wanted && foreign::protect_host(foreign::is_listening) == Some(true)).then(name)?
     }

@@ -1,4 +1,4 @@
-//! Threads: their creation and their joins, each with a flow, and their barriers and locks.
+//! Threads: their creation and their joins, each with a flow.
 
 use std::ffi::{c_int, c_void};
 use std::mem::{transmute, zeroed};
@@ -6,11 +6,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::{pthread_attr_t, pthread_t};
-use omnitrace_core::foreign::{self, Attachments, Token, Value};
+use omnitrace_core::foreign::{self, Attachments, Handle, Kind, Token, Value, for_each_object, push_fact};
+use omnitrace_journal::format::fact::Fact;
+use omnitrace_journal::format::name::UNTRACED_OPENMP;
 
-use crate::next::{Next, is_ours, real_dlsym};
-use crate::region::{self, BARRIERS, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, THREADS};
-use crate::stacks;
+use crate::next::{Next, extent, file_name, is_ours, real_dlsym};
+use crate::region::{self, Site, THREADS};
+use crate::{mpi, stacks, waits};
 
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 
@@ -23,6 +25,8 @@ struct Start {
     argument: *mut c_void,
     /// None if the creation was not recorded.
     flow: Option<u64>,
+    /// MPI has made it, so its waits are not the program's.
+    serves_mpi: bool,
 }
 
 /// Another wrapper of `pthread_create` calls ours, and may hold a lock meanwhile, as LLVM's sanitizers do. A recording
@@ -66,11 +70,13 @@ unsafe extern "C" fn pthread_create(
         let roomier = stacks::with_margin(attributes);
         let attributes = roomier.as_ref().map_or(attributes, std::ptr::from_ref);
         let name = (!IS_WRAPPED.load(Relaxed) || foreign::is_decided()).then(|| SITE.name()).flatten();
+        name.inspect(|_| _ = foreign::protect_host(|| prepare(routine)));
         if name.is_none() && !stacks::is_sampling() || foreign::sanitizers::must_start_threads() {
             return create(thread, attributes, routine, argument);
         }
         let id = name.map(|_| foreign::new_id());
-        let start = Box::into_raw(Box::new(Start { routine, argument, flow: id }));
+        let start =
+            Box::into_raw(Box::new(Start { routine, argument, flow: id, serves_mpi: mpi::is_in_call() }));
         let begin = |(name, id)| foreign::begin_with(name, &flow(Value::Flow(id)));
         let token = name.zip(id).map_or(Token::NONE, begin);
         let error = create(thread, attributes, run, start.cast());
@@ -82,16 +88,27 @@ unsafe extern "C" fn pthread_create(
     }
 }
 
+/// On a thread of the program's that is about to create one.
+fn prepare(routine: Routine) {
+    waits::look_at_libraries();
+    waits::admit_thread();
+    let mut is_gcc_s = false;
+    for_each_object(|it| {
+        is_gcc_s |= extent(it).contains(&(routine as usize)) && file_name(it).starts_with(b"libgomp")
+    });
+    is_gcc_s.then(|| foreign::note(UNTRACED_OPENMP, "libgomp"));
+}
+
 unsafe extern "C-unwind" fn run(start: *mut c_void) -> *mut c_void {
     static SITE: Site = Site::new(&THREADS, "thread start");
     /// Its destructor sees the end of a thread that does not return.
     static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
     // SAFETY: `pthread_create` made the box for this thread, and the rest is the program's.
     unsafe {
-        let Start { routine, argument, flow } = *Box::from_raw(start.cast());
+        let Start { routine, argument, flow, serves_mpi } = *Box::from_raw(start.cast());
         foreign::protect_host(stacks::provide);
         let Some(flow) = flow else { return routine(argument) };
-        SITE.name().inspect(|&name| foreign::mark_flow(name, Value::FlowEnd(flow)));
+        SITE.name().inspect(|&name| started(name, flow, serves_mpi));
         let mut key = 0;
         let key = *KEY.get_or_init(|| (libc::pthread_key_create(&mut key, Some(ends)) == 0).then_some(key));
         key.map(|key| libc::pthread_setspecific(key, std::ptr::dangling()));
@@ -100,6 +117,15 @@ unsafe extern "C-unwind" fn run(start: *mut c_void) -> *mut c_void {
         ends(std::ptr::null_mut());
         result
     }
+}
+
+fn started(name: Handle, flow: u64, serves_mpi: bool) {
+    let mut attachments = Attachments::default();
+    attachments.push(0, Value::FlowEnd(flow));
+    if !serves_mpi {
+        push_fact(&mut attachments, Fact::Started { tid: waits::admit_thread() });
+    }
+    foreign::event(Kind::MARK, name, attachments.words());
 }
 
 extern "C" fn ends(_: *mut c_void) {
@@ -114,7 +140,11 @@ extern "C" fn ends(_: *mut c_void) {
         }
         (state == libc::PTHREAD_CREATE_JOINABLE).then(|| libc::pthread_self())
     });
-    joinable.flatten().inspect(|&thread| foreign::mark_flow(name, Value::Flow(flow_to_joiner(thread))));
+    match joinable.flatten() {
+        Some(thread) => _ = foreign::mark_flow(name, Value::Flow(flow_to_joiner(thread))),
+        // The mark alone says for how long the thread was at work.
+        None => _ = foreign::event(Kind::MARK, name, &[]),
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -132,28 +162,4 @@ unsafe extern "C-unwind" fn pthread_join(thread: pthread_t, result: *mut *mut c_
     }
     region::end(token, &[]);
     error
-}
-
-macro_rules! waits {
-    ($($function:ident $name:literal in $group:ident;)+) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C-unwind" fn $function(object: *mut c_void) -> c_int {
-            type Wait = unsafe extern "C-unwind" fn(*mut c_void) -> c_int;
-            static NEXT: Next = Next::new($name);
-            static SITE: Site = Site::new(&$group, stringify!($function));
-            let token = SITE.begin();
-            // SAFETY: this is its type, and the argument is the program's.
-            let result = unsafe { transmute::<usize, Wait>(NEXT.address())(object) };
-            region::end(token, &[]);
-            result
-        }
-    )+};
-}
-
-waits! {
-    pthread_barrier_wait c"pthread_barrier_wait" in BARRIERS;
-    pthread_mutex_lock c"pthread_mutex_lock" in MUTEXES;
-    pthread_rwlock_rdlock c"pthread_rwlock_rdlock" in RW_LOCKS;
-    pthread_rwlock_wrlock c"pthread_rwlock_wrlock" in RW_LOCKS;
-    pthread_spin_lock c"pthread_spin_lock" in SPIN_LOCKS;
 }

@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use crate::abi::Token;
-use crate::function_table::{Function, rarely};
+use crate::function_table::{Entering, Function, rarely};
 use crate::local::Local;
 use crate::names::Name;
 use crate::thread::{RECENT, Thread};
@@ -95,16 +95,16 @@ pub unsafe fn end_c(local: &Local, text: *const u8) -> Option<()> {
     )
 }
 
-/// Begins the region of a call of the function at this address, or passes over one that is not recorded.
+/// Begins the region of a call of a function, or passes over one that is not recorded.
 #[inline(always)]
-pub fn enter_function(local: &Local, address: usize) -> Option<()> {
+pub fn enter_function(local: &Local, entering: Entering) -> Option<()> {
     local.quickly(
         #[inline(always)]
-        |thread| match thread.functions.slot(address)? {
-            Function { countdown: countdown @ 1.., name: Some(name), .. } => {
-                *countdown -= 1;
-                let name = *name;
-                thread.begin_quickly(name).map(drop)
+        |thread| match thread.functions.slot(entering.function)? {
+            function @ &mut Function { countdown: 1.., name: Some(name), .. } => {
+                function.countdown -= 1;
+                let bytes = function.frame_bytes_at(entering.place)?;
+                thread.begin_call_quickly(name, entering.stack_pointer, bytes)
             }
             function => {
                 rarely();
@@ -114,7 +114,7 @@ pub fn enter_function(local: &Local, address: usize) -> Option<()> {
     )
 }
 
-/// The same for its return.
+/// The same for the return of the function at this address.
 #[inline(always)]
 pub fn exit_function(local: &Local, address: usize) -> Option<()> {
     local.quickly(

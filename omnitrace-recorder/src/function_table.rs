@@ -4,6 +4,17 @@
 
 use std::ptr::NonNull;
 
+/// One call of the hook that a function calls as it is entered.
+#[derive(Clone, Copy)]
+pub struct Entering {
+    /// The function's address.
+    pub function: usize,
+    /// Where the hook returns to. That is in another function if this one was inlined there.
+    pub place: usize,
+    /// The stack pointer at that place.
+    pub stack_pointer: usize,
+}
+
 /// `N` is its name.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -18,10 +29,17 @@ pub struct Function<N> {
     /// Open calls from the one that is being timed inwards.
     pub timed_depth: u32,
     pub timings: u32,
-    /// The sum of the timed calls' ends, less their begins.
+    /// The sum of the timed calls' durations, and the begin of the one that is being timed.
     pub timed_ns: u64,
+    pub timed_from_ns: u64,
+    /// The nearest [`Entering::place`] after its address so far. No other can be the start of its own code.
+    pub first_place: usize,
+    /// The size of its frame there; 0 if it has none of its own.
+    pub frame_bytes: u32,
     pub off: bool,
 }
+
+const _: () = assert!(size_of::<Function<&u8>>() == 64);
 
 impl<N> Function<N> {
     pub const NONE: Self = Self {
@@ -32,8 +50,20 @@ impl<N> Function<N> {
         timed_depth: 0,
         timings: 0,
         timed_ns: 0,
+        timed_from_ns: 0,
+        first_place: usize::MAX,
+        frame_bytes: 0,
         off: false,
     };
+
+    /// The size of this call's frame, which is 0 if it was inlined. Nothing if that has yet to be measured.
+    #[inline(always)]
+    pub fn frame_bytes_at(&self, place: usize) -> Option<usize> {
+        if place == self.first_place {
+            return Some(self.frame_bytes as usize);
+        }
+        (!(self.address..self.first_place).contains(&place)).then_some(0)
+    }
 }
 
 /// An open-addressed table that is never more than half full.

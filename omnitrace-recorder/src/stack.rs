@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use omnitrace_journal::format::name::{OTHER, TEXT_LIMIT};
 
 use crate::abi::Token;
+use crate::function_table::rarely;
 use crate::names::{self, Name};
 
 /// The most regions that can be open on a thread.
@@ -31,10 +32,33 @@ pub const PAST_LIMIT: Token = Token(flag::MASK);
 pub struct Open {
     pub token: Token,
     pub name: &'static Name,
+    /// Only the call of a function writes these: its token once more, and where its frame ends on the thread's stack.
+    call: Token,
+    frame_end: usize,
+}
+
+impl Open {
+    /// For a region that is not known to end with a frame.
+    pub const NO_FRAME: usize = usize::MAX;
+
+    #[inline(always)]
+    pub fn frame_end(&self) -> usize {
+        if (self.call.0 ^ self.token.0) <= flag::MASK { self.frame_end } else { Self::NO_FRAME }
+    }
+
+    /// Whether its frame ends above this address.
+    #[inline(always)]
+    pub fn reaches_above(&self, address: usize) -> bool {
+        self.frame_end > address || {
+            rarely();
+            self.frame_end() > address
+        }
+    }
 }
 
 /// Lies below the outermost region, so that there is always a top. No call's token or flags match it.
-static FLOOR: Open = Open { token: Token::NONE, name: &names::NONE };
+static FLOOR: Open =
+    Open { token: Token::NONE, name: &names::NONE, call: Token::NONE, frame_end: Open::NO_FRAME };
 
 #[repr(C)]
 pub struct Stack {
@@ -87,10 +111,41 @@ impl Stack {
         let token = Token(if recorded { self.serial } else { self.serial & !flag::RECORDED });
         // SAFETY: there is room, so the next place is one of `places`.
         unsafe {
-            below.add(1).cast_mut().write(Open { token, name });
+            let open = &mut *below.add(1).cast_mut();
+            (open.token, open.name) = (token, name);
             self.top = below.add(1);
         }
         Some(token)
+    }
+
+    /// The innermost region, or else the floor.
+    #[inline(always)]
+    pub fn top(&self) -> &Open {
+        // SAFETY: `top` always points to a value.
+        unsafe { &*self.top }
+    }
+
+    /// [`Self::push`] for the call of a function, whose frame ends here.
+    #[inline(always)]
+    pub fn push_call(
+        &mut self,
+        name: &'static Name,
+        frame_end: usize,
+        begin: impl FnOnce() -> Option<bool>,
+    ) -> Option<()> {
+        let token = self.push(name, begin)?;
+        // SAFETY: the top is now one of `places`.
+        let open = unsafe { &mut *self.top.cast_mut() };
+        (open.call, open.frame_end) = (token, frame_end);
+        Some(())
+    }
+
+    /// The same for a region that is open already.
+    pub fn make_call(&mut self, token: Token, frame_end: usize) {
+        if let Some(depth) = self.find_token(token) {
+            let open = &mut self.open_mut()[depth];
+            (open.call, open.frame_end) = (token, frame_end);
+        }
     }
 
     /// Removes the innermost region if it is recorded, has no other flag, and `end` agrees.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use omnitrace_journal::format::attachment::Attachments;
 use omnitrace_journal::format::codec;
-use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT};
+use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT, Scheduled};
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_journal::replay;
 use smallvec::SmallVec;
@@ -94,6 +94,21 @@ impl Thread {
     #[inline(always)]
     pub fn begin_quickly(&mut self, name: &'static Name) -> Option<Token> {
         self.stack.push(name, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
+    }
+
+    /// The same for the call of a function, which has a frame of so many bytes or else was inlined. It declines if the
+    /// innermost region may be a call that was left without its hook.
+    #[inline(always)]
+    pub fn begin_call_quickly(
+        &mut self,
+        name: &'static Name,
+        stack_pointer: usize,
+        bytes: usize,
+    ) -> Option<()> {
+        let (top, end) = (self.stack.top(), stack_pointer + bytes);
+        let end = top.reaches_above(end).then(|| if bytes > 0 { end } else { top.frame_end() })?;
+        self.stack
+            .push_call(name, end, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
     }
 
     /// Ends the innermost region if it `matches`.
@@ -243,6 +258,25 @@ impl Thread {
             os::protect_host(|| self.measuring.start(depth, &current.policy.bundle, name.text()));
         }
         token
+    }
+
+    /// Begins the call of a function, whose frame ends here.
+    pub fn begin_call(&mut self, name: &'static Name, frame_end: usize) {
+        let token = self.begin(name, &[], true);
+        self.stack.make_call(token, frame_end);
+    }
+
+    /// Where the frame of the innermost region ends, if that is a call; else `usize::MAX`.
+    pub fn innermost_frame_end(&self) -> usize {
+        self.stack.top().frame_end()
+    }
+
+    pub fn end_innermost(&mut self) {
+        self.end_at(self.stack.depth().saturating_sub(1), &[]);
+    }
+
+    pub fn is_inside(&self, name: &Name) -> bool {
+        self.stack.find_id(name.id).is_some()
     }
 
     /// Ends a guard's region, unless something else has.
@@ -412,6 +446,9 @@ impl Thread {
 
     pub(crate) fn leave(&mut self) {
         if self.has_recording() && self.announced {
+            let (tid, cpu_ns) = (os::tid(), os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID));
+            let scheduled = Scheduled { tid: tid.into(), cpu_ns, runnable_ns: 0 };
+            self.append(Kind::SCHEDULING, 0, &[&scheduled.words()[..], &os::cpu_mask(tid)].concat());
             self.append(Kind::THREAD_END, 0, &codec::to_words(&os::thread_name()));
         }
         self.stack.clear();

@@ -59,9 +59,12 @@ impl SymbolTable {
 
     /// The name of the function that holds this address.
     pub fn function(&self, address: u64) -> Option<String> {
-        let (start, size, name) =
-            self.functions[..self.functions.partition_point(|it| it.0 <= address)].last()?;
-        (address - start < *size).then(|| demangle::function(name))
+        self.symbol(address).map(|(_, _, name)| demangle::function(name))
+    }
+
+    fn symbol(&self, address: u64) -> Option<&(u64, u64, Box<str>)> {
+        let before = &self.functions[..self.functions.partition_point(|it| it.0 <= address)];
+        before.last().filter(|(start, size, _)| address - start < *size)
     }
 }
 
@@ -95,11 +98,27 @@ impl Seek for Watched {
 }
 
 /// A file with its debug information, which knows what was inlined.
-pub(crate) struct Module(SymbolTable, Option<addr2line::Loader>);
+pub struct Module(SymbolTable, Option<addr2line::Loader>);
 
 impl Module {
+    /// Reads whichever build is there.
+    pub fn read(path: &Path) -> Option<Self> {
+        Some(Self(SymbolTable::read(path)?, addr2line::Loader::new(path).ok()))
+    }
+
+    /// The source file and the line of the instruction at this address.
+    pub fn line(&self, address: u64) -> Option<(String, u32)> {
+        let location = self.1.as_ref()?.find_location(address).ok()??;
+        Some((location.file?.into(), location.line.filter(|&line| line != 0)?))
+    }
+
+    /// The symbol and the size of the function that starts at this address.
+    pub fn function_at(&self, address: u64) -> Option<(&str, u64)> {
+        self.0.symbol(address).filter(|it| it.0 == address).map(|(_, size, name)| (&**name, *size))
+    }
+
     /// Fails if the file is gone, cannot be read just now, or is another build by now.
-    pub fn open(path: &Path, build_id: &str) -> io::Result<Self> {
+    pub(crate) fn open(path: &Path, build_id: &str) -> io::Result<Self> {
         let table = SymbolTable::with_debug_file(path)?;
         if table.build_id != build_id {
             return Err(io::Error::other("it is another build by now"));

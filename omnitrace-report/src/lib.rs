@@ -33,7 +33,7 @@ mod units;
 pub use content::{Content, content};
 pub use early::EarlyTrace;
 #[cfg(feature = "symbols")]
-pub use elf::{SymbolTable, build_id};
+pub use elf::{Module, SymbolTable, build_id};
 pub use escaped::Escaped;
 pub use find::{Found, find};
 pub use json::Ranks;

@@ -59,8 +59,15 @@ pub(crate) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         (environ.clone(), Entry { description, environ, initial, value: settings.text(setting) })
     };
     let names = report.files.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy()));
-    let threads =
-        replay.threads.values().map(|it| json!({ "number": it.number, "tid": it.tid, "name": it.name }));
+    let threads = replay.threads.values().map(|it| {
+        let mut thread = json!({ "number": it.number, "tid": it.tid, "name": it.name });
+        if let Some(scheduling) = replay.scheduling_of(it.number) {
+            thread["cpus"] = json!(ranges(scheduling.cpus()));
+            thread["cpu_ns"] = json!(scheduling.cpu_ns);
+            thread["runnable_ns"] = json!(scheduling.runnable_ns);
+        }
+        thread
+    });
     let metadata = Metadata {
         info,
         notes: report.notes(),
@@ -71,4 +78,13 @@ pub(crate) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let file = BTreeMap::from([("omnitrace", BTreeMap::from([("metadata", metadata)]))]);
     serde_json::to_writer_pretty(&mut *out, &file)?;
     writeln!(out)
+}
+
+/// As the kernel lists CPUs: `0-3,8`.
+fn ranges(cpus: &[u32]) -> String {
+    let range = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    Vec::from_iter(cpus.chunk_by(|&a, &b| a.wrapping_add(1) == b).map(range)).join(",")
 }

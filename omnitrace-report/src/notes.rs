@@ -1,6 +1,6 @@
 //! What a reader of the reports must know: whatever is missing, cut or incomplete.
 
-use omnitrace_journal::format::name::THROTTLED;
+use omnitrace_journal::format::name::{THROTTLED, UNTRACED_OPENMP};
 use omnitrace_journal::format::outage::Outage;
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_journal::replay::Thread;
@@ -96,6 +96,13 @@ impl Report {
             .chain(self.count_notes())
             .chain(self.throttled())
             .chain(self.waited())
+            .chain(self.untraced_openmp())
+    }
+
+    fn untraced_openmp(&self) -> Option<Note> {
+        let text = "OpenMP's regions are missing, since GCC's runtime tells tools nothing; \
+                    run the program on LLVM's, with LD_PRELOAD=libomp.so.5";
+        self.replay.facts.contains_key(UNTRACED_OPENMP).then(|| (None, text.into()))
     }
 
     /// A time of the monotonic clock, as the time since the start.

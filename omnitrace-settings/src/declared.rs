@@ -173,6 +173,8 @@ settings! {
         trace_thread_rw_locks: bool = "TRACE_THREAD_RW_LOCKS", "off";
         /// The same for spin locks.
         trace_thread_spin_locks: bool = "TRACE_THREAD_SPIN_LOCKS", "off";
+        /// Record the waits for locks, condition variables, semaphores and futexes that block, and who ended them. Unset: unless the executable has its own allocator or recorder.
+        trace_thread_waits: Option<bool> = "TRACE_THREAD_WAITS", "";
     }
     "Config files" {
         /// The files to read, separated by `:` or `;`. Unset: `~/.omnitrace.cfg` and `~/.omnitrace.json`.

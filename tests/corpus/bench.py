@@ -2,29 +2,27 @@
 
 Usage: python -m corpus.bench INSTALLATION [ARCHIVE.tar.xz]
 
-Without an archive it records the cases, or takes the stored journals if this machine has too few cores.
+Without an archive it records the cases.
 """
 
-import os
 import sys
 import tempfile
 from pathlib import Path
 
 from .bundle import compile_all
-from .cases import CASES
+from .cases import CASES, workers_here
 from .findings import STORED, explain, fault_of_first, fault_of_twin, unpack
-from .record import CORES_OF_A_CASE, VARIANTS, record_all
+from .record import VARIANTS, Recorder
 
 TOLERANCE = 0.1
 
 
 def recorded(installation: Path, scratch: Path) -> Path:
-    if len(os.sched_getaffinity(0)) < CORES_OF_A_CASE:
-        print(f"\nThe corpus needs {CORES_OF_A_CASE} cores, so these are its stored journals.")
-        return STORED
     (scratch / "bin").mkdir()
-    compile_all(installation, scratch / "bin")
-    record_all(scratch, installation, scratch / STORED.name, CASES)
+    compile_all(installation, scratch / "bin", workers_here())
+    recorder = Recorder(scratch, installation, scratch, workers_here())
+    recorder.record(CASES)
+    recorder.pack(scratch / STORED.name)
     return scratch / STORED.name
 
 

@@ -1,6 +1,6 @@
 """Builds the programs into a folder that also runs on a machine without MPI or compilers.
 
-Usage: python -m corpus.bundle INSTALLATION FOLDER
+Usage: python -m corpus.bundle INSTALLATION FOLDER WORKERS
 """
 
 import re
@@ -23,12 +23,13 @@ def output_of(*command: str | Path) -> str:
     ).stdout
 
 
-def compile_case(case: Case, installation: Path, folder: Path) -> None:
+def compile_case(case: Case, installation: Path, folder: Path, workers: int) -> None:
     common: list[str | Path] = ["-o", folder / case.name, case.source]
     if case.source.endswith(".rs"):
-        output_of("rustc", "--edition=2024", "-O", "-Dwarnings", "-Cstrip=debuginfo", *common)
+        output_of("env", f"WORKERS={workers}", "rustc", "--edition=2024", "-O", "-Dwarnings", "-Cstrip=debuginfo", *common)
         return
     common += [
+        f"-DWORKERS={workers}",
         "-O2",
         "-g",
         "-Wall",
@@ -49,16 +50,17 @@ def compile_case(case: Case, installation: Path, folder: Path) -> None:
         output_of("cc", *common)
 
 
-def compile_all(installation: Path, folder: Path) -> None:
+def compile_all(installation: Path, folder: Path, workers: int) -> None:
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda case: compile_case(case, installation, folder), CASES))
+        list(pool.map(lambda case: compile_case(case, installation, folder, workers), CASES))
 
 
-def bundle(installation: Path, folder: Path) -> None:
+def bundle(installation: Path, folder: Path, workers: int) -> None:
     programs, libraries = folder / "bin", folder / "lib"
     for it in (programs, libraries, folder / "corpus"):
         it.mkdir(parents=True, exist_ok=True)
-    compile_all(installation, programs)
+    compile_all(installation, programs, workers)
+    (folder / "workers").write_text(str(workers))
     for name in LAUNCHER:
         shutil.copy(shutil.which(name) or sys.exit(f"needs {name}, from the system package mpich"), programs)
     for name, path in set(re.findall(r"(\S+) => (/\S+)", output_of("ldd", *programs.iterdir()))):
@@ -66,9 +68,10 @@ def bundle(installation: Path, folder: Path) -> None:
             shutil.copy(path, libraries / name)
     for script in ("__init__.py", "cases.py", "record.py"):
         shutil.copy(FOLDER / script, folder / "corpus")
+    shutil.copytree(FOLDER / "programs", folder / "corpus/programs", dirs_exist_ok=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
-    bundle(*(Path(word).resolve() for word in sys.argv[1:]))
+    bundle(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), int(sys.argv[3]))

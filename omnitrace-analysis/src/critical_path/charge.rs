@@ -1,103 +1,164 @@
-//! Cuts the path's legs into pieces, each of which belongs to one region: the innermost that was open.
+//! Replays a process beside the path's legs, and charges each moment to the innermost region that was open.
+//!
+//! Regions far outnumber waits, and each thread's are in order as they are. So they never go through the stream.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use omnitrace_journal::format::attachment::{self, Value};
+use omnitrace_journal::format::fact::Fact;
+use omnitrace_journal::format::record::Sample;
+use omnitrace_journal::replay::{Ending, Event, Names, Thread, Timeline};
+use omnitrace_report::Symbols;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use super::walk::{Leg, Owner};
+use super::lane::{Column, Lane, Pieces};
+use super::legs::{Legs, Owner};
+use super::waits::Waits;
 use crate::Error;
-use crate::sorter::{Merge, Sorted};
-use crate::stream::{Kind, NameId, Names, Stream, ThreadId};
+use crate::activity::{Activity, Place, Role, is_outlined, telling_frame};
+use crate::stream::ThreadId;
+use crate::timelines::Timelines;
 
-/// What a piece of the path is charged to.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Account {
-    Named(NameId),
-    NoRegion,
-    Device,
+/// The times of one process.
+pub struct Charged {
+    pub activities: FxHashMap<Place, Activity>,
+    pub threads: Vec<ChargedThread>,
 }
 
-impl Account {
-    pub fn text(self, names: &Names) -> &str {
-        match self {
-            Self::Named(name) => &names[name].text,
-            Self::NoRegion => "(no region)",
-            Self::Device => "(waiting for the device)",
-        }
-    }
+pub struct ChargedThread {
+    pub id: ThreadId,
+    pub life: Range<u64>,
+    pub times: Vec<(Column, Place, u64)>,
 }
 
-/// Gives each piece with its begin and its end, in order.
 pub fn charge(
-    stream: &Stream,
-    legs: &Sorted<Leg>,
-    piece: impl FnMut(Account, u64, u64),
-) -> Result<(), Error> {
-    let mut follower = Follower { legs: legs.read()?, leg: None, open: FxHashMap::default(), piece };
-    follower.next_leg()?;
-    for event in stream.events()? {
-        let event = event?;
-        let (Kind::Region { thread, .. } | Kind::ThreadEnd { thread }) = event.kind else { continue };
-        let thread = ThreadId { process: event.process, thread };
-        follower.advance(event.ns, Some(thread))?;
-        if let Kind::Region { depth, .. } = event.kind {
-            let open = follower.open.entry(thread).or_default();
-            open.truncate(depth as usize);
-            open.push((event.name, event.end_ns()));
-        } else {
-            follower.open.remove(&thread);
+    timelines: &Timelines<'_>,
+    waits: &Waits,
+    legs: &Legs,
+    process: u32,
+    pieces: Option<&mut Pieces>,
+) -> Result<Charged, Error> {
+    let (journal, time) =
+        (&timelines.run.processes[process as usize].journal, &timelines.outlines[process as usize].time);
+    let (lanes, by_thread, by_ring, ring, current, roles) = Default::default();
+    let mut charger =
+        Charger { timelines, waits, legs, process, pieces, lanes, by_thread, by_ring, ring, current, roles };
+    let main = charger.lane(0);
+    charger.lanes[main].life = Some(time.start..time.start);
+    for owner in legs.keys() {
+        if let Owner::Thread(id) = owner
+            && id.process == process
+        {
+            charger.lane(id.thread);
         }
     }
-    follower.advance(u64::MAX, None)
+    let names = journal.replay(&mut charger).names;
+
+    let (mut symbols, mut activities, mut threads) =
+        (Symbols::open(journal.path()), FxHashMap::default(), Vec::new());
+    for (&thread, &at) in &charger.by_thread {
+        let lane = &mut charger.lanes[at];
+        lane.close(time.end, &mut charger.pieces).map_err(Error::Scratch)?;
+        let times = lane.times(|frame| !is_outlined(&symbols.functions(frame, &names)[0]));
+        for &(_, place, _) in &times {
+            activities.entry(place).or_insert_with(|| place.activity(&names, &mut symbols));
+        }
+        let life = lane.life.clone().unwrap_or_default();
+        threads.push(ChargedThread { id: ThreadId { process, thread }, life, times });
+    }
+    Ok(Charged { activities, threads })
 }
 
-struct Follower<F> {
-    legs: Merge<Leg>,
-    /// What is left of the first leg that is not wholly charged.
-    leg: Option<Leg>,
-    /// The name and the end of each thread's regions, the innermost last. Some may be over.
-    open: FxHashMap<ThreadId, Vec<(NameId, u64)>>,
-    piece: F,
+struct Charger<'a, 'p> {
+    timelines: &'a Timelines<'a>,
+    waits: &'a Waits,
+    legs: &'a Legs,
+    process: u32,
+    pieces: Option<&'p mut Pieces>,
+    lanes: Vec<Lane<'a>>,
+    by_thread: BTreeMap<u32, usize>,
+    by_ring: FxHashMap<u32, usize>,
+    ring: u32,
+    /// The lane of the thread on that ring.
+    current: usize,
+    /// By the id of a name.
+    roles: Vec<Role>,
 }
 
-impl<F: FnMut(Account, u64, u64)> Follower<F> {
-    fn next_leg(&mut self) -> Result<(), Error> {
-        self.leg = self.legs.next().transpose()?.map(|(_, leg)| leg);
-        Ok(())
+impl Charger<'_, '_> {
+    fn lane(&mut self, thread: u32) -> usize {
+        *self.by_thread.entry(thread).or_insert_with(|| {
+            let id = ThreadId { process: self.process, thread };
+            let is_pooled = self.waits.threads.get(&id).is_some_and(|it| it.is_pooled);
+            self.lanes.push(Lane::new(id, is_pooled, self.legs, self.timelines.blind.clone()));
+            self.lanes.len() - 1
+        })
     }
 
-    /// Charges the legs that are over by this time, and what a thread whose regions now change has had of the next.
+    /// A process that still runs has more events by now than the stream has seen.
     #[inline]
-    fn advance(&mut self, ns: u64, changing: Option<ThreadId>) -> Result<(), Error> {
-        while let Some(leg) = self.leg.filter(|leg| leg.to_ns <= ns) {
-            self.cut(leg);
-            self.next_leg()?;
-        }
-        if let Some(leg) =
-            self.leg.filter(|leg| leg.from_ns < ns && Some(leg.owner) == changing.map(Owner::Thread))
-        {
-            self.cut(Leg { to_ns: ns, ..leg });
-            self.leg = Some(Leg { from_ns: ns, ..leg });
-        }
-        Ok(())
+    fn time(&self, ns: u64) -> u64 {
+        self.timelines.time_of(self.process, ns).min(self.timelines.outlines[self.process as usize].time.end)
     }
 
-    fn cut(&mut self, Leg { owner, mut from_ns, to_ns }: Leg) {
-        let mut rest = match owner {
-            Owner::Thread(_) => Account::NoRegion,
-            Owner::Work(name) => Account::Named(name),
-            Owner::Device => Account::Device,
-        };
-        if let Owner::Thread(thread) = owner
-            && let Some(open) = self.open.get_mut(&thread)
-        {
-            while let Some((name, end_ns)) = open.pop_if(|region| region.1 < to_ns) {
-                if end_ns > from_ns {
-                    (self.piece)(Account::Named(name), from_ns, end_ns);
-                    from_ns = end_ns;
+    #[inline]
+    fn role(&mut self, name: u32, names: &Names) -> Role {
+        if self.roles.len() <= name as usize {
+            self.roles.extend((self.roles.len()..names.all().len()).map(|id| Role::of(id as u32, names)));
+        }
+        self.roles.get(name as usize).copied().unwrap_or(Role::Plain)
+    }
+}
+
+impl Timeline for Charger<'_, '_> {
+    fn select(&mut self, ring: u32) {
+        (self.ring, self.current) = (ring, self.by_ring.get(&ring).copied().unwrap_or(0));
+    }
+
+    fn thread(&mut self, thread: &Thread) {
+        self.current = self.lane(thread.number);
+        self.by_ring.insert(self.ring, self.current);
+    }
+
+    #[inline]
+    fn begin(&mut self, event: Event<'_>) {
+        let (ns, role) = (self.time(event.ns), self.role(event.name, event.names));
+        self.lanes[self.current].begin(ns, event.name, role, &mut self.pieces);
+    }
+
+    #[inline]
+    fn end(&mut self, event: Event<'_>, _: Ending) {
+        let ns = self.time(event.ns);
+        if !event.attachments.is_empty() {
+            for (_, value) in attachment::decode(event.attachments) {
+                if let Value::Fact(words) = value
+                    && let Some(Fact::Spun { ns }) = Fact::from_words(words)
+                {
+                    self.lanes[self.current].spun(ns);
                 }
             }
-            rest = open.last().map_or(rest, |region| Account::Named(region.0));
         }
-        (self.piece)(rest, from_ns, to_ns);
+        self.lanes[self.current].end(ns, &mut self.pieces);
+    }
+
+    fn mark(&mut self, event: Event<'_>) {
+        if self.role(event.name, event.names) == Role::Threading {
+            let ns = self.time(event.ns);
+            self.lanes[self.current].call(ns, event.name, &mut self.pieces);
+        }
+    }
+
+    fn sample_in(&mut self, regions: &[u64], sample: &Sample, frames: &[u64], names: &Names) {
+        let enter = |around, &name: &u64| Some(Place::of(name as u32, self.role(name as u32, names), around));
+        let construct = match regions.iter().fold(None, enter) {
+            Some((place, Role::Parallel | Role::Single)) => Some(place),
+            Some(_) => return,
+            None => None,
+        };
+        if let Some(frame) = telling_frame(frames, names) {
+            let (ns, lane) = (self.time(sample.ns), self.lane(sample.thread as u32));
+            self.lanes[lane].sample(ns, construct, frame, sample.wall_ns);
+        }
     }
 }

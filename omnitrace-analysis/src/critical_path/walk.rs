@@ -1,116 +1,152 @@
 //! Walks back from the end of a run. Wherever the walker finds a wait, it crosses to what was waited for.
+//!
+//! A cause never comes after what it causes. So each crossing is read once, and only as far as the path needs it.
 
+use std::iter::Peekable;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::crossings::{Crossing, Crossings, HoldupId};
+use super::legs::{Leg, Legs, Owner};
+use super::sleepers::ended_on_cue;
+use super::waits::Waits;
 use crate::Error;
-use crate::sorter::{Sorted, Sorter};
-use crate::stream::{Actor, Cause, Event, Kind, NameId, Stream, ThreadId, Wait, Work};
+use crate::sorter::Merge;
+use crate::stream::{Actor, Awaited, Cause, Event, Kind, ThreadId};
+use crate::timelines::Timelines;
 
-/// Who had the path for a time.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Owner {
-    /// Whichever region was open on this thread.
-    Thread(ThreadId),
-    Work(NameId),
-    /// Nobody: the next work had what it needed, and had not begun.
-    Device,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Leg {
-    pub owner: Owner,
-    pub from_ns: u64,
-    pub to_ns: u64,
-}
-
-/// The places where the path can change hands.
-pub struct Crossings {
-    /// The waits that have a cause, and all work; what ends last comes first.
-    events: Sorted<Event>,
-    /// The main thread or, if that has no events, the one that ends last.
-    last_thread: ThreadId,
-    /// The least time from a launch to its work.
-    latency_ns: u64,
-    /// Whether there is any wait of a kind that can be followed, however short.
-    pub has_waits: bool,
-}
-
-impl Crossings {
-    pub fn of(stream: &Stream) -> Result<Self, Error> {
-        let (mut events, mut latency_ns, mut has_waits) = (Sorter::new(), u64::MAX, false);
-        let mut last_thread = None::<ThreadId>;
-        for event in stream.events()? {
-            let event = event?;
-            match event.kind {
-                Kind::ThreadEnd { thread } if thread == 0 || last_thread.is_none_or(|it| it.thread != 0) => {
-                    last_thread = Some(ThreadId { process: event.process, thread })
-                }
-                Kind::Wait(Wait { awaited, cause, .. }) => {
-                    has_waits |= awaited.has_recorded_cause();
-                    cause.inspect(|_| events.push((!event.end_ns(), u64::MAX), &event));
-                }
-                Kind::Work(Work { id, launch, .. }) => {
-                    latency_ns =
-                        launch.map_or(latency_ns, |it| latency_ns.min(event.ns.saturating_sub(it.ns)));
-                    events.push((!event.end_ns(), !id), &event);
-                }
-                _ => {}
+/// The legs of the path. They leave no gap in the run's time.
+pub fn walk(
+    timelines: &Timelines<'_>,
+    waits: &Waits,
+    sleepers: &FxHashSet<ThreadId>,
+    crossings: Crossings,
+) -> Result<Legs, Error> {
+    let (mut work, lockouts) = (crossings.work.finish()?.read()?, crossings.lockouts.finish()?.read()?);
+    let (legs, left, lockouts) = (Legs::new(), timelines.time.clone(), lockouts.peekable());
+    let mut walker = Walker { timelines, legs, left, lockouts, next_waits: None, locked_out: None };
+    let (mut id, mut unread) = (last_thread(timelines, waits), FxHashMap::default());
+    while let Some(crossing) =
+        unread.entry(id).or_insert_with(|| crossings.waits.read(id)).pop().map_err(Error::Scratch)?
+    {
+        let Crossing { cause, waited_ns, holdup } = crossing;
+        if cause.ns > walker.left.end {
+            continue;
+        }
+        walker.along(id, cause.ns)?;
+        (walker.next_waits, walker.locked_out) = (Some((holdup, crossing.begin_ns())), None);
+        let is_on_cue = |other| {
+            waits.holdup(holdup).awaited == Awaited::Join
+                && ended_on_cue([id, other], waited_ns, timelines, waits)
+        };
+        match cause.by {
+            // Such a thread answers for the wait, and for nothing before it.
+            Actor::Thread(other) if sleepers.contains(&other) || is_on_cue(other) => {
+                walker.back_to(crossing.begin_ns(), Owner::Thread(other))?
             }
+            Actor::Thread(other) => id = other,
+            Actor::Work(last) => id = walker.through_device(id, last, &mut work, crossings.latency_ns)?,
         }
-        let last_thread = last_thread.unwrap_or(ThreadId { process: 0, thread: 0 });
-        Ok(Self { events: events.finish()?, last_thread, latency_ns, has_waits })
     }
-
-    /// The legs of the path, in order. They leave no gap in the time.
-    pub fn walk(&self, time: Range<u64>) -> Result<Sorted<Leg>, Error> {
-        let mut path = Path { legs: Sorter::new(), left: time };
-        let mut holder = Actor::Thread(self.last_thread);
-        // A cause always ends before what it causes, so one pass meets them all.
-        for entry in self.events.read()? {
-            let (_, event) = entry?;
-            let (cause, between) = match (holder, event.kind) {
-                (Actor::Thread(id), Kind::Wait(Wait { thread, cause: Some(cause), .. }))
-                    if id == ThreadId { process: event.process, thread }
-                        && event.end_ns() <= path.left.end =>
-                {
-                    path.back_to(event.end_ns(), Owner::Thread(id));
-                    (cause, Owner::Thread(id))
-                }
-                (Actor::Work(id), Kind::Work(work)) if id == work.id => {
-                    path.back_to(event.ns, Owner::Work(event.name));
-                    let unknown = Cause { ns: event.ns, by: Actor::Thread(self.last_thread) };
-                    (self.cause(&work).unwrap_or(unknown), Owner::Device)
-                }
-                _ => continue,
-            };
-            path.back_to(cause.ns, between);
-            holder = cause.by;
-        }
-        path.back_to(0, if let Actor::Thread(id) = holder { Owner::Thread(id) } else { Owner::Device });
-        path.legs.finish()
-    }
-
-    /// What a piece of work waited for last: earlier work, or its launch.
-    fn cause(&self, work: &Work) -> Option<Cause> {
-        let ready_ns = work.launch.map_or(0, |launch| launch.ns.saturating_add(self.latency_ns));
-        work.after.filter(|earlier| earlier.ns >= ready_ns).or(work.launch)
-    }
+    walker.along(id, 0)?;
+    Ok(walker.legs)
 }
 
-struct Path {
-    legs: Sorter<Leg>,
+/// The main thread of the process that was at work last or, if that has no events, its thread that ends last.
+fn last_thread(timelines: &Timelines<'_>, waits: &Waits) -> ThreadId {
+    let main = |process| waits.threads.get(&ThreadId { process, thread: 0 });
+    let members = timelines.members.iter().copied();
+    let at_work_until = |&process: &u32| {
+        let outline = &timelines.outlines[process as usize];
+        // A job that was killed has ranks whose last wait never ended.
+        main(process).filter(|_| outline.ends_waiting).map_or(outline.time.end, |it| it.last_wait_ns)
+    };
+    let process = if waits.without_causes_ns(Awaited::is_in_mpi) > 0 {
+        // The rank that waited least is the best guess at whom the others waited for.
+        members.min_by_key(|&process| main(process).map_or(u64::MAX, |it| it.waited_ns))
+    } else {
+        members.max_by_key(at_work_until)
+    };
+    let process = process.unwrap_or(0);
+    let threads = waits.threads.iter().filter(|(id, _)| id.process == process);
+    let last = threads.max_by_key(|(id, it)| (id.thread == 0, it.end_ns, id.thread));
+    last.map_or(ThreadId { process, thread: 0 }, |(&id, _)| id)
+}
+
+struct Walker<'a> {
+    timelines: &'a Timelines<'a>,
+    legs: Legs,
     /// The time that has no leg yet.
     left: Range<u64>,
+    lockouts: Peekable<Merge<Crossing>>,
+    /// The wait at which the path last changed hands, and its begin.
+    next_waits: Option<(HoldupId, u64)>,
+    /// The same for the waits of any threads for a lock that the path's thread has released.
+    locked_out: Option<(HoldupId, u64)>,
 }
 
-impl Path {
-    fn back_to(&mut self, ns: u64, owner: Owner) {
-        let from_ns = ns.max(self.left.start);
-        if from_ns < self.left.end {
-            self.legs.push((from_ns, 0), &Leg { owner, from_ns, to_ns: self.left.end });
+impl Walker<'_> {
+    /// Stays on a thread. One that takes a lock again and again keeps the path, while others wait all the same.
+    fn along(&mut self, id: ThreadId, ns: u64) -> Result<(), Error> {
+        let is_later = |it: &Result<(_, Crossing), _>| it.as_ref().map_or(true, |it| it.1.cause.ns > ns);
+        while let Some(entry) = self.lockouts.next_if(is_later) {
+            let (_, lockout) = entry?;
+            if lockout.cause.by == Actor::Thread(id) && lockout.cause.ns <= self.left.end {
+                self.back_to(lockout.cause.ns, Owner::Thread(id))?;
+                let since_ns = self.locked_out.map_or(u64::MAX, |it| it.1).min(lockout.begin_ns());
+                self.locked_out = Some((lockout.holdup, since_ns));
+            }
+        }
+        self.back_to(ns, Owner::Thread(id))
+    }
+
+    /// Follows the work that a thread has waited for back to a launch, and gives the thread that made it.
+    fn through_device(
+        &mut self,
+        waiter: ThreadId,
+        mut wanted: u64,
+        work: &mut Merge<Event>,
+        latency_ns: u64,
+    ) -> Result<ThreadId, Error> {
+        for entry in work {
+            let (_, Event { ns, process, name, kind, .. }) = entry?;
+            let Kind::Work(work) = kind else { continue };
+            if work.id != wanted {
+                continue;
+            }
+            self.back_to(ns, Owner::Work(process, name))?;
+            // What the work waited for last is earlier work, or else its launch.
+            let ready_ns = work.launch.map_or(0, |launch| launch.ns.saturating_add(latency_ns));
+            let cause = work.after.filter(|earlier| earlier.ns >= ready_ns).or(work.launch);
+            let Some(Cause { ns, by }) = cause else { break };
+            self.back_to(ns, Owner::Device(process))?;
+            match by {
+                Actor::Thread(launcher) => return Ok(launcher),
+                Actor::Work(earlier) => wanted = earlier,
+            }
+        }
+        Ok(waiter)
+    }
+
+    fn back_to(&mut self, ns: u64, owner: Owner) -> Result<(), Error> {
+        let (process, blind) = (owner.process(), &self.timelines.blind);
+        let (life, ns) = (&self.timelines.outlines[process as usize].time, ns.max(self.left.start));
+        while ns < self.left.end {
+            let to_ns = self.left.end;
+            let holdup = [self.locked_out, self.next_waits].into_iter().flatten().find(|it| it.1 < to_ns);
+            let edges = [blind.start, blind.end, life.start, life.end, holdup.map_or(0, |it| it.1)];
+            let from_ns = edges.into_iter().filter(|&edge| edge < to_ns).fold(ns, u64::max);
+            let owner = match owner {
+                _ if blind.contains(&from_ns) => Owner::NotKept(process),
+                _ if from_ns < life.start => Owner::Unstarted(process),
+                _ if from_ns >= life.end => Owner::Ended(process),
+                owner => owner,
+            };
+            let leg = Leg { from_ns, to_ns, holdup: holdup.map(|it| it.0) };
+            self.legs.push(owner, leg).map_err(Error::Scratch)?;
             self.left.end = from_ns;
         }
+        Ok(())
     }
 }

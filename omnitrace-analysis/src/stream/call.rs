@@ -15,12 +15,14 @@ pub struct Call {
     pub end_ns: u64,
     /// Rises with the ends of a thread's calls, and is used by no event yet.
     pub number: u64,
+    /// How many begins and ends the replay had given before the call's begin, and before its end.
+    pub steps: [u64; 2],
 }
 
 impl Call {
     /// A wait that spans the call, and has no cause yet.
     pub fn wait(&self, awaited: Awaited, object: u64) -> Numbered {
-        let Self { thread: ThreadId { process, thread }, name, begin_ns: ns, end_ns, number } = *self;
+        let Self { thread: ThreadId { process, thread }, name, begin_ns: ns, end_ns, number, .. } = *self;
         let kind = Kind::Wait(Wait { thread, awaited, object, cause: None });
         (
             number,

@@ -1,6 +1,7 @@
 //! The one place that tells a wait by its name.
 //!
-//! A journal of format 1 has only a name and a category for a wrapped call. The category is that of the wrapper, so a
+//! A wait is told by its facts. This is for those without: a journal of release 1.0 has only a name and a category for a
+//! wrapped call, and so has a profile. The category is that of the wrapper, so a
 //! region of the program's that is merely named like a wait is none.
 
 use super::event::Awaited;
@@ -17,7 +18,8 @@ pub fn region(category: &str, text: &str) -> Option<Awaited> {
             "pthread",
             "pthread_mutex_lock" | "pthread_rwlock_rdlock" | "pthread_rwlock_wrlock" | "pthread_spin_lock",
         ) => Some(Awaited::Lock),
-        ("ompt", "ompt_sync_region_taskwait") => Some(Awaited::Tasks),
+        ("ompt", "ompt_sync_region_taskwait" | "ompt_wait_taskgroup") => Some(Awaited::Tasks),
+        ("ompt", "ompt_wait_lock" | "ompt_wait_critical" | "ompt_wait_ordered") => Some(Awaited::Lock),
         ("ompt", name) => name.starts_with("ompt_sync_region_barrier").then_some(Awaited::Barrier),
         ("mpi", call) => mpi(call.strip_prefix("MPI_")?),
         _ => None,
@@ -26,7 +28,7 @@ pub fn region(category: &str, text: &str) -> Option<Awaited> {
 
 /// Whether the time in a region of this name is spent on waiting for others.
 pub fn is_wait(category: &str, text: &str) -> bool {
-    region(category, text).is_some() || (category, text) == ("pthread", "pthread_join")
+    region(category, text).is_some() || category == "pthread" && text != "pthread_create"
 }
 
 /// Calls that only start an operation, and buffered sends, wait for nobody.

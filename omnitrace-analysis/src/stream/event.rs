@@ -1,5 +1,6 @@
 //! What the stream is made of. Times are nanoseconds of the run's clock.
 
+use omnitrace_journal::format::attachment::Value as Attached;
 use serde::{Deserialize, Serialize};
 
 use super::names::NameId;
@@ -11,7 +12,7 @@ pub struct Event {
     pub ns: u64,
     /// How long it lasted; 0 for an instant.
     pub duration_ns: u64,
-    /// Its process, counted in the order in which they were added to the stream.
+    /// The place of its process in the run.
     pub process: u32,
     /// What it is called. A wait has the name of the region or the mark that shows it.
     pub name: NameId,
@@ -25,6 +26,17 @@ impl Event {
     /// When it was over.
     pub fn end_ns(&self) -> u64 {
         self.ns.saturating_add(self.duration_ns)
+    }
+
+    /// Changes all its times. It must have no cause in another process.
+    pub(super) fn retime(&mut self, time: impl Fn(u64) -> u64) {
+        (self.ns, self.duration_ns) = (time(self.ns), time(self.end_ns()) - time(self.ns));
+        let causes = match &mut self.kind {
+            Kind::Wait(wait) => [wait.cause.as_mut(), None],
+            Kind::Work(work) => [work.launch.as_mut(), work.after.as_mut()],
+            _ => return,
+        };
+        causes.into_iter().flatten().for_each(|cause| cause.ns = time(cause.ns));
     }
 }
 
@@ -45,9 +57,6 @@ pub enum Kind {
     Counter(f64),
     /// A time in which a thread may have been unable to go on.
     Wait(Wait),
-    /// A message, from the begin of its send until the end of the call that completed its receive. The event has the
-    /// sender's process, and the name of the call that sent.
-    Message(Message),
     /// The thread has no later event, unless it records again in its last destructors.
     ThreadEnd { thread: u32 },
     /// A time of which the process's timeline was not kept.
@@ -64,6 +73,22 @@ pub enum Value {
     Text(String),
 }
 
+impl Value {
+    /// None for an attachment that is no field.
+    pub(super) fn of(attached: Attached<'_>) -> Option<Self> {
+        Some(match attached {
+            Attached::Int(value) => Self::Integer(value.into()),
+            Attached::Uint(value) | Attached::Pointer(value) => Self::Integer(value.into()),
+            Attached::Float(value) | Attached::Metric(value) => Self::Float(value),
+            Attached::Bool(value) => Self::Bool(value),
+            Attached::Text(bytes) | Attached::Title(bytes) => {
+                Self::Text(String::from_utf8_lossy(bytes).into())
+            }
+            _ => return None,
+        })
+    }
+}
+
 /// A time in which a thread may have been unable to go on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Wait {
@@ -78,7 +103,7 @@ pub struct Wait {
 }
 
 /// What a thread waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Awaited {
     /// To be created.
     Start,
@@ -109,23 +134,10 @@ pub enum Awaited {
 }
 
 impl Awaited {
-    /// Whether a journal holds what it takes to find the cause of such a wait.
-    pub fn has_recorded_cause(self) -> bool {
-        matches!(self, Self::Start | Self::Join | Self::Flow | Self::Device)
+    /// Whether it is another rank that is waited for.
+    pub fn is_in_mpi(self) -> bool {
+        matches!(self, Self::Message | Self::Receiver | Self::Collective)
     }
-}
-
-/// A send, and the receive that took it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
-    /// Who began the send.
-    pub sender: ThreadId,
-    /// Who completed the receive.
-    pub receiver: ThreadId,
-    /// The program's tag.
-    pub tag: i32,
-    /// The size of its data.
-    pub bytes: u64,
 }
 
 /// A piece of work on a device.

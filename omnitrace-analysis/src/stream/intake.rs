@@ -1,6 +1,7 @@
 //! The stream's edge: it turns the replay of one journal into whole events on the run's clock.
 
 use std::mem;
+use std::sync::{Mutex, PoisonError};
 
 use omnitrace_journal::format::attachment::{self, Value as Attached};
 use omnitrace_journal::format::fact::Fact;
@@ -11,26 +12,19 @@ use super::call::{Call, Numbered};
 use super::causes::Causes;
 use super::classify;
 use super::event::{Awaited, Event, Kind, ThreadId, Value, Wait, Work};
+use super::mpi::{Calls, Post, Rank, Reason};
 use super::names::{Name, NameId, Names};
 use super::thread_causes::ThreadCauses;
-use crate::sorter::Sorter;
+use crate::sorter::{Sorted, Sorter};
 use crate::{Error, Process};
 
-/// What the processes of a stream add to.
-pub struct Gathered {
-    pub names: Names,
-    /// By begin and number. The begin is only in the key, where it takes less room.
-    pub events: Sorter<Event>,
+/// The events that are wanted, by begin and number. The begin is only in the key, where it takes less room.
+struct Kept {
+    events: Sorter<Event>,
     keep: fn(&Kind) -> bool,
-    /// How many events have begun.
-    count: u64,
 }
 
-impl Gathered {
-    pub fn new(keep: fn(&Kind) -> bool) -> Self {
-        Self { names: Names::default(), events: Sorter::new(), keep, count: 0 }
-    }
-
+impl Kept {
     #[inline]
     fn push(&mut self, (number, mut event): Numbered) {
         if (self.keep)(&event.kind) {
@@ -39,10 +33,31 @@ impl Gathered {
     }
 }
 
+/// What a name of the journal is to the stream.
+#[derive(Clone, Copy)]
+struct Known {
+    id: NameId,
+    /// What a region of this name waits for, if it has no facts.
+    awaited: Option<Awaited>,
+    /// What a flow that ends at it was waited for as.
+    flow_end: Awaited,
+}
+
+struct Open {
+    number: u64,
+    step: u64,
+    ns: u64,
+    name: NameId,
+    /// Where the attachments of its begin start in [`Lane::attachments`].
+    attachments: usize,
+}
+
 /// A thread that is on a ring.
+#[derive(Default)]
 struct Lane {
     thread: u32,
-    open: Vec<Numbered>,
+    open: Vec<Open>,
+    attachments: Vec<u64>,
     /// A wait that ends at the next event began no sooner: at the last event or, if that was an end, at its begin.
     busy_ns: u64,
     after_region: bool,
@@ -50,65 +65,78 @@ struct Lane {
     last: Option<(u64, NameId)>,
 }
 
-impl Lane {
-    fn new(thread: u32, start_ns: u64) -> Self {
-        Self { thread, open: Vec::new(), busy_ns: start_ns, after_region: false, last: None }
-    }
-}
-
 pub struct Intake<'a> {
-    to: &'a mut Gathered,
+    names: &'a Mutex<Names>,
+    kept: Kept,
+    keeps_regions: bool,
     causes: Causes,
     threads: ThreadCauses,
+    mpi: Calls<'a>,
     /// Those of the call at hand.
     facts: Vec<Fact>,
     process: u32,
     shift_ns: u64,
     start_ns: u64,
-    /// By the journal's id of a name: the stream's, and what such a region waits for.
-    known: Vec<Option<(NameId, Option<Awaited>)>>,
+    /// The number of the last event. Its upper bits are the process.
+    number: u64,
+    /// How many begins and ends have come.
+    steps: u64,
+    /// By the journal's id.
+    known: Vec<Option<Known>>,
     ring: u32,
     lane: Lane,
     others: FxHashMap<u32, Lane>,
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(to: &'a mut Gathered, process: &Process, number: u32) -> Self {
-        let (shift_ns, start_ns) = (process.shift_ns, process.start_ns());
-        let ((known, ring, others), lane) = (Default::default(), Lane::new(0, start_ns));
+    pub fn new(
+        process: &Process,
+        place: u32,
+        keep: fn(&Kind) -> bool,
+        names: &'a Mutex<Names>,
+        post: &'a Post,
+    ) -> Self {
         Self {
-            to,
+            names,
+            kept: Kept { events: Sorter::on(&post.scratch), keep },
+            keeps_regions: keep(&Kind::Region { thread: 0, depth: 0, complete: true }),
             causes: Causes::new(),
             threads: ThreadCauses::new(),
+            mpi: Calls::new(post, process.header().rank),
             facts: Vec::new(),
-            process: number,
-            shift_ns,
-            start_ns,
-            known,
-            ring,
-            lane,
-            others,
+            process: place,
+            shift_ns: process.shift_ns,
+            start_ns: process.start_ns(),
+            number: u64::from(place) << 40,
+            steps: 0,
+            known: Vec::new(),
+            ring: 0,
+            lane: Lane { busy_ns: process.start_ns(), ..Lane::default() },
+            others: FxHashMap::default(),
         }
     }
 
-    pub fn finish(self) -> Result<(), Error> {
-        self.threads.resolve(|event| self.to.push(event))?;
-        self.causes.resolve(|event| self.to.push(event))
+    pub fn finish(mut self) -> Result<(Sorted<Event>, Rank), Error> {
+        self.threads.resolve(|event| self.kept.push(event))?;
+        self.causes.resolve(|event| self.kept.push(event))?;
+        Ok((self.kept.events.finish()?, self.mpi.finish()))
     }
 
     #[inline]
-    fn name(&mut self, id: u32, names: &replay::Names) -> (NameId, Option<Awaited>) {
+    fn name(&mut self, id: u32, names: &replay::Names) -> Known {
         self.known.get(id as usize).copied().flatten().unwrap_or_else(|| self.learn(id, names))
     }
 
     #[cold]
-    fn learn(&mut self, id: u32, names: &replay::Names) -> (NameId, Option<Awaited>) {
+    fn learn(&mut self, id: u32, names: &replay::Names) -> Known {
         let defined = names.get(id);
+        let (text, category) = (&defined.text, &names.get(defined.category).text);
         let unit = defined.quantity.as_ref().map_or("", |quantity| &quantity.unit).into();
-        let name =
-            Name { text: defined.text.clone(), category: names.get(defined.category).text.clone(), unit };
-        let awaited = classify::region(&name.category, &name.text);
-        let known = (self.to.names.intern(name), awaited);
+        let known = Known {
+            id: self.intern(Name { text: text.clone(), category: category.clone(), unit }),
+            awaited: classify::region(category, text),
+            flow_end: classify::flow_end(category, text),
+        };
         self.known.resize(names.all().len().max(self.known.len()), None);
         if let Some(slot) = self.known.get_mut(id as usize) {
             *slot = Some(known);
@@ -116,61 +144,52 @@ impl<'a> Intake<'a> {
         known
     }
 
+    fn intern(&self, name: Name) -> NameId {
+        self.names.lock().unwrap_or_else(PoisonError::into_inner).intern(name)
+    }
+
+    #[inline]
     fn time(&self, ns: u64) -> u64 {
         ns.wrapping_add(self.shift_ns)
     }
 
-    #[inline]
     fn numbered(&mut self, ns: u64, end_ns: u64, name: NameId, kind: Kind) -> Numbered {
-        self.to.count += 1;
+        self.number += 1;
         let duration_ns = end_ns.saturating_sub(ns);
-        (self.to.count, Event { ns, duration_ns, process: self.process, name, fields: Vec::new(), kind })
+        (self.number, Event { ns, duration_ns, process: self.process, name, fields: Vec::new(), kind })
     }
 
     /// An event of no length yet.
-    #[inline]
     fn instant(&mut self, from: replay::Event<'_>, kind: Kind) -> Numbered {
-        let (ns, name) = (self.time(from.ns), self.name(from.name, from.names).0);
+        let (ns, name) = (self.time(from.ns), self.name(from.name, from.names).id);
         let mut event = self.numbered(ns, ns, name, kind);
-        if !from.attachments.is_empty() {
-            self.add_fields(from, &mut event.1);
-        }
+        event.1.fields = self.fields(from.attachments, from.names);
         event
     }
 
-    fn add_fields(&mut self, from: replay::Event<'_>, to: &mut Event) {
-        for (key, value) in attachment::decode(from.attachments) {
-            let value = match value {
-                Attached::Int(value) => Value::Integer(value.into()),
-                Attached::Uint(value) | Attached::Pointer(value) => Value::Integer(value.into()),
-                Attached::Float(value) | Attached::Metric(value) => Value::Float(value),
-                Attached::Bool(value) => Value::Bool(value),
-                Attached::Text(bytes) | Attached::Title(bytes) => {
-                    Value::Text(String::from_utf8_lossy(bytes).into())
-                }
-                _ => continue,
-            };
-            to.fields.push((self.name(key, from.names).0, value));
-        }
+    fn fields(&mut self, attachments: &[u64], names: &replay::Names) -> Vec<(NameId, Value)> {
+        let field = |(key, value)| Value::of(value).map(|value| (self.name(key, names).id, value));
+        attachment::decode(attachments).filter_map(field).collect()
     }
 
     /// A wait of this lane's thread that is over now.
-    fn wait(&mut self, awaited: Awaited, (ns, name): (u64, NameId)) -> Numbered {
+    fn wait(&mut self, awaited: Awaited, ns: u64, name: NameId) -> Numbered {
         let wait = Wait { thread: self.lane.thread, awaited, object: 0, cause: None };
         self.numbered(self.lane.busy_ns.min(ns), ns, name, Kind::Wait(wait))
     }
 
-    fn follow_flows(&mut self, attachments: &[u64], (ns, name): (u64, NameId)) {
+    /// Follows an event's flows, and adds its facts to those at hand.
+    fn follow(&mut self, attachments: &[u64], ns: u64, name: Known) {
         for (_, value) in attachment::decode(attachments) {
             match value {
+                Attached::Fact(words) => self.facts.extend(Fact::from_words(words)),
                 Attached::Flow(id) => self.causes.flow_begins(
                     id,
                     ns,
                     ThreadId { process: self.process, thread: self.lane.thread },
                 ),
                 Attached::FlowEnd(id) => {
-                    let Name { category, text, .. } = &*self.to.names[name];
-                    let wait = self.wait(classify::flow_end(category, text), (ns, name));
+                    let wait = self.wait(name.flow_end, ns, name.id);
                     self.causes.flow_ends(id, wait, self.lane.after_region);
                 }
                 _ => {}
@@ -178,122 +197,153 @@ impl<'a> Intake<'a> {
         }
     }
 
-    /// Hands on the facts at a region's end or on a mark. Returns whether there are any.
-    fn follow_facts(&mut self, attachments: &[u64], event: &Event) -> bool {
-        self.facts.clear();
-        self.facts.extend(attachment::decode(attachments).filter_map(|(_, value)| match value {
-            Attached::Fact(words) => Fact::from_words(words),
-            _ => None,
-        }));
-        if self.facts.is_empty() {
-            return false;
+    /// Hands on the facts at hand, of a region or a mark with these attachments.
+    fn call(&mut self, open: &Open, end_ns: u64, attachments: &[u64], names: &replay::Names) {
+        self.number += 1;
+        let (thread, steps) =
+            (ThreadId { process: self.process, thread: self.lane.thread }, [open.step, self.steps]);
+        let call = Call { thread, name: open.name, begin_ns: open.ns, end_ns, number: self.number, steps };
+        if self.facts.iter().any(Fact::is_about_threads) {
+            let fields = self.fields(attachments, names);
+            self.threads.call(&call, &self.facts, &fields);
+        } else {
+            self.mpi.add(&call, &self.facts);
         }
-        self.to.count += 1;
-        let thread = ThreadId { process: self.process, thread: self.lane.thread };
-        let call = Call {
-            thread,
-            name: event.name,
-            begin_ns: event.ns,
-            end_ns: event.end_ns(),
-            number: self.to.count,
-        };
-        self.threads.call(&call, &self.facts, &event.fields);
-        true
     }
 
     /// A begin or a mark of this lane's thread.
     #[inline]
-    fn step(&mut self, from: replay::Event<'_>, kind: Kind) -> Numbered {
-        let event = self.instant(from, kind);
-        let now = (event.1.ns, event.1.name);
-        if !from.attachments.is_empty() {
-            self.follow_flows(from.attachments, now);
+    fn open(&mut self, event: replay::Event<'_>) -> Open {
+        let (ns, name) = (self.time(event.ns), self.name(event.name, event.names));
+        self.number += 1;
+        let attachments = self.lane.attachments.len();
+        let open = Open { number: self.number, step: self.steps, ns, name: name.id, attachments };
+        self.facts.clear();
+        if !event.attachments.is_empty() {
+            self.follow(event.attachments, ns, name);
         }
-        (self.lane.busy_ns, self.lane.after_region, self.lane.last) = (now.0, false, Some(now));
-        event
+        (self.lane.busy_ns, self.lane.after_region, self.lane.last) = (ns, false, Some((ns, name.id)));
+        open
+    }
+
+    /// The end of a region that has attachments, may be a wait, or is kept.
+    fn close(&mut self, open: Open, end: replay::Event<'_>, complete: bool) {
+        let (ns, name) = (self.time(end.ns), self.name(end.name, end.names));
+        let mut begun = mem::take(&mut self.lane.attachments);
+        self.facts.clear();
+        self.facts.extend(
+            attachment::decode(&begun[open.attachments..]).filter_map(|it| Fact::in_attachment(it.1)),
+        );
+        self.follow(end.attachments, ns, name);
+        let attachments = if begun.len() == open.attachments {
+            end.attachments
+        } else {
+            begun.extend(end.attachments);
+            &begun[open.attachments..]
+        };
+        if !self.facts.is_empty() {
+            self.call(&open, ns, attachments, end.names);
+        } else if let Some(awaited) = name.awaited {
+            self.mpi.rank.has_waits |= complete && awaited.is_in_mpi();
+            match self.wait(awaited, ns, open.name) {
+                wait if awaited == Awaited::Device => self.causes.synchronize(wait),
+                wait => self.kept.push(wait),
+            }
+        }
+        if self.keeps_regions {
+            let kind =
+                Kind::Region { thread: self.lane.thread, depth: self.lane.open.len() as u32, complete };
+            let (_, mut region) = self.numbered(open.ns, ns, open.name, kind);
+            region.fields = self.fields(attachments, end.names);
+            self.kept.push((open.number, region));
+        }
+        begun.truncate(open.attachments);
+        self.lane.attachments = begun;
     }
 }
 
 impl Timeline for Intake<'_> {
     fn select(&mut self, ring: u32) {
         if ring != self.ring {
-            let next = self.others.remove(&ring).unwrap_or_else(|| Lane::new(0, self.start_ns));
+            let next =
+                self.others.remove(&ring).unwrap_or(Lane { busy_ns: self.start_ns, ..Lane::default() });
             let previous = mem::replace(&mut self.lane, next);
             self.others.insert(mem::replace(&mut self.ring, ring), previous);
         }
     }
 
     fn thread(&mut self, thread: &Thread) {
+        self.threads.thread(thread.number, thread.tid);
         if self.lane.thread != thread.number {
-            self.lane = Lane::new(thread.number, self.start_ns);
+            self.lane = Lane { thread: thread.number, busy_ns: self.start_ns, ..Lane::default() };
         }
     }
 
     fn thread_end(&mut self) {
         if let Some((ns, name)) = self.lane.last.take() {
             let end = self.numbered(ns, ns, name, Kind::ThreadEnd { thread: self.lane.thread });
-            self.to.push(end);
+            self.kept.push(end);
         }
     }
 
     #[inline]
     fn begin(&mut self, event: replay::Event<'_>) {
-        let (thread, depth) = (self.lane.thread, self.lane.open.len() as u32);
-        let region = self.step(event, Kind::Region { thread, depth, complete: false });
-        self.lane.open.push(region);
+        let open = self.open(event);
+        self.lane.open.push(open);
+        if !event.attachments.is_empty() {
+            self.lane.attachments.extend(event.attachments);
+        }
+        self.steps += 1;
     }
 
     #[inline]
     fn end(&mut self, event: replay::Event<'_>, ending: Ending) {
-        let Some((number, mut region)) = self.lane.open.pop() else { return };
-        let now = (self.time(event.ns), region.name);
-        region.duration_ns = now.0.saturating_sub(region.ns);
-        if let Kind::Region { complete, .. } = &mut region.kind {
-            *complete = ending == Ending::Complete;
-        }
-        (self.lane.busy_ns, self.lane.after_region) = (region.ns, false);
-        if !event.attachments.is_empty() {
-            self.add_fields(event, &mut region);
-            self.follow_flows(event.attachments, now);
-        }
-        let has_facts = self.follow_facts(event.attachments, &region);
-        if let Some(awaited) = self.name(event.name, event.names).1.filter(|_| !has_facts) {
-            match self.wait(awaited, now) {
-                wait if awaited == Awaited::Device => self.causes.synchronize(wait),
-                wait => self.to.push(wait),
+        if let Some(open) = self.lane.open.pop() {
+            let last = Some((self.time(event.ns), open.name));
+            (self.lane.busy_ns, self.lane.after_region) = (open.ns, false);
+            let is_plain = event.attachments.is_empty() && self.lane.attachments.len() == open.attachments;
+            if !is_plain || self.keeps_regions || self.name(event.name, event.names).awaited.is_some() {
+                self.close(open, event, ending == Ending::Complete);
             }
+            (self.lane.after_region, self.lane.last) = (true, last);
         }
-        (self.lane.after_region, self.lane.last) = (true, Some(now));
-        self.to.push((number, region));
+        self.steps += 1;
     }
 
     fn mark(&mut self, event: replay::Event<'_>) {
+        let open = self.open(event);
+        if !self.facts.is_empty() {
+            self.call(&open, open.ns, event.attachments, event.names);
+        }
         let (thread, depth) = (self.lane.thread, self.lane.open.len() as u32);
-        let mark = self.step(event, Kind::Mark { thread, depth, titled: event.title().is_some() });
-        self.follow_facts(event.attachments, &mark.1);
-        self.to.push(mark);
+        let kind = Kind::Mark { thread, depth, titled: event.title().is_some() };
+        if (self.kept.keep)(&kind) {
+            let (_, mark) = self.instant(event, kind);
+            self.kept.push((open.number, mark));
+        }
     }
 
     fn counter(&mut self, event: replay::Event<'_>, value: f64) {
         let counter = self.instant(event, Kind::Counter(value));
-        self.to.push(counter);
+        self.kept.push(counter);
     }
 
     fn stretch(&mut self, stretch: Stretch<'_>) {
         let complete = stretch.ending == Ending::Complete;
         let (number, mut event) = self.instant(stretch.event, Kind::Span { complete });
         event.duration_ns = stretch.end_ns.saturating_sub(stretch.event.ns);
-        let Some(launch) = stretch.launch else { return self.to.push((number, event)) };
-        let queue = self.name(stretch.track, stretch.event.names).0;
+        let Some(launch) = stretch.launch else { return self.kept.push((number, event)) };
+        let queue = self.name(stretch.track, stretch.event.names).id;
         event.kind = Kind::Work(Work { id: number, queue, launch: None, after: None });
         self.causes.work(launch, (number, event));
     }
 
     fn gap(&mut self, from_ns: u64, to_ns: u64) {
         let from_ns = if from_ns == 0 { self.start_ns } else { self.time(from_ns) };
-        let name = Name { text: "timeline not kept".into(), category: "".into(), unit: "".into() };
-        let name = self.to.names.intern(name);
+        self.mpi.rank.doubt_from(from_ns, Reason::Gap);
+        let name =
+            self.intern(Name { text: "timeline not kept".into(), category: "".into(), unit: "".into() });
         let gap = self.numbered(from_ns, self.time(to_ns), name, Kind::Gap);
-        self.to.push(gap);
+        self.kept.push(gap);
     }
 }

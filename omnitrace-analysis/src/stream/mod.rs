@@ -1,9 +1,9 @@
 //! The events of all threads and processes, in the order of their begins.
 //!
 //! A journal is in no such order: it holds each thread's events in chunks, a span comes when it ends, and a device
-//! reports its work whenever it likes. So the journals are replayed one after another, and their events are sorted, in
-//! a temporary file once they are many. Memory follows the names and the open regions, and neither the length of the
-//! run nor its processes; so do open files.
+//! reports its work whenever it likes. So the journals are replayed side by side, and their events are sorted, in a
+//! temporary file once they are many. Memory follows the names, the open regions and the processes, and not the length
+//! of the run.
 //!
 //! Each [`Event`] is whole, with its length. A [`Wait`] is an event of its own beside the region that shows it, so
 //! nothing that reads the stream needs to know what a blocking call is named. Stack samples are not in the stream.
@@ -13,50 +13,25 @@ mod causes;
 pub(crate) mod classify;
 mod event;
 mod intake;
+mod merge;
+mod mpi;
 mod names;
 mod thread_causes;
-mod unmatched;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-pub use event::{Actor, Awaited, Cause, Event, Kind, Message, ThreadId, Value, Wait, Work};
+pub use event::{Actor, Awaited, Cause, Event, Kind, ThreadId, Value, Wait, Work};
+pub use merge::{Events, ProcessEvents};
+pub use mpi::{Correction, Matching, Reason, Traffic};
+pub(crate) use mpi::{TIP, Tip};
 pub use names::{Name, NameId, Names};
+use omnitrace_journal::Status;
 use omnitrace_journal::replay::Replay;
-pub use unmatched::{Matching, Reason};
 
-use self::intake::{Gathered, Intake};
-use crate::sorter::{Merge, Sorted};
-use crate::{Error, Process, Run};
-
-/// Makes a [`Stream`], one process at a time.
-pub struct Builder {
-    gathered: Gathered,
-    processes: u32,
-}
-
-impl Builder {
-    /// The stream will hold the events whose kind `keep` wants.
-    pub fn new(keep: fn(&Kind) -> bool) -> Self {
-        Self { gathered: Gathered::new(keep), processes: 0 }
-    }
-
-    /// Replays a process into the stream. Also gives its profile, and what its journal lacks.
-    pub fn add(&mut self, process: &Process) -> Result<Replay, Error> {
-        let mut intake = Intake::new(&mut self.gathered, process, self.processes);
-        let replay = process.journal.replay(&mut intake);
-        self.processes += 1;
-        intake.finish().map(|()| replay)
-    }
-
-    /// Puts all that was added in order.
-    pub fn finish(self) -> Result<Stream, Error> {
-        Ok(Stream {
-            names: Arc::new(self.gathered.names),
-            matching: Matching::default(),
-            events: self.gathered.events.finish()?,
-        })
-    }
-}
+use self::intake::Intake;
+use self::mpi::Post;
+use crate::sorter::{Mailboxes, Scratch, Sorted};
+use crate::{Error, Process, Run, parallel};
 
 /// A run's events. They can be read any number of times, and stay the same while the run goes on.
 pub struct Stream {
@@ -64,31 +39,72 @@ pub struct Stream {
     pub names: Arc<Names>,
     /// How the MPI calls fit together.
     pub matching: Matching,
-    events: Sorted<Event>,
+    /// Who has sent how much to whom, by sender and receiver.
+    pub traffic: Vec<Traffic>,
+    /// By process. The events have been through them.
+    pub corrections: Vec<Correction>,
+    /// By process: whether it has made MPI calls that may wait.
+    pub(crate) uses_mpi: Vec<bool>,
+    scratch: Scratch,
+    events: Vec<Sorted<Event>>,
+    waits_in_mpi: Vec<mpi::Waits>,
 }
 
 impl Stream {
     /// The events of a run whose kind `keep` wants.
     pub fn of(run: &Run, keep: fn(&Kind) -> bool) -> Result<Self, Error> {
-        let mut builder = Builder::new(keep);
-        run.processes.iter().try_for_each(|process| builder.add(process).map(drop))?;
-        builder.finish()
+        Self::build(run, keep, None, |_, _| (), drop)
+    }
+
+    /// Each process's replay goes to `examine` on some thread, and what that gives to `collect`, in order.
+    pub(crate) fn build<T: Send>(
+        run: &Run,
+        keep: fn(&Kind) -> bool,
+        arrows: Option<&Mailboxes<TIP>>,
+        examine: impl Fn(&Process, Replay) -> T + Sync,
+        mut collect: impl FnMut(T),
+    ) -> Result<Self, Error> {
+        let (scratch, names) = (Scratch::new(), Mutex::new(Names::default()));
+        let (post, mut events, mut ranks) = (Post::new(run, &scratch), Vec::new(), Vec::new());
+        let take_in = |number: usize| {
+            let process = &run.processes[number];
+            let mut intake = Intake::new(process, number as u32, keep, &names, &post);
+            let replay = process.journal.replay(&mut intake);
+            let (events, mut rank) = intake.finish()?;
+            rank.is_finished = replay.status == Status::Finished;
+            Ok((events, rank, examine(process, replay)))
+        };
+        parallel::each(run.processes.len(), take_in, |_, (own, rank, examined)| {
+            events.push(own);
+            ranks.push(rank);
+            collect(examined);
+        })?;
+        let mpi::Matched { matching, corrections, waits } = mpi::resolve(run, &post, &ranks, arrows)?;
+        let wait = Kind::Wait(Wait { thread: 0, awaited: Awaited::Message, object: 0, cause: None });
+        Ok(Self {
+            names: Arc::new(names.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            matching,
+            corrections,
+            uses_mpi: ranks.iter().map(|it| it.has_waits).collect(),
+            traffic: ranks.into_iter().flat_map(|it| it.traffic).collect(),
+            scratch,
+            events,
+            waits_in_mpi: if keep(&wait) { waits } else { Vec::new() },
+        })
     }
 
     /// Reads from the start.
     pub fn events(&self) -> Result<Events, Error> {
-        self.events.read().map(Events)
+        (0..self.events.len()).map(|it| self.events_of(it)).collect::<Result<_, _>>().map(Events::new)
     }
-}
 
-/// Goes through a [`Stream`]. It ends after an error.
-pub struct Events(Merge<Event>);
-
-impl Iterator for Events {
-    type Item = Result<Event, Error>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
-        Some(self.0.next()?.map(|((ns, _), event)| Event { ns, ..event }))
+    /// Reads those of one process.
+    pub fn events_of(&self, process: usize) -> Result<ProcessEvents, Error> {
+        Ok(ProcessEvents {
+            scratch: Some(self.scratch.clone()),
+            correction: self.corrections[process],
+            own: self.events[process].read()?.peekable(),
+            in_mpi: self.waits_in_mpi.get(process).map(|it| it.read().peekable()),
+        })
     }
 }

@@ -10,6 +10,18 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NameId(u32);
 
+impl From<NameId> for u64 {
+    fn from(id: NameId) -> Self {
+        id.0.into()
+    }
+}
+
+impl From<u64> for NameId {
+    fn from(number: u64) -> Self {
+        Self(number as u32)
+    }
+}
+
 /// What an event or a field is called.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Name {

@@ -1,12 +1,13 @@
 //! The stream, and the critical path through it.
 
+mod mpi;
 mod script;
 
 use std::fs;
 
 use omnitrace_analysis::critical_path::{self, CriticalPath};
 use omnitrace_analysis::stream::{self, Actor, Awaited, Cause, Kind, Stream, ThreadId};
-use omnitrace_analysis::{Run, Runs};
+use omnitrace_analysis::{Run, Runs, Timelines};
 use omnitrace_journal::format::attachment::Value::{self, Flow, FlowEnd};
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::record::Kind as Record;
@@ -42,15 +43,18 @@ fn by_thread(thread: u32, ns: u64) -> Option<Cause> {
 #[track_caller]
 fn assert_path(script: &Script, wanted: &[(&str, u64)]) {
     let end_ns = wanted[wanted.len() - 1].1;
-    let stream = stream_of(script, end_ns, critical_path::needs);
-    let mut pieces = Vec::<(&str, u64)>::new();
-    let add = |name, from, to| {
+    let folder = TempDir::new().unwrap();
+    script.write(folder.path(), &Header::default(), end_ns);
+    let run = run_in(&folder);
+    let timelines = Timelines::read(&run, critical_path::needs, || ()).unwrap();
+    let mut pieces = Vec::<(String, u64)>::new();
+    let add = |name: &str, from, to| {
         assert_eq!(from, pieces.last().map_or(0, |last| last.1));
         pieces.pop_if(|last| last.0 == name);
-        pieces.push((name, to));
+        pieces.push((name.into(), to));
     };
-    CriticalPath::find(&stream, 0..end_ns).unwrap().pieces(add).unwrap();
-    assert_eq!(pieces, wanted);
+    CriticalPath::find(&timelines).unwrap().pieces(add).unwrap();
+    assert_eq!(Vec::from_iter(pieces.iter().map(|it| (&*it.0, it.1))), wanted);
 }
 
 #[test]
@@ -174,10 +178,18 @@ fn a_join_has_a_cause_only_if_the_thread_ended_during_it() {
         (0, Awaited::Join, [520, 530], None),
     ];
     assert_eq!(waits(&joins()), wanted);
-    let none = "(no region)";
-    let path =
-        [(none, 20), ("long", 500), (none, 501), ("pthread_join", 510), (none, 520), ("pthread_join", 530)];
-    assert_path(&joins(), &[&path[..], &[("tail", 600)]].concat());
+    let path = [
+        ("(before pthread_create)", 10),
+        ("(before thread start)", 18),
+        ("(between thread start and long)", 20),
+        ("long", 500),
+        ("(between long and thread end)", 501),
+        ("pthread_join", 510),
+        ("(between pthread_join and pthread_join)", 520),
+        ("pthread_join", 530),
+        ("tail", 600),
+    ];
+    assert_path(&joins(), &path);
 }
 
 #[test]
@@ -191,7 +203,8 @@ fn a_flow_whose_id_is_used_again_ends_the_wait_that_follows_it_unless_that_was_w
     }
     let causes = Vec::from_iter(waits(&script).into_iter().map(|wait| (wait.1, wait.3)));
     assert_eq!(causes, [by_thread(1, 95), by_thread(1, 198), None].map(|cause| (Awaited::Flow, cause)));
-    assert_path(&script, &[("produce", 95), ("(no region)", 100), ("produce", 198), ("receive", 300)]);
+    let between = "(between produce and produce)";
+    assert_path(&script, &[("produce", 95), (between, 100), ("produce", 198), ("receive", 300)]);
 }
 
 #[test]
@@ -206,7 +219,7 @@ fn the_path_goes_through_a_queue_back_to_the_launch_that_started_it() {
     script.work("other", "beside", us([40, 250]), 3);
     script.work("one", "first", us([15, 200]), 1);
     let idle = "(waiting for the device)";
-    let path = [("(no region)", 5), (idle, 15), ("first", 200), (idle, 201), ("second", 300)];
+    let path = [("(before cudaLaunchKernel)", 5), (idle, 15), ("first", 200), (idle, 201), ("second", 300)];
     let path = path.into_iter().chain([("cudaDeviceSynchronize", 310)]).map(|(name, end)| (name, end * 1000));
     assert_path(&script, &Vec::from_iter(path));
 }

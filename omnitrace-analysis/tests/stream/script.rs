@@ -68,12 +68,17 @@ impl Script {
 
     /// Writes one thread after another, however their times lie.
     pub fn write(&self, folder: &Path, header: &Header, end_ns: u64) {
+        self.write_by_clock(folder, header, end_ns, |ns| ns);
+    }
+
+    /// The same on a host whose clock, which must run evenly, shows other times than the script.
+    pub fn write_by_clock(&self, folder: &Path, header: &Header, end_ns: u64, clock: impl Fn(u64) -> u64) {
         let journal = folder.join(format!("journal-{}", header.rank.unwrap_or(0)));
         fs::create_dir(&journal).unwrap();
         header.write(&journal).unwrap();
         let mut batch = Batch { bytes: frame::preamble().into(), weight: 0 };
         for ns in [0, end_ns] {
-            batch.value(frame::Kind::CLOCK, &Pair { ticks: ns, ns });
+            batch.value(frame::Kind::CLOCK, &Pair { ticks: ns, ns: clock(ns) });
         }
         for (&ring, words) in &self.rings {
             batch.events(Piece { ring, position: 0, words }, Form::Whole, &mut Scratch::default());

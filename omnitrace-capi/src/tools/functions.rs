@@ -1,9 +1,10 @@
 //! What `-finstrument-functions` makes every function call.
 
+use std::arch::naked_asm;
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use omnitrace_core::foreign::{self, Local, by_address};
+use omnitrace_core::foreign::{self, Entering, Local, by_address};
 
 use crate::record::reachable_state;
 
@@ -14,6 +15,10 @@ struct Displaced(&'static CStr, AtomicUsize);
 
 impl Displaced {
     const UNKNOWN: usize = 1;
+
+    const fn new(symbol: &'static CStr) -> Self {
+        Self(symbol, AtomicUsize::new(Self::UNKNOWN))
+    }
 
     #[inline(always)]
     fn get(&self) -> Option<Hook> {
@@ -42,28 +47,47 @@ impl Displaced {
     }
 }
 
-macro_rules! hooks {
-    ($($hook:ident $symbol:literal = $name:ident;)+) => {$(
-        #[unsafe(no_mangle)]
-        extern "C" fn $hook(function: usize, call_site: usize) {
-            #[cold]
-            #[inline(never)]
-            extern "C" fn general(function: usize, call_site: usize) {
-                static DISPLACED: Displaced = Displaced($symbol, AtomicUsize::new(Displaced::UNKNOWN));
-                if let Some(hook) = DISPLACED.get() {
-                    hook(function, call_site);
-                } else if foreign::is_awake() && by_address::$name(Local::nearest(), function).is_none() {
-                    foreign::$name(function);
-                }
-            }
-            if reachable_state().and_then(|local| by_address::$name(local, function)).is_none() {
-                general(function, call_site);
-            }
-        }
-    )+};
+/// Goes on to [`entered`], which also gets its own return address and its caller's stack pointer.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_enter(function: usize, call_site: usize) {
+    #[cfg(target_arch = "x86_64")]
+    naked_asm!(".cfi_startproc", "endbr64", "mov rdx, [rsp]", "lea rcx, [rsp + 8]", "jmp {}", ".cfi_endproc", sym entered);
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(".cfi_startproc", "hint 34", "mov x2, x30", "mov x3, sp", "b {}", ".cfi_endproc", sym entered);
 }
 
-hooks! {
-    __cyg_profile_func_enter c"__cyg_profile_func_enter" = enter_function;
-    __cyg_profile_func_exit c"__cyg_profile_func_exit" = exit_function;
+extern "C" fn entered(function: usize, call_site: usize, place: usize, stack_pointer: usize) {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn general(function: usize, call_site: usize, place: usize, stack_pointer: usize) {
+        static DISPLACED: Displaced = Displaced::new(c"__cyg_profile_func_enter");
+        let entering = Entering { function, place, stack_pointer };
+        if let Some(hook) = DISPLACED.get() {
+            hook(function, call_site);
+        } else if foreign::is_awake() && by_address::enter_function(Local::nearest(), entering).is_none() {
+            foreign::enter_function(entering);
+        }
+    }
+    let entering = Entering { function, place, stack_pointer };
+    if reachable_state().and_then(|local| by_address::enter_function(local, entering)).is_none() {
+        general(function, call_site, place, stack_pointer);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_exit(function: usize, call_site: usize) {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn general(function: usize, call_site: usize) {
+        static DISPLACED: Displaced = Displaced::new(c"__cyg_profile_func_exit");
+        if let Some(hook) = DISPLACED.get() {
+            hook(function, call_site);
+        } else if foreign::is_awake() && by_address::exit_function(Local::nearest(), function).is_none() {
+            foreign::exit_function(function);
+        }
+    }
+    if reachable_state().and_then(|local| by_address::exit_function(local, function)).is_none() {
+        general(function, call_site);
+    }
 }

@@ -6,7 +6,7 @@ use omnitrace_analysis::merged::Merged;
 use omnitrace_analysis::plots::Plot;
 use omnitrace_report::Escaped;
 use rustc_hash::FxHashMap;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// A browser stays quick with this many paths. The longest are kept.
 pub const MOST_PATHS: usize = 20_000;
@@ -16,7 +16,13 @@ pub const PLOTTED: usize = 4;
 const MOST_PLOTS: usize = 64;
 
 /// `plots` are those of the first processes.
-pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Vec<Plot>]) -> Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    merged: &Merged,
+    shown: &[usize],
+    plots: &[Vec<Plot>],
+    verdict: Value,
+) -> Result<()> {
     let places: FxHashMap<_, _> = shown.iter().enumerate().map(|(place, &at)| (at, place)).collect();
     let nodes = shown.iter().map(|&at| {
         let node = &merged.nodes[at];
@@ -33,9 +39,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Vec
         .iter()
         .take(MOST_KERNELS)
         .map(|(name, it)| json!([Escaped(name).cut(400), it.count, it.sum, it.mean(), it.max]));
-    let processes = merged.processes.iter().map(
-        |it| json!({ "label": it.label, "host": it.host, "elapsed": it.elapsed_ns, "busy": it.busy_ns }),
-    );
+    let processes = merged.processes.iter().map(|it| json!({ "label": it.label }));
     let plots = plots.iter().zip(&merged.processes).flat_map(|(plots, process)| {
         let whose = if merged.processes.len() > 1 { format!("{}: ", process.label) } else { String::new() };
         plots.iter().take(MOST_PLOTS).map(move |Plot { name, unit, points }| {
@@ -52,6 +56,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], plots: &[Vec
         "nodes": Vec::from_iter(nodes),
         "kernels": Vec::from_iter(kernels),
         "processes": Vec::from_iter(processes),
+        "verdict": verdict,
         "plots": Vec::from_iter(plots),
     });
     let (page, script) = (include_str!("report.html"), include_str!("report.js"));

@@ -2,8 +2,10 @@
 
 mod call_path;
 pub mod csv;
+pub mod diagnosis;
 pub mod folded;
 pub mod html;
+pub mod mpi;
 pub mod perfetto;
 pub mod pprof;
 pub mod text;

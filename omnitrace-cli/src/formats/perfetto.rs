@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use flate2::{Compression, write::GzEncoder};
-use omnitrace_analysis::{Cut, Filter, Run, distinct_id};
+use omnitrace_analysis::{Arrows, Cut, Filter, Run, distinct_id};
 use omnitrace_journal::format::header::Header;
 use omnitrace_report::{Perfetto, Symbols};
 use omnitrace_settings::Settings;
@@ -25,20 +25,18 @@ pub fn write(
         .map_or_else(std::env::temp_dir, |path| super::folder_of(path).into());
     let mut plain: File =
         tempfile::tempfile_in(&beside).with_context(|| format!("cannot write into {}", beside.display()))?;
-    let mut sequence = 1;
+    let (arrows, mut sequence, mut place) = (Arrows::of(run)?, 1, 0);
+    arrows.matching.notes().iter().for_each(crate::stderr::say);
     progress::each(run, |process| {
-        let own = process.header();
-        let header =
-            Header { pid: distinct_id(own.pid, process), start_ns: process.start_ns(), ..own.clone() };
+        let (own, correction) = (process.header(), arrows.corrections[place]);
+        let start_ns = correction.apply(process.start_ns());
+        let header = Header { pid: distinct_id(own.pid, process), start_ns, ..own.clone() };
         let (settings, mut symbols) =
             (Settings::from_pairs(&header.settings), Symbols::open(process.journal.path()));
-        let mut cut = Cut::new(
-            Perfetto::new(sequence, plain.try_clone()?, &header, &settings, &mut symbols),
-            filter,
-            run,
-            process,
-        );
-        let replay = process.journal.replay(&mut cut);
+        let trace = Perfetto::new(sequence, plain.try_clone()?, &header, &settings, &mut symbols);
+        let salt = trace.salt();
+        let mut drawn = arrows.drawn_into(Cut::new(trace, filter, run, process, correction), place, salt);
+        let (replay, mut cut) = (process.journal.replay(&mut drawn), drawn.inner);
         replay.damage.iter().for_each(|damage| {
             crate::stderr::say(format_args!("{} is read only up to a fault: {damage}", process.label()))
         });
@@ -52,8 +50,8 @@ pub fn write(
             ));
         }
         add(&mut cut.inner)?;
-        sequence = cut.inner.finish()?;
-        Ok(())
+        (sequence, place) = (cut.inner.finish()?, place + 1);
+        Ok(arrows.check()?)
     })?;
     plain.rewind()?;
     super::deliver(path, |out| {

@@ -119,16 +119,30 @@ function search() {
   drawTree();
 }
 
-function drawRanks() {
-  const busy = data.processes.map((process) => process.busy);
-  const [most, mean] = [Math.max(...busy), busy.reduce((a, b) => a + b) / busy.length];
-  $("#ranks p").textContent = `The slowest process spends ${amount(100 * (most / mean - 1) || 0, "%")} more time in regions than the mean.`;
-  addRow($("#ranks table"), "th", ["Process", "Host", "Elapsed", "In regions", ""]);
-  for (const { label, host, elapsed, busy } of [...data.processes].sort((a, b) => b.busy - a.busy)) {
-    const bar = addRow($("#ranks table"), "td", [label, host, amount(elapsed, "ns"), amount(busy, "ns"), ""]).lastChild;
+function drawLoads(section, what, loads) {
+  if (!loads.length) return;
+  const [table, most, mean] = [$(`${section} table`), loads[0][2], loads.reduce((sum, load) => sum + load[2], 0) / loads.length];
+  const above = (useful) => amount(100 * (useful / mean - 1) || 0, "%");
+  $(`${section} p`).textContent = `The busiest works for ${above(most)} longer than the mean. Time in MPI and in waits is no work.`;
+  addRow(table, "th", [what, "Host", "Useful", "Against the mean", "The rest", ""]);
+  for (const [label, host, useful] of loads.slice(0, MOST_ROWS)) {
+    const rest = Math.max(0, data.verdict.runtime - useful);
+    const bar = addRow(table, "td", [label, host, amount(useful, "ns"), above(useful), amount(rest, "ns"), ""]).lastChild;
     bar.className = "bar";
-    add(bar, "div").style.width = `${(100 * busy) / most}%`;
+    add(bar, "div").style.width = `${(100 * useful) / most}%`;
   }
+  if (loads.length > MOST_ROWS) addRow(table, "td", [`${loads.length - MOST_ROWS} more are less busy.`]);
+  $(section).hidden = false;
+}
+
+function drawTable({ title, head, rows, left_out }) {
+  const section = add($("#tables"), "section");
+  add(section, "h2", title);
+  const table = add(section, "table");
+  const nameFirst = (cells) => [cells.at(-1), ...cells.slice(0, -1)];
+  addRow(table, "th", nameFirst(head));
+  rows.forEach((row) => addRow(table, "td", nameFirst(row)));
+  if (left_out) addRow(table, "td", [`and ${left_out} more`]);
 }
 
 function drawPlot({ name, unit, points }) {
@@ -153,8 +167,12 @@ data.warnings.forEach((line) => add($("#warnings"), "p", line));
 $("#search").oninput = search;
 $("#reset").onclick = () => zoom(root);
 search();
-if (many) drawRanks();
+$("#efficiency").textContent = data.verdict.efficiency;
+data.verdict.findings.forEach((line) => add($("#findings ol"), "li", line));
+drawLoads("#ranks", "Process", data.verdict.ranks);
+drawLoads("#threads", "Thread", data.verdict.threads);
+data.verdict.tables.forEach(drawTable);
 addRow($("#kernels table"), "th", ["Kernel", "Count", "Total", "Mean", "Max"]);
 for (const [name, count, ...times] of data.kernels) addRow($("#kernels table"), "td", [name, count, ...times.map((ns) => amount(ns, "ns"))]);
 data.plots.forEach(drawPlot);
-[$("#ranks").hidden, $("#kernels").hidden, $("#plots").hidden] = [!many, !data.kernels.length, !data.plots.length];
+[$("#findings").hidden, $("#kernels").hidden, $("#plots").hidden] = [!data.verdict.findings.length, !data.kernels.length, !data.plots.length];

@@ -8,9 +8,12 @@
 //! ```
 
 pub use omnitrace_journal::format::attachment::{Attachments, Value};
+use omnitrace_journal::format::codec;
 pub use omnitrace_journal::format::name::{Origin, USER};
 pub use omnitrace_journal::format::record::Kind;
 pub use omnitrace_recorder::abi::{Status, Token};
+#[cfg(records)]
+pub use omnitrace_recorder::function_table::Entering;
 #[cfg(records)]
 pub use omnitrace_recorder::os::{OwnStack, for_each_object, page_size, sanitizers, with_room};
 
@@ -22,6 +25,8 @@ pub use crate::link::{
     with_file_io,
 };
 pub use crate::marking::fields::{push_argument, push_formatted};
+#[cfg(records)]
+pub use crate::marking::handover::{Handover, Seen, push_fact};
 pub use crate::marking::mark::mark_text;
 pub use crate::marking::ranges;
 pub use crate::marking::site::define;
@@ -32,12 +37,25 @@ pub use crate::marking::span::{
 pub use crate::source::functions::{enter as enter_function, exit as exit_function};
 #[cfg(all(records, feature = "gpu"))]
 pub use crate::source::gpu::nvtx::inject as inject_nvtx;
+#[cfg(all(records, feature = "sampling"))]
+pub use crate::source::openmp::register as register_with_openmp;
 use crate::wire::{Reply, Request};
 
 /// Whether the next call is sure not to start a recording.
 #[cfg(records)]
 pub fn is_decided() -> bool {
     omnitrace_recorder::gate::gate() != omnitrace_recorder::gate::UNDECIDED
+}
+
+/// An address in the file that holds the process's recorder.
+#[cfg(records)]
+pub fn recorder_address() -> usize {
+    std::ptr::from_ref(link::table()).addr()
+}
+
+/// Adds a fact to the metadata.
+pub fn note(key: &str, value: &str) {
+    intern(USER, b"user").map(|name| event(Kind::FACT, name, &codec::to_words(&(key, value))));
 }
 
 /// Attachments that hold one argument.

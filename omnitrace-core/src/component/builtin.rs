@@ -71,8 +71,8 @@ macro_rules! measures {
     };
     (perf($type:literal, $config:literal)) => {
         measures!(rise(
-            perf::read(perf::Event(Self::LABEL, $type, $config)),
-            perf::availability(perf::Event(Self::LABEL, $type, $config))
+            perf::read(perf::Event(Self::LABEL, $type, [$config, 0, 0])),
+            perf::availability(perf::Event(Self::LABEL, $type, [$config, 0, 0]))
         ));
     };
     (wall()) => {

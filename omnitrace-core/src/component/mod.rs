@@ -12,10 +12,15 @@
 pub(crate) mod builtin;
 pub(crate) mod bundle;
 pub(crate) mod catalog;
+pub(crate) mod event_name;
 pub(crate) mod heap;
 mod interface;
 #[cfg(records)]
+pub(crate) mod named_event;
+#[cfg(records)]
 pub(crate) mod perf;
+#[cfg(records)]
+mod pmu;
 #[cfg(records)]
 pub(crate) mod readings;
 pub(crate) mod selection;

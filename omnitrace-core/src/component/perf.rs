@@ -9,11 +9,21 @@ use std::os::fd::{AsRawFd, FromRawFd};
 
 use omnitrace_recorder::os::{self, Descriptor, PerThread};
 
-/// A counter's label, and its type and config in `perf_event_attr`.
+/// A counter's label, and its type and configs in `perf_event_attr`.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Event(pub &'static str, pub u32, pub u64);
+pub struct Event(pub &'static str, pub u32, pub [u64; 3]);
 
-/// `perf_event_attr` in its first version, which every kernel takes.
+const SOFTWARE: u32 = 1;
+/// The types from here on are numbers that the kernel gave its drivers.
+const FIRST_DRIVER: u32 = 6;
+
+impl Event {
+    pub fn is_clock(self) -> bool {
+        self.1 == SOFTWARE && matches!(self.2[0], 0 | 1)
+    }
+}
+
+/// `perf_event_attr` in its second version, which every kernel takes.
 #[derive(Default)]
 #[repr(C)]
 struct Attributes {
@@ -23,7 +33,8 @@ struct Attributes {
     sampling: [u64; 2],
     read_format: u64,
     flags: u64,
-    unused: [u64; 2],
+    unused: u64,
+    more_configs: [u64; 2],
 }
 
 pub struct Counter {
@@ -43,19 +54,30 @@ thread_local! {
 
 impl Counter {
     fn open(event: Event) -> io::Result<Self> {
-        const SOFTWARE: u32 = 1;
-        const TIMES_ENABLED_AND_RUNNING: u64 = 3;
         const EXCLUDE_KERNEL: u64 = 1 << 5;
         const EXCLUDE_HYPERVISOR: u64 = 1 << 6;
-        const CLOSE_ON_EXEC: libc::c_ulong = 8;
         // Switches and migrations happen in the kernel, so counting them needs the right to watch it.
-        let in_kernel = event.1 == SOFTWARE && matches!(event.2, 3 | 4);
+        let in_kernel = event.1 == SOFTWARE && matches!(event.2[0], 3 | 4);
+        match Self::open_with(event, EXCLUDE_HYPERVISOR | if in_kernel { 0 } else { EXCLUDE_KERNEL }) {
+            // Some drivers cannot tell the modes apart.
+            Err(error) if event.1 >= FIRST_DRIVER && error.raw_os_error() == Some(libc::EINVAL) => {
+                Self::open_with(event, 0)
+            }
+            opened => opened,
+        }
+    }
+
+    fn open_with(event: Event, flags: u64) -> io::Result<Self> {
+        const TIMES_ENABLED_AND_RUNNING: u64 = 3;
+        const CLOSE_ON_EXEC: libc::c_ulong = 8;
+        let [config, more_configs @ ..] = event.2;
         let attributes = Attributes {
             kind: event.1,
             size: size_of::<Attributes>() as u32,
-            config: event.2,
+            config,
+            more_configs,
             read_format: TIMES_ENABLED_AND_RUNNING,
-            flags: EXCLUDE_HYPERVISOR | if in_kernel { 0 } else { EXCLUDE_KERNEL },
+            flags,
             ..Default::default()
         };
         // SAFETY: the attributes are a local value.

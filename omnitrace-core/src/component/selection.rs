@@ -2,6 +2,8 @@
 
 use omnitrace_settings::Settings;
 
+use super::event_name::{EventName, whole_names};
+
 /// Other names of the built-in components: timemory's, and PAPI's presets.
 #[rustfmt::skip]
 const ALIASES: &[(&str, &str)] = &[
@@ -20,20 +22,46 @@ const ALIASES: &[(&str, &str)] = &[
 /// Names of what is recorded without a component, so that naming it changes nothing.
 const ALWAYS: &[&str] = &["papi_array", "papi_vector", "roctracer", "cupti", "none"];
 
-/// The labels and tags that the settings give.
-pub fn words(settings: &Settings) -> Vec<String> {
-    let word = |text: &String| {
-        let text = text.to_lowercase().replace('-', "_");
-        let text = ["perf::", "perf_count_hw_", "perf_count_sw_"]
-            .iter()
-            .fold(&*text, |it, start| it.trim_start_matches(start));
-        ALIASES.iter().find(|alias| alias.0 == text).map_or(text, |alias| alias.1).to_owned()
+/// A label or a tag that the settings give.
+#[cfg_attr(not(records), allow(dead_code))]
+pub struct Word {
+    pub text: String,
+    /// It was given as the name of a perf event.
+    pub is_event: bool,
+    /// What it means, if no built-in component does.
+    pub event: Option<EventName>,
+}
+
+pub fn words(settings: &Settings) -> Vec<Word> {
+    let component = |text: &String| Word { text: spelled(text), is_event: false, event: None };
+    let event = |text: String| {
+        let event = EventName::parse(&text, &spelled(&text));
+        Word {
+            text: event.as_ref().map_or_else(|| spelled(&text), |it| it.label.clone()),
+            is_event: true,
+            event,
+        }
     };
-    let words = settings.timemory_components.iter().chain(&settings.papi_events).map(word);
+    let events = whole_names(&settings.papi_events).into_iter().map(event);
     let needs_one = |word: &str| {
         !(ALWAYS.contains(&word) || word.starts_with("sampling_") || word.starts_with("data_tracker"))
     };
-    words.filter(|word| needs_one(word)).collect()
+    settings
+        .timemory_components
+        .iter()
+        .map(component)
+        .chain(events)
+        .filter(|word| needs_one(&word.text))
+        .collect()
+}
+
+/// A name as labels are spelled.
+fn spelled(text: &str) -> String {
+    let text = text.to_lowercase().replace('-', "_");
+    let text = ["perf::", "perf_count_hw_", "perf_count_sw_"]
+        .iter()
+        .fold(&*text, |it, start| it.trim_start_matches(start));
+    ALIASES.iter().find(|alias| alias.0 == text).map_or(text, |alias| alias.1).to_owned()
 }
 
 pub fn selects(word: &str, label: &str, tags: &[String]) -> bool {

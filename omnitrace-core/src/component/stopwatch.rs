@@ -32,7 +32,8 @@ impl<B: Bundle> Stopwatch<B> {
         if members.iter().any(|member| member.optional) {
             let words = selection::words(&crate::environment::settings());
             for Member { entry, optional } in &mut members {
-                *optional &= !words.iter().any(|word| selection::selects(word, entry.label, &entry.tags()));
+                *optional &=
+                    !words.iter().any(|word| selection::selects(&word.text, entry.label, &entry.tags()));
             }
         }
         let mut stopwatch = Self { members, running: None, thread: PhantomData };

@@ -9,7 +9,7 @@ mod request;
 pub(crate) mod table;
 
 pub use copies::stay_loaded;
-pub use election::is_recorder;
+pub use election::{is_recorder, table};
 pub use events::*;
 pub use handle::{Handle, Slot};
 pub use omnitrace_recorder::by_address;

@@ -3,6 +3,8 @@
 pub mod fields;
 mod function_name;
 pub mod future;
+#[cfg(records)]
+pub mod handover;
 pub mod mark;
 pub mod ranges;
 pub mod region;

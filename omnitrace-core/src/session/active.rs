@@ -176,11 +176,12 @@ impl Active {
     }
 
     pub fn finish(self) -> Ended {
+        let stopped_ns = os::time_before_exit_ns();
         if let Some(background) = self.background {
             background.finish();
         }
         current::published().set(None);
-        let whole = self.keeper.finish();
+        let whole = self.keeper.finish(stopped_ns);
         drop(names::registry().detach());
         if whole || !self.journal.join(layout::HEADER).try_exists().unwrap_or(true) {
             fs::remove_file(&self.rings).ok();

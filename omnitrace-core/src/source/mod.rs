@@ -10,11 +10,14 @@ pub mod functions;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod interface;
+#[cfg(feature = "sampling")]
+pub mod openmp;
 mod polling;
 mod process_gauges;
 pub mod registered_gauges;
 #[cfg(feature = "sampling")]
 mod samples;
+mod scheduling;
 
 use self::interface::Source;
 
@@ -25,6 +28,9 @@ pub const SOURCES: &[&dyn Source] = &[
     &samples::Samples,
     #[cfg(feature = "sampling")]
     &functions::Functions,
+    #[cfg(feature = "sampling")]
+    &openmp::OpenMp,
+    &scheduling::Scheduling,
     &process_gauges::ProcessGauges,
     &registered_gauges::RegisteredGauges,
     #[cfg(feature = "gpu")]

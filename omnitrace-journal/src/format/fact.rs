@@ -1,7 +1,8 @@
 //! Facts: what a wrapper saw of a call, from which the analysis works out who waited for whom.
 //!
-//! A fact is an attachment of its own type, on the end of the call's region or on a mark. Its first word has its kind
-//! in the lowest byte. A reader skips kinds that it does not know, and words after those that it knows.
+//! A fact is an attachment of its own type, on the end of the call's region or on a mark. Those from 32 up, which are
+//! about threads, may also be on its begin. Its first word has its kind in the lowest byte. A reader skips kinds that it
+//! does not know, and words after those that it knows.
 //!
 //! ```text
 //! kind                  byte 1       bits 32 to 63   further words
@@ -15,15 +16,26 @@
 //! 8  Polled             -            -
 //! 9  Missed             -            -
 //! 10 Spun               -            -               nanoseconds
+//! 32 Waits              for what     -               object
+//! 33 LetGo              -            tid             nanoseconds ago
+//! 34 Relocked           -            tid             nanoseconds ago, mutex
+//! 35 Forked             -            tid             nanoseconds ago
+//! 36 Started            -            tid
+//! 37 Late               -            -               nanoseconds
 //! ```
 
 use smallvec::{SmallVec, smallvec};
+
+use super::attachment::{self, Value};
 
 /// Tells a process's unfinished operations apart. A number is free again once its operation is complete.
 pub type Request = u32;
 
 /// The request of an operation that begins and ends in one call.
 pub const NO_REQUEST: Request = 0;
+
+/// The request of a send that waits for nobody, as a buffered one. No [`Fact::Completed`] follows.
+pub const UNAWAITED: Request = u32::MAX;
 
 /// The peer of a receive that takes a message from anyone.
 pub const ANY_PEER: u32 = u32::MAX;
@@ -56,6 +68,42 @@ pub enum Fact {
     Missed,
     /// For this long before the call began, the thread did nothing but poll. Few of those polls are recorded.
     Spun { ns: u64 },
+    /// The region is a wait for other threads. `object` is the same for all who wait on one thing. The last one counts.
+    Waits { on: Primitive, object: u64 },
+    /// The last unlock, signal, post or arrival during the wait.
+    LetGo(Release),
+    /// The last contended unlock of a condition variable's mutex during the wait.
+    Relocked { release: Release, mutex: u64 },
+    /// The region is a worker's part of a parallel region, which another thread began.
+    Forked(Release),
+    /// The thread has started, with this id from the kernel. An earlier thread may have had the same.
+    Started { tid: u32 },
+    /// The begin or the end was this long before its record's stamp, since nobody could know of it sooner.
+    Late { ns: u64 },
+}
+
+/// What a thread waits on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Primitive {
+    /// A mutex, a read-write lock or a critical section.
+    Lock = 1,
+    /// A condition variable, or a futex that is not known for a lock.
+    Condition = 2,
+    /// A semaphore.
+    Semaphore = 3,
+    /// A barrier.
+    Barrier = 4,
+    /// The tasks that it has made.
+    Tasks = 5,
+}
+
+/// The moment at which a thread of the same process let others go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Release {
+    /// The kernel's id of that thread.
+    pub tid: u32,
+    /// How long before the begin or the end that has the fact.
+    pub ago_ns: u64,
 }
 
 /// What a call waits for.
@@ -136,10 +184,29 @@ impl Fact {
             Self::Polled => smallvec![head(8, 0, 0)],
             Self::Missed => smallvec![head(9, 0, 0)],
             Self::Spun { ns } => smallvec![head(10, 0, 0), ns],
+            Self::Waits { on, object } => smallvec![head(32, on as u8, 0), object],
+            Self::LetGo(it) => smallvec![head(33, 0, it.tid), it.ago_ns],
+            Self::Relocked { release: it, mutex } => smallvec![head(34, 0, it.tid), it.ago_ns, mutex],
+            Self::Forked(it) => smallvec![head(35, 0, it.tid), it.ago_ns],
+            Self::Started { tid } => smallvec![head(36, 0, tid)],
+            Self::Late { ns } => smallvec![head(LATE, 0, 0), ns],
         }
     }
 
+    /// Whether it is one of the kinds from 32 up.
+    pub fn is_about_threads(&self) -> bool {
+        use Fact::*;
+        matches!(self, Waits { .. } | LetGo(_) | Relocked { .. } | Forked(_) | Started { .. } | Late { .. })
+    }
+
+    /// The fact that an attachment is, if any.
+    #[inline]
+    pub fn in_attachment(value: Value<'_>) -> Option<Self> {
+        if let Value::Fact(words) = value { Self::from_words(words) } else { None }
+    }
+
     /// Reads the value of an attachment.
+    #[inline]
     pub fn from_words(words: &[u64]) -> Option<Self> {
         let (&head, rest) = words.split_first()?;
         let (detail, request) = ((head >> 8) as u8, (head >> 32) as Request);
@@ -147,6 +214,7 @@ impl Fact {
             let &[communicator, ends, bytes] = rest.first_chunk()?;
             Some(Message { communicator, peer: ends as u32, tag: (ends >> 32) as i32, bytes })
         };
+        let release = || Some(Release { tid: request, ago_ns: *rest.first()? });
         Some(match head as u8 {
             1 => {
                 let on =
@@ -172,9 +240,33 @@ impl Fact {
             8 => Self::Polled,
             9 => Self::Missed,
             10 => Self::Spun { ns: *rest.first()? },
+            32 => {
+                use Primitive::*;
+                let on = [Lock, Condition, Semaphore, Barrier, Tasks]
+                    .into_iter()
+                    .find(|&it| it as u8 == detail)?;
+                Self::Waits { on, object: *rest.first()? }
+            }
+            33 => Self::LetGo(release()?),
+            34 => Self::Relocked { release: release()?, mutex: *rest.get(1)? },
+            35 => Self::Forked(release()?),
+            36 => Self::Started { tid: request },
+            37 => Self::Late { ns: *rest.first()? },
             _ => return None,
         })
     }
+}
+
+const LATE: u32 = 37;
+
+/// What the [`Fact::Late`] among these attachments says, or 0.
+#[inline]
+pub(crate) fn lateness_ns(attachments: &[u64]) -> u64 {
+    let late = |(_, value)| match value {
+        Value::Fact(&[head, ns, ..]) if head == LATE.into() => Some(ns),
+        _ => None,
+    };
+    attachment::decode(attachments).find_map(late).unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -197,6 +289,12 @@ mod tests {
             Fact::Probed(message),
             Fact::Collective { collective, request: NO_REQUEST },
             Fact::Completed { request: 2 },
+            Fact::Waits { on: Primitive::Tasks, object: 4 },
+            Fact::LetGo(Release { tid: 1, ago_ns: 2 }),
+            Fact::Relocked { release: Release { tid: 3, ago_ns: 4 }, mutex: 5 },
+            Fact::Forked(Release { tid: 6, ago_ns: 7 }),
+            Fact::Started { tid: 8 },
+            Fact::Late { ns: 9 },
         ] {
             let mut words = fact.words();
             assert_eq!(Fact::from_words(&words[..words.len() - 1]), None);

@@ -53,6 +53,8 @@ impl Kind {
     pub const OUTAGE: Self = Self(11);
     /// The [`Holder`](super::header::Holder), after the header.
     pub const HOLDER: Self = Self(12);
+    /// The monotonic time at which the program was done, and the recorder began to finish.
+    pub const STOPPED: Self = Self(13);
 }
 
 /// The bytes that start a file.

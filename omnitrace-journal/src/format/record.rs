@@ -67,10 +67,16 @@ impl Kind {
     pub const TOTALS: Self = Self(15);
     /// Only in condensed frames: gives the short records after it the high half of their ticks.
     pub const TICKS: Self = Self(16);
+    /// How some thread has been scheduled so far. Payload: a [`Scheduled`], then a bit for each CPU that it may run on.
+    pub const SCHEDULING: Self = Self(17);
+    /// Some thread's innermost regions are over, and it may never run again to say so. Payload: an [`Idle`], then the
+    /// attachments of the first end.
+    pub const IDLE: Self = Self(18);
 
     /// Whether such a record is about the thread that writes it, and so needs a [`Self::THREAD_START`] first.
     pub fn is_about_its_thread(self) -> bool {
-        !matches!(self, Self::COUNTER | Self::FACT | Self::SPAN_END | Self::WORK | Self::SAMPLE)
+        use Kind as K;
+        !matches!(self, K::COUNTER | K::FACT | K::SPAN_END | K::WORK | K::SAMPLE | K::SCHEDULING | K::IDLE)
     }
 }
 
@@ -125,6 +131,26 @@ heads! {
         cpu_ns,
         /// How many regions were open.
         regions,
+    }
+
+    /// What the kernel has counted for a thread since its start.
+    Scheduled[3] {
+        /// The kernel's id of the thread.
+        tid,
+        /// How long it has run.
+        cpu_ns,
+        /// How long it was ready to run and had no CPU; 0 if that was not read.
+        runnable_ns,
+    }
+
+    /// A thread that sleeps in its runtime's pool.
+    Idle[3] {
+        /// The kernel's id of the thread.
+        tid,
+        /// How many of its regions are over.
+        regions,
+        /// For how long they have been.
+        ago_ns,
     }
 }
 

@@ -6,10 +6,12 @@
 
 mod clock;
 mod gap;
+mod idle;
 mod names;
 mod pending;
 mod ring;
 mod samples;
+mod scheduling;
 pub(crate) mod snapshot;
 mod stats;
 mod timeline;
@@ -23,6 +25,7 @@ pub use clock::Pair;
 pub use names::Names;
 pub use pending::OPEN_SPANS;
 pub use samples::{Sampled, Samples, Step};
+pub use scheduling::Scheduling;
 pub use stats::{Durations, Values};
 pub use timeline::{Ending, Event, NoTimeline, Stretch, Timeline};
 pub use tree::{NO_NODE, Node, SHARED_THREAD, Tree};
@@ -30,6 +33,7 @@ pub use tree::{NO_NODE, Node, SHARED_THREAD, Tree};
 pub use crate::format::thread::Thread;
 
 use self::clock::Clock;
+use self::idle::IdleThreads;
 use self::pending::{Pending, Results};
 use self::ring::Ring;
 use crate::Error;
@@ -39,7 +43,7 @@ use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
 use crate::format::outage::Outage;
 use crate::format::record::{self, Kind, Long, Sample};
-use crate::format::{codec, packing, tally::Tallies};
+use crate::format::{codec, fact, packing, tally::Tallies};
 use crate::liveness::Liveness;
 
 /// Outages past this many are counted with the last.
@@ -84,6 +88,8 @@ pub struct Replay {
     pub status: Status,
     /// The last time known.
     pub end_ns: u64,
+    /// When the program was done, if the session was finished. The time from then on is the recorder's.
+    pub stopped_ns: Option<u64>,
     /// A stretch that holds every event that is missing from the timeline. It starts at 0 if the start is missing.
     pub gap: Option<(u64, u64)>,
     /// The part of it whose segments were folded into the snapshot.
@@ -108,6 +114,9 @@ pub struct Replay {
     /// Set if the timeline is of no interest. Then events are replayed in their condensed form, which is quicker.
     pub(crate) condenser: Option<Box<Condenser>>,
     pending: Pending,
+    /// By tid.
+    scheduling: BTreeMap<u32, Scheduling>,
+    idle: IdleThreads,
     clock: Clock,
     rings: BTreeMap<u32, Ring>,
 }
@@ -124,6 +133,7 @@ impl Replay {
             tallies: Tallies::default(),
             status: Status::Unfinished,
             end_ns: 0,
+            stopped_ns: None,
             gap: None,
             open: Vec::new(),
             damage: None,
@@ -138,6 +148,8 @@ impl Replay {
             condenser: None,
             samples: Samples::default(),
             pending: Pending::default(),
+            scheduling: BTreeMap::new(),
+            idle: IdleThreads::default(),
             clock: Clock::default(),
             rings: BTreeMap::new(),
         }
@@ -146,6 +158,11 @@ impl Replay {
     /// How many spans were ended early, since more than [`OPEN_SPANS`] were open.
     pub fn abandoned_spans(&self) -> u64 {
         self.pending.abandoned_spans
+    }
+
+    /// How the thread with this number was scheduled. Journals of release 1.0 do not say.
+    pub fn scheduling_of(&self, number: u32) -> Option<&Scheduling> {
+        self.scheduling.get(&self.threads.get(&number)?.tid)
     }
 
     /// Whether it can turn ticks into time.
@@ -210,6 +227,7 @@ impl Replay {
                 }
                 frame::Kind::FLUSHED => self.flushed_ns = Some(codec::from_words(frame.payload)?),
                 frame::Kind::OUTAGE => self.outage(codec::from_words(frame.payload)?, timeline),
+                frame::Kind::STOPPED => self.stopped_ns = Some(codec::from_words(frame.payload)?),
                 frame::Kind::FINISH => self.status = Status::Finished,
                 _ => {}
             }
@@ -258,21 +276,22 @@ impl Replay {
         self.gap = Some(self.gap.map_or((from_ns, to_ns), |(from, to)| (from.min(from_ns), to.max(to_ns))));
     }
 
-    /// Ends every open region at the last time known.
+    /// Ends every open region when the program was done, or else at the last time known.
     pub(crate) fn close(&mut self, timeline: &mut impl Timeline) {
+        let end_ns = self.stopped_ns.map_or(self.end_ns, |ns| ns.min(self.end_ns));
         // Without an outage, only a recorder that keeps no timeline has condensed events.
         if let Some((from, to)) = self.gap.filter(|_| self.gap != self.folded && self.outages.is_empty()) {
             timeline.gap(self.folded.map_or(from, |folded| folded.1), to);
         }
         for (id, mut ring) in std::mem::take(&mut self.rings) {
+            timeline.select(id);
+            self.idle.end_regions(&mut ring, (&self.names, &mut self.tree), timeline);
             if let Some(thread) = ring.thread.as_ref().filter(|_| !ring.stack.is_empty()) {
                 self.open.push((thread.clone(), ring.stack.iter().map(|open| open.name).collect()));
             }
-            timeline.select(id);
-            ring.advance(self.end_ns);
+            ring.advance(end_ns);
             self.end_thread(&mut ring, timeline);
         }
-        let end_ns = self.end_ns;
         let (pending, mut results) = self.pending(timeline);
         pending.close_spans(end_ns, &mut results);
         self.open.sort_by_key(|(thread, _)| thread.number);
@@ -356,7 +375,9 @@ impl Replay {
             return Ok(());
         }
         ring.base = long.ticks >> 32 << 32;
-        let ns = ring.advance(self.clock.ns(long.ticks));
+        let late_ns =
+            if matches!(long.kind, Kind::BEGIN | Kind::END) { fact::lateness_ns(long.payload) } else { 0 };
+        let ns = ring.advance(self.clock.ns(long.ticks).saturating_sub(late_ns));
         let event = Event { ns, name: long.name, attachments: long.payload, names: &self.names };
         match (long.kind, long.payload) {
             (Kind::BEGIN, _) => ring.begin(event, &mut self.tree, timeline),
@@ -389,7 +410,7 @@ impl Replay {
                     .ok_or(Error::Damaged("a sample is too short"))?;
                 if timeline.clip(sample.ns, sample.ns).is_some() {
                     self.samples.add(&sample, regions, frames, &self.names);
-                    timeline.sample(&sample, frames, &self.names);
+                    timeline.sample_in(regions, &sample, frames, &self.names);
                 }
             }
             (Kind::THREAD_START, payload) => self.start_thread(ring, codec::from_words(payload)?, timeline),
@@ -397,6 +418,8 @@ impl Replay {
                 self.rename(ring, codec::from_words(payload)?, timeline);
                 self.end_thread(ring, timeline);
             }
+            (Kind::SCHEDULING, payload) => Scheduling::add(&mut self.scheduling, payload),
+            (Kind::IDLE, payload) => self.idle.add(ns, payload),
             (Kind::FACT, payload) => self.facts.extend([codec::from_words::<(String, String)>(payload)?]),
             _ => {}
         }

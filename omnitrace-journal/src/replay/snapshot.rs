@@ -26,6 +26,7 @@ const LAUNCHES: Kind = Kind(41);
 const SAMPLES: Kind = Kind(42);
 /// What the journal lacks, and up to when it lacks nothing else.
 const LACKS: Kind = Kind(43);
+const SCHEDULING: Kind = Kind(44);
 
 /// Replaces the snapshot at `path` in one step.
 pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
@@ -42,6 +43,7 @@ pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
         batches(out, SPANS, 1, replay.pending.spans())?;
         batches(out, LAUNCHES, 4096, &replay.pending.launches)?;
         batches(out, SAMPLES, 4096, replay.samples.nodes())?;
+        batches(out, SCHEDULING, 256, &replay.scheduling)?;
         frame::write(out, LACKS, &(replay.flushed_ns, &replay.outages, replay.pending.abandoned_spans))?;
         let counts = (replay.next_segment, replay.end_ns, tree.too_deep, tree.past_limit);
         frame::write(out, REST, &(counts, replay.thread_count, &replay.clock, &replay.tallies)).map(drop)
@@ -94,6 +96,7 @@ pub(crate) fn read(journal: &Path, shape: Shape) -> Result<Option<Replay>, Error
                     follows(node.parent, replay.samples.push(node))?;
                 }
             }
+            SCHEDULING => replay.scheduling.extend(pairs::<u32, _>(words)?),
             LACKS => {
                 (replay.flushed_ns, replay.outages, replay.pending.abandoned_spans) =
                     codec::from_words(words)?

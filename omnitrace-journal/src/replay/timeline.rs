@@ -79,6 +79,10 @@ pub trait Timeline {
     fn stretch(&mut self, stretch: Stretch<'_>) {}
     /// A sample of any thread, with its frames from the outermost. Each thread's come in order.
     fn sample(&mut self, sample: &Sample, frames: &[u64], names: &Names) {}
+    /// The same, with the name ids of the regions that were open, from the outermost.
+    fn sample_in(&mut self, regions: &[u64], sample: &Sample, frames: &[u64], names: &Names) {
+        self.sample(sample, frames, names);
+    }
     /// How much of a slice the profile counts; `None` leaves it out.
     #[inline(always)]
     fn clip(&self, begin_ns: u64, end_ns: u64) -> Option<u64> {

@@ -150,10 +150,10 @@ impl Keeper {
     }
 
     /// Writes all that is left, and ends the journal. Returns false if that could not be done, in which case the user
-    /// has been told, and the rings file is still a part of the journal.
-    pub fn finish(self) -> bool {
+    /// has been told, and the rings file is still a part of the journal. What is still open ends at `stopped_ns`.
+    pub fn finish(self, stopped_ns: u64) -> bool {
         let mut state = os::lock(&self.state);
-        let whole = state.finish().is_ok();
+        let whole = state.finish(stopped_ns).is_ok();
         let pool = state.recording.pool.clone();
         drop(state);
         pool.close();
@@ -269,7 +269,7 @@ impl KeeperState {
         }
     }
 
-    fn finish(&mut self) -> io::Result<()> {
+    fn finish(&mut self, stopped_ns: u64) -> io::Result<()> {
         self.is_finished = true;
         self.drain(true);
         let outcome = self.outbox.send_patiently().and_then(|()| {
@@ -279,6 +279,7 @@ impl KeeperState {
             self.add_tallies();
             if let Some(batch) = self.outbox.with_room() {
                 batch.value(Kind::THREAD_NAMES, &names);
+                batch.value(Kind::STOPPED, &stopped_ns);
                 batch.value(Kind::FINISH, &());
             }
             self.outbox.send_patiently()

@@ -2,13 +2,29 @@
 
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use super::kernel::clock_ns;
+
+/// When the first of our exit hooks began.
+static EXIT_NS: AtomicU64 = AtomicU64::new(u64::MAX);
 
 /// Runs `hook` when the process exits, or when this copy's library is unloaded.
 pub fn at_exit(hook: extern "C" fn()) {
-    // SAFETY: the hook is a plain function.
-    unsafe { libc::atexit(hook) };
+    extern "C" fn note_exit() {
+        EXIT_NS.store(time_before_exit_ns(), Relaxed);
+    }
+    // The newer runs first.
+    for hook in [hook, note_exit] {
+        // SAFETY: the hook is a plain function.
+        unsafe { libc::atexit(hook) };
+    }
+}
+
+/// The monotonic time, which stands still once our work at the exit has begun.
+pub fn time_before_exit_ns() -> u64 {
+    EXIT_NS.load(Relaxed).min(clock_ns(libc::CLOCK_MONOTONIC))
 }
 
 /// Runs `hook` when this thread ends, after the destructors of its thread-locals. The hook is the same on

@@ -31,6 +31,14 @@ pub fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
+/// A bit for each CPU that a thread may run on, without trailing words of zeros. It is empty if the thread is gone.
+pub fn cpu_mask(tid: u32) -> Vec<u64> {
+    let mut mask = [0u64; 128];
+    // SAFETY: the call is told the array's size.
+    unsafe { libc::sched_getaffinity(tid as libc::pid_t, size_of_val(&mask), mask.as_mut_ptr().cast()) };
+    mask[..mask.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1)].into()
+}
+
 /// The CPUs that the main thread may run on.
 pub fn allowed_cpus() -> impl Iterator<Item = usize> {
     // SAFETY: all zeros are the empty set, and the call is told its size.

@@ -43,6 +43,13 @@ pub(super) fn has_other_allocator() -> bool {
     ![0, libc::malloc as *const () as usize].contains(&weak!("__libc_malloc"))
 }
 
+/// The C library's `pthread_mutex_unlock`, if it is not safe to ask the loader for the next one. Another allocator unlocks
+/// as it starts, and before glibc 2.34 the loader would allocate.
+pub fn unlock_for_allocator() -> Option<usize> {
+    Some(weak!("__pthread_mutex_unlock"))
+        .filter(|&it| it != 0 && has_other_allocator() && !must_start_threads())
+}
+
 /// Whether there is anything to hide our work from.
 #[inline]
 pub(super) fn checks_leaks_or_races() -> bool {

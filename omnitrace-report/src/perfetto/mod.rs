@@ -128,6 +128,11 @@ impl<'a> Perfetto<'a> {
         }
     }
 
+    /// What the ids of its flows are mixed with. A flow between processes is mixed with it beforehand, which undoes that.
+    pub fn salt(&self) -> u64 {
+        self.salt
+    }
+
     /// Returns the first sequence number that it has not used.
     pub fn finish(mut self) -> io::Result<u32> {
         for chart in mem::take(&mut self.charts).values() {

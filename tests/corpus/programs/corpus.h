@@ -15,6 +15,9 @@
 #include <time.h>
 #include <unistd.h>
 
+// The build defines WORKERS: how many ranks or threads compute. One of them has what each of the others lacks of the mean.
+#define SHARE(is_overloaded, mean, lack) ((is_overloaded) ? (mean) + (WORKERS - 1) * (lack) : (mean) - (lack))
+
 // A function that keeps its name in the program.
 #define KERNEL __attribute__((noinline))
 

@@ -2,6 +2,11 @@
 
 use std::time::Instant;
 
+/// How many threads compute.
+pub fn workers() -> usize {
+    env!("WORKERS").parse().unwrap()
+}
+
 /// A fixed amount of arithmetic, about so many milliseconds' worth.
 macro_rules! compute {
     ($ms:expr) => {{

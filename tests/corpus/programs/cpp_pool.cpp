@@ -34,12 +34,12 @@ static void work(int number) {
 int main(int argc, char **argv) {
   long long start = now_ns();
   std::vector<std::thread> pool;
-  for (int number = 0; number < 4; number++) pool.emplace_back(work, number);
+  for (int number = 0; number < WORKERS; number++) pool.emplace_back(work, number);
   {
     std::unique_lock lock(mutex);
     int pieces = is_fixed(argc, argv) ? 42 : 1;
     sizes.assign(pieces, 420 / pieces);
-    sizes.insert(sizes.end(), 75, 4);
+    sizes.insert(sizes.end(), 15 * WORKERS, 4);
     unfinished = sizes.size();
     queued.notify_all();
     finished.wait(lock, [] { return unfinished == 0; });

@@ -2,6 +2,8 @@
 // Decoy: a background thread computes for longer than any of them, until it is told to stop.
 #include "corpus.h"
 
+#include <omnitrace/user.h>
+
 #include <atomic>
 #include <thread>
 #include <vector>
@@ -9,7 +11,6 @@
 static std::atomic<bool> closing;
 
 KERNEL void prefetch_neighbours() { COMPUTE(1); }
-KERNEL void resample_tile() { COMPUTE(20); }
 
 int main(int argc, char **argv) {
   bool fixed = is_fixed(argc, argv);
@@ -22,7 +23,7 @@ int main(int argc, char **argv) {
   for (int number = 0; number < 3; number++) {
     workers.emplace_back([=] {
       name_thread("worker", number);
-      for (int tiles = fixed ? 10 : number == 0 ? 22 : 4; tiles > 0; tiles--) resample_tile();
+      for (int tiles = fixed ? 10 : number == 0 ? 22 : 4; tiles > 0; tiles--) MARKED("fetch_tile", nap(20));
     });
   }
   for (auto &worker : workers) worker.join();

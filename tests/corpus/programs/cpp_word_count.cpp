@@ -5,11 +5,11 @@
 #include <vector>
 
 KERNEL void count_words() { COMPUTE(130); }
-KERNEL void merge_counts() { COMPUTE(80); }
+KERNEL void merge_counts() { COMPUTE(320 / WORKERS); }
 
 static void for_each_shard(void (*work)()) {
   std::vector<std::future<void>> shards;
-  for (int shard = 0; shard < 4; shard++) shards.push_back(std::async(std::launch::async, work));
+  for (int shard = 0; shard < WORKERS; shard++) shards.push_back(std::async(std::launch::async, work));
   for (auto &shard : shards) shard.get();
 }
 
@@ -20,7 +20,7 @@ int main(int argc, char **argv) {
   if (is_fixed(argc, argv)) {
     for_each_shard(merge_counts);
   } else {
-    for (int shard = 0; shard < 4; shard++) merge_counts();
+    for (int shard = 0; shard < WORKERS; shard++) merge_counts();
   }
   print_elapsed(start);
 }

@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
 #pragma omp parallel
     {
       int entries = fixed || rank == 0 ? 20 : omp_get_thread_num() == 1 ? 38 : 2;
-      MARKED("multiply_rows", COMPUTE(entries));
+      MARKED("read_rows", nap(entries));
     }
     MARKED("dot_product", reduce_residual(MPI_COMM_WORLD));
   }

@@ -1,19 +1,19 @@
-// The detector lies in rank 0, whose threads follow each particle inside a critical section. Rank 1 only sees a slow
+// The detector lies in rank 0, whose threads look up each particle inside a critical section. Rank 1 only sees a slow
 // reduction. The fix leaves just the tally in there.
 #include "job.h"
 
 static long hits;
 
-KERNEL void follow_particle(void) { COMPUTE(4); }
+KERNEL void look_up_particle(void) { nap(4); }
 
 KERNEL void run_batch(void) {
 #pragma omp parallel for
   for (int particle = 0; particle < 20; particle++) {
-    if (fixed || rank != 0) follow_particle();
+    if (fixed || rank != 0) look_up_particle();
     if (rank != 0) continue;
 #pragma omp critical(detector)
     {
-      if (!fixed) follow_particle();
+      if (!fixed) look_up_particle();
       hits++;
     }
   }

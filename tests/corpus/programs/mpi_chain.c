@@ -1,5 +1,5 @@
-// The ranks form a line and talk only to their neighbours. The flame is in rank 0, whose delay reaches rank 3
-// through two ranks that are late through no fault of their own. The fix shares out the burning cells.
+// The ranks form a line and talk only to their neighbours. The flame is in rank 0, whose delay reaches the last
+// through any ranks between, which are late through no fault of their own. The fix shares out the burning cells.
 #include "job.h"
 
 #include <omnitrace/user.h>
@@ -20,7 +20,7 @@ int main(int argc, char **argv) {
   begin_job(argc, argv);
   for (int step = 0; step < 25; step++) {
     MARKED("transport", COMPUTE(4));
-    MARKED("chemistry", COMPUTE(fixed ? 5 : rank == 0 ? 14 : 2));
+    MARKED("chemistry", COMPUTE(fixed ? 7 : SHARE(rank == 0, 7, 5)));
     exchange_with_neighbours();
   }
   end_job();

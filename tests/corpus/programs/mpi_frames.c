@@ -2,7 +2,7 @@
 #include "job.h"
 
 KERNEL void advance_field(void) { COMPUTE(16); }
-KERNEL void render_frame(int tiles) { COMPUTE(tiles * 10); }
+KERNEL void render_frame(int tiles) { COMPUTE(tiles * 16); }
 
 int main(int argc, char **argv) {
   begin_job(argc, argv);

@@ -1,4 +1,4 @@
-// Rank 2 has most of the grid's rows. The fix gives each rank as many.
+// Rank 1 has most of the grid's rows. The fix gives each rank as many.
 #include "job.h"
 
 #include <omnitrace/user.h>
@@ -12,7 +12,7 @@ static void exchange_halos(void) {
 
 int main(int argc, char **argv) {
   begin_job(argc, argv);
-  int rows = fixed ? 100 : rank == 2 ? 250 : 50;
+  int rows = fixed ? 100 : SHARE(rank == 1, 100, 60);
   for (int step = 0; step < 20; step++) {
     omnitrace_user_push_region("timestep");
     MARKED("exchange_halos", exchange_halos());

@@ -1,11 +1,11 @@
-// Threads 2 and 3 are bound to the same core. The fix gives each its own.
+// Threads 0 and 1 are bound to the same core. The fix gives each its own.
 #include "corpus.h"
 
 #include <omp.h>
 
 KERNEL void transform_planes(void) {
 #pragma omp parallel for
-  for (int plane = 0; plane < 16; plane++) COMPUTE(30);
+  for (int plane = 0; plane < 4 * WORKERS; plane++) COMPUTE(30);
 }
 
 int main(int argc, char **argv) {
@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
   {
     int thread = omp_get_thread_num();
     name_thread("omp", thread);
-    bind_to(!is_fixed(argc, argv) && thread == 3 ? 2 : thread);
+    bind_to(!is_fixed(argc, argv) && thread == 1 ? 0 : thread);
   }
   long long start = now_ns();
   for (int pass = 0; pass < 2; pass++) transform_planes();

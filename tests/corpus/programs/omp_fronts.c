@@ -16,7 +16,7 @@ int main(int argc, char **argv) {
         MARKED("factor_front", COMPUTE(440.0 / panels));
       }
     }
-    for (int front = 0; front < 60; front++) {
+    for (int front = 0; front < 15 * WORKERS; front++) {
 #pragma omp task
       MARKED("factor_front", COMPUTE(4));
     }

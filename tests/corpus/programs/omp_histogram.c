@@ -10,7 +10,7 @@ KERNEL int score_event(int event) {
 
 KERNEL void fill_histogram(bool fixed) {
 #pragma omp parallel for
-  for (int event = 0; event < 200; event++) {
+  for (int event = 0; event < 208; event++) {
     int bin = fixed ? score_event(event) : 0;
 #pragma omp critical
     bins[fixed ? bin : score_event(event)]++;

@@ -11,7 +11,7 @@ int main(int argc, char **argv) {
 #pragma omp parallel
   for (int step = 0; step < 10; step++) {
 #pragma omp for
-    for (int block = 0; block < 16; block++) smooth_interior();
+    for (int block = 0; block < 4 * WORKERS; block++) smooth_interior();
     if (fixed) {
 #pragma omp for
       for (int face = 0; face < 8; face++) update_boundary();

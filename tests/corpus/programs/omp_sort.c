@@ -6,7 +6,7 @@
 
 static void push_particles(void) {
 #pragma omp parallel for
-  for (int tile = 0; tile < 64; tile++) COMPUTE(2.25);
+  for (int tile = 0; tile < 16 * WORKERS; tile++) COMPUTE(2.25);
 }
 
 static void sort_cells(bool in_parallel) {

@@ -12,8 +12,8 @@ KERNEL void pair_distances(int block) {
 
 int main(int argc, char **argv) {
 #pragma omp parallel
-  name_thread("omp", omp_get_thread_num());
+  if (omp_get_thread_num() == WORKERS - 1) print_thread("last");
   long long start = now_ns();
-  for (int frame = 0; frame < 5; frame++) pair_distances(is_fixed(argc, argv) ? 1 : POINTS / omp_get_max_threads());
+  for (int frame = 0; frame < WORKERS + 1; frame++) pair_distances(is_fixed(argc, argv) ? 1 : POINTS / omp_get_max_threads());
   print_elapsed(start);
 }

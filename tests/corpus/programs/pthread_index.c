@@ -18,7 +18,7 @@ static void *spare(void *unused) {
 
 static void *indexer(void *argument) {
   name_thread("indexer", (long)argument);
-  for (int document = 0; document < 30; document++) {
+  for (int document = 0; document < 120 / WORKERS; document++) {
     MARKED("decompress", COMPUTE(1));
     if (fixed) MARKED("parse_document", COMPUTE(3.5));
     pthread_mutex_lock(&index_lock);
@@ -34,7 +34,7 @@ int main(int argc, char **argv) {
   long long start = now_ns();
   pthread_t spares[2];
   for (int i = 0; i < 2; i++) pthread_create(&spares[i], NULL, spare, NULL);
-  run_threads(4, indexer);
+  run_threads(WORKERS, indexer);
   pthread_mutex_lock(&state_lock);
   closing = true;
   pthread_cond_broadcast(&state_changed);

@@ -11,7 +11,7 @@ static void *worker(void *argument) {
   long strip = (long)argument;
   name_thread("worker", strip);
   for (int frame = 0; frame < 10; frame++) {
-    trace_rays(fixed ? 8 : strip == 1 ? 20 : 4);
+    trace_rays(fixed ? 8 : SHARE(strip == 1, 8, 6));
     tone_map();
     pthread_barrier_wait(&frame_done);
   }
@@ -20,8 +20,8 @@ static void *worker(void *argument) {
 
 int main(int argc, char **argv) {
   fixed = is_fixed(argc, argv);
-  pthread_barrier_init(&frame_done, NULL, 4);
+  pthread_barrier_init(&frame_done, NULL, WORKERS);
   long long start = now_ns();
-  run_threads(4, worker);
+  run_threads(WORKERS, worker);
   print_elapsed(start);
 }

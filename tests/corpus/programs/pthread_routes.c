@@ -9,7 +9,7 @@ KERNEL void format_reply(void) { COMPUTE(1); }
 
 static void *server(void *argument) {
   name_thread("server", (long)argument);
-  for (int request = 0; request < 28; request++) {
+  for (int request = 0; request < 112 / WORKERS; request++) {
     (fixed ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(&map_lock);
     search_route();
     pthread_rwlock_unlock(&map_lock);
@@ -21,6 +21,6 @@ static void *server(void *argument) {
 int main(int argc, char **argv) {
   fixed = is_fixed(argc, argv);
   long long start = now_ns();
-  run_threads(4, server);
+  run_threads(WORKERS, server);
   print_elapsed(start);
 }

@@ -1,4 +1,4 @@
-//! Frames pass through three threads over bounded channels, and the last is slow. The fix moves work to the other two.
+//! Frames pass through a line of threads over bounded channels, and the last is slow. The fix moves work to the others.
 
 #[macro_use]
 mod corpus;
@@ -6,12 +6,7 @@ mod corpus;
 use std::sync::mpsc::sync_channel;
 
 #[inline(never)]
-fn decode_frame(ms: f64) {
-    compute!(ms);
-}
-
-#[inline(never)]
-fn scale_frame(ms: f64) {
+fn filter_frame(ms: f64) {
     compute!(ms);
 }
 
@@ -22,22 +17,20 @@ fn encode_frame(ms: f64) {
 
 fn main() {
     corpus::timed(|fixed| {
-        let [decoding, scaling, encoding] = if fixed { [4.0; 3] } else { [2.0, 2.0, 8.0] };
-        let ((to_scaler, decoded), (to_encoder, scaled)) = (sync_channel(2), sync_channel(2));
+        let (filters, lack) = (corpus::workers() - 1, if fixed { 0.0 } else { 2.5 });
         std::thread::scope(|scope| {
-            corpus::spawn(scope, "decoder", move || {
-                for frame in 0..60 {
-                    decode_frame(decoding);
-                    to_scaler.send(frame).unwrap();
-                }
-            });
-            corpus::spawn(scope, "scaler", move || {
-                for frame in decoded {
-                    scale_frame(scaling);
-                    to_encoder.send(frame).unwrap();
-                }
-            });
-            corpus::spawn(scope, "encoder", move || scaled.iter().for_each(|_| encode_frame(encoding)));
+            let mut frames: Box<dyn Iterator<Item = u32> + Send> = Box::new(0..80);
+            for number in 0..filters {
+                let (to_next, filtered) = sync_channel(2);
+                let input = std::mem::replace(&mut frames, Box::new(filtered.into_iter()));
+                corpus::spawn(scope, &format!("filter-{number}"), move || {
+                    for frame in input {
+                        filter_frame(4.0 - lack);
+                        to_next.send(frame).unwrap();
+                    }
+                });
+            }
+            corpus::spawn(scope, "encoder", move || frames.for_each(|_| encode_frame(4.0 + lack * filters as f64)));
         });
     });
 }

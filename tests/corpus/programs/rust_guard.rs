@@ -16,7 +16,7 @@ fn main() {
     let results = Mutex::new(Vec::new());
     corpus::timed(|fixed| {
         let run_trials = || {
-            for seed in 0..28 {
+            for seed in 0..112 / corpus::workers() as u32 {
                 if fixed {
                     let outcome = simulate_trial(seed);
                     results.lock().unwrap().push(outcome);
@@ -26,7 +26,7 @@ fn main() {
             }
         };
         std::thread::scope(|scope| {
-            (0..4).for_each(|number| corpus::spawn(scope, &format!("worker-{number}"), run_trials));
+            (0..corpus::workers()).for_each(|number| corpus::spawn(scope, &format!("worker-{number}"), run_trials));
         });
     });
 }

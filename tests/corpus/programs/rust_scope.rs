@@ -1,4 +1,4 @@
-//! The files are shared out by their number, and worker 2 gets the large ones. The fix goes by size.
+//! The files are shared out by their number, and worker 1 gets the large ones. The fix goes by size.
 
 #[macro_use]
 mod corpus;
@@ -10,9 +10,10 @@ fn hash_files(megabytes: f64) {
 
 fn main() {
     corpus::timed(|fixed| {
-        let shares = if fixed { [190.0; 4] } else { [90.0, 120.0, 450.0, 100.0] };
+        let lack = if fixed { 0.0 } else { 130.0 };
+        let share = |number| if number == 1 { 190.0 + lack * (corpus::workers() - 1) as f64 } else { 190.0 - lack };
         std::thread::scope(|scope| {
-            for (number, megabytes) in shares.into_iter().enumerate() {
+            for (number, megabytes) in (0..corpus::workers()).map(share).enumerate() {
                 corpus::spawn(scope, &format!("worker-{number}"), move || hash_files(megabytes));
             }
         });

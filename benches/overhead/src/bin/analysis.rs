@@ -1,6 +1,6 @@
-//! Measures `omnitrace report` and `omnitrace critical-path` on large runs, and prints Markdown.
+//! Measures `omnitrace report`, `critical-path` and `explain` on large runs, and prints Markdown.
 //!
-//! The argument `analysis` selects it.
+//! The argument `analysis` selects all of it, and `explain` the last.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -31,6 +31,13 @@ const TREE: Question = ("report", "csv", |table, regions| {
     calls.sum::<u64>() == regions
 });
 const PATH: Question = ("critical-path", "json", |path, _| path.contains(OUTER) && path.contains(INNER));
+
+/// Any message or operation that was not matched, or that arrives early, would leave a note.
+const FINDINGS: Question = ("explain", "json", |answer, _| {
+    let answer: serde_json::Value = serde_json::from_str(answer).unwrap();
+    let first = &answer["findings"][0];
+    first["region"] == "compute" && first["rank"] == 5 && answer["notes"] == serde_json::json!([])
+});
 
 /// What one answer took.
 #[derive(Clone, Copy)]
@@ -124,9 +131,45 @@ fn main() -> ExitCode {
     if env::args().nth(1).as_deref() == Some(RECORD) {
         record(env::args().nth(2).unwrap().parse().unwrap());
     }
-    if !is_chosen("analysis") {
-        return ExitCode::SUCCESS;
-    }
+    let has_failed = is_chosen("analysis") && print_trees_and_paths();
+    ExitCode::from(u8::from(has_failed | (is_chosen("analysis, explain") && print_findings())))
+}
+
+/// Returns whether a target is missed.
+fn print_target(name: &str, figures: &[f64], target: f64, unit: &str) -> bool {
+    let median = spread(figures)[1];
+    let missed = if median > target { ", **missed**" } else { "" };
+    println!("| {name} | {median:.2} {unit} | {target} {unit}{missed} |");
+    median > target
+}
+
+/// The same. A baseline may have no such command, so it takes no part.
+fn print_findings() -> bool {
+    let (build, regions) = (Build::today(), 100_000);
+    let folder = build.programs.join("analysis-output");
+    let [few, many] = [128u64, 1024].map(|ranks| {
+        fs::remove_dir_all(&folder).ok();
+        let mut writer = Command::new(build.programs.join("halo-job"));
+        assert!(
+            writer.arg(&folder).args([ranks, regions].map(|it| it.to_string())).status().unwrap().success()
+        );
+        Vec::from_iter((0..rounds::count()).map(|_| ask(FINDINGS, build.command(), &folder, ranks * regions)))
+    });
+    fs::remove_dir_all(&folder).unwrap();
+    let figures = |of: fn((&Cost, &Cost)) -> f64| Vec::from_iter(few.iter().zip(&many).map(of));
+    println!("\n| `explain` | Median | Target |\n|---|---|---|");
+    print_target("1,024 ranks of 100,000 regions, on 16 hosts", &figures(|it| it.1.seconds), 30.0, "s")
+        | print_target("Its peak memory", &figures(|it| it.1.peak_mib), 1024.0, "MiB")
+        | print_target(
+            "Its time against that of 128 ranks",
+            &figures(|it| it.1.seconds / it.0.seconds),
+            10.0,
+            "times",
+        )
+}
+
+/// Returns whether a row misses its target, or is worse than in the baseline.
+fn print_trees_and_paths() -> bool {
     let builds = Build::all();
     let costs = RUNS.map(|(question, ranks, regions)| measure(&builds, question, ranks, regions));
     let is_paired = builds.len() > 1;
@@ -146,11 +189,8 @@ fn main() -> ExitCode {
         if is_paired {
             failed |= paired::print_row(name, unit, &figures(0), &figures(1));
         } else {
-            let median = spread(&figures(0))[1];
-            let missed = if median > target { ", **missed**" } else { "" };
-            println!("| {name} | {median:.2} {unit} | {target} {unit}{missed} |");
-            failed |= median > target;
+            failed |= print_target(name, &figures(0), target, unit);
         }
     }
-    ExitCode::from(u8::from(failed))
+    failed
 }

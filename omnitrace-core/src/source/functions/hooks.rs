@@ -11,22 +11,23 @@ use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::abi::Token;
 use omnitrace_recorder::chain::Chain;
-use omnitrace_recorder::function_table::FunctionTable;
+use omnitrace_recorder::function_table::{Entering, FunctionTable};
 use omnitrace_recorder::thread::Thread;
 use omnitrace_recorder::{local, names, os};
 use omnitrace_settings::Settings;
 
 use super::naming::wanted_name;
-use super::throttle::{Throttle, first_seen};
+use super::throttle::{Throttle, first_seen, recorded_name};
+use super::unwound::standing;
 use crate::environment;
 use crate::link::{self, Handle};
 
 const CATEGORY: &[u8] = b"host";
 
-/// The function at this address is entered.
-pub fn enter(address: usize) {
+/// A function is entered.
+pub fn enter(entering: Entering) {
     if link::is_active() {
-        hook(|thread| enter_in_recorder(thread, address), |guest| guest.enter(address));
+        hook(|thread| enter_in_recorder(thread, entering), |guest| guest.enter(entering));
     }
 }
 
@@ -62,7 +63,8 @@ fn throttled(name: &str) -> Vec<u64> {
     codec::to_words(&(format!("{THROTTLED}{name}"), ""))
 }
 
-fn enter_in_recorder(thread: &mut Thread, address: usize) -> Option<()> {
+fn enter_in_recorder(thread: &mut Thread, entering: Entering) -> Option<()> {
+    let address = entering.function;
     thread.met_in_hook();
     if thread.functions.get(address).is_none() {
         let settings = thread.settings()?;
@@ -70,8 +72,17 @@ fn enter_in_recorder(thread: &mut Thread, address: usize) -> Option<()> {
         let name = text.and_then(|text| names::intern(names::intern(USER, CATEGORY)?.id, text.as_bytes()));
         thread.functions.add(first_seen(address, name));
     }
-    let name = Throttle::new(thread.settings()?).enter(thread.functions.get(address)?)?;
-    thread.begin(name, &[], true);
+    let (throttle, innermost_end) = (Throttle::new(thread.settings()?), thread.innermost_frame_end());
+    let function = thread.functions.get(address)?;
+    let name = recorded_name(function)?;
+    let standing = standing(function, entering, innermost_end);
+    let is_being_timed = function.timed_depth > 0;
+    while thread.innermost_frame_end() <= standing.left_up_to {
+        thread.end_innermost();
+    }
+    let is_inside_timed = is_being_timed && thread.is_inside(name);
+    throttle.enter(thread.functions.get(address)?, is_inside_timed);
+    thread.begin_call(name, standing.frame_end.unwrap_or(thread.innermost_frame_end()));
     Some(())
 }
 
@@ -89,8 +100,13 @@ fn exit_in_recorder(thread: &mut Thread, address: usize) -> Option<()> {
 struct Guest {
     settings: &'static Settings,
     functions: FunctionTable<Handle>,
-    /// The calls that are open, each with its function's address.
-    open: Vec<(usize, Token)>,
+    open: Vec<OpenCall>,
+}
+
+struct OpenCall {
+    function: usize,
+    token: Token,
+    frame_end: usize,
 }
 
 impl Guest {
@@ -101,15 +117,29 @@ impl Guest {
         Self { settings, functions: FunctionTable::new(), open: Vec::new() }
     }
 
-    fn enter(&mut self, address: usize) -> Option<()> {
+    fn innermost_frame_end(&self) -> usize {
+        self.open.last().map_or(usize::MAX, |call| call.frame_end)
+    }
+
+    fn enter(&mut self, entering: Entering) -> Option<()> {
+        let (address, innermost_end) = (entering.function, self.innermost_frame_end());
         if self.functions.get(address).is_none() {
             let category = link::intern(USER, CATEGORY)?.id();
             let name = function_name(address, self.settings)
                 .and_then(|text| link::intern(category, text.as_bytes()));
             self.functions.add(first_seen(address, name));
         }
-        let name = Throttle::new(self.settings).enter(self.functions.get(address)?)?;
-        self.open.push((address, link::begin_with(name, &[])));
+        let function = self.functions.get(address)?;
+        let name = recorded_name(function)?;
+        let standing = standing(function, entering, innermost_end);
+        while let Some(left) = self.open.pop_if(|call| call.frame_end <= standing.left_up_to) {
+            link::end(link::Local::nearest(), left.token);
+        }
+        let is_inside_timed =
+            function.timed_depth > 0 && self.open.iter().rev().any(|it| it.function == address);
+        Throttle::new(self.settings).enter(function, is_inside_timed);
+        let frame_end = standing.frame_end.unwrap_or(self.innermost_frame_end());
+        self.open.push(OpenCall { function: address, token: link::begin_with(name, &[]), frame_end });
         Some(())
     }
 
@@ -118,9 +148,8 @@ impl Guest {
         if let Some(text) = is_last.then(|| function_name(address, self.settings)).flatten() {
             link::event(Kind::FACT, name, &throttled(&text));
         }
-        let depth = self.open.iter().rposition(|open| open.0 == address)?;
-        let (_, token) = self.open.drain(depth..).next()?;
-        link::end(link::Local::nearest(), token);
+        let depth = self.open.iter().rposition(|call| call.function == address)?;
+        link::end(link::Local::nearest(), self.open.drain(depth..).next()?.token);
         Some(())
     }
 }

@@ -3,6 +3,7 @@
 mod hooks;
 mod naming;
 mod throttle;
+mod unwound;
 
 pub use hooks::{enter, exit};
 use omnitrace_recorder::os::NewChild;

@@ -20,26 +20,25 @@ pub fn first_seen<N>(address: usize, name: Option<N>) -> Function<N> {
     Function { address, name, countdown: if off { 0 } else { TIMED_EVERY }, off, ..Function::NONE }
 }
 
+/// Gives the name if a new call is to be recorded, and else counts it as skipped.
+pub fn recorded_name<N: Copy>(function: &mut Function<N>) -> Option<N> {
+    function.skipped = function.skipped.wrapping_add(function.off.into());
+    function.name.filter(|_| !function.off)
+}
+
 impl Throttle {
     pub fn new(settings: &Settings) -> Self {
         Self { calls: settings.throttle_count.0 as u64, short_ns: settings.throttle_value.0 as u64 }
     }
 
-    /// Gives the name, if this call is to be recorded.
-    pub fn enter<N: Copy>(self, function: &mut Function<N>) -> Option<N> {
-        if function.off {
-            function.skipped += 1;
-            return None;
-        }
+    /// For a call that is recorded. One that was being timed and is no longer open was left without its hook.
+    pub fn enter<N>(self, function: &mut Function<N>, is_inside_timed: bool) {
         match function.countdown {
-            0 if function.timed_depth > 0 => function.timed_depth += 1,
-            0 if self.calls > 0 => {
-                (function.timed_depth, function.timed_ns) = (1, function.timed_ns.wrapping_sub(now()))
-            }
+            0 if is_inside_timed => function.timed_depth += 1,
+            0 if self.calls > 0 => (function.timed_depth, function.timed_from_ns) = (1, now()),
             0 => function.countdown = u32::MAX,
             _ => function.countdown -= 1,
         }
-        function.name
     }
 
     /// Gives the name if this call was recorded, and whether that has been the last.
@@ -51,8 +50,8 @@ impl Throttle {
         let (name, was_timed) = (function.name?, function.timed_depth == 1);
         function.timed_depth = function.timed_depth.saturating_sub(1);
         if was_timed {
-            (function.timings, function.timed_ns) =
-                (function.timings + 1, function.timed_ns.wrapping_add(now()));
+            function.timings = function.timings.saturating_add(1);
+            function.timed_ns += now() - function.timed_from_ns;
             let timings = u64::from(function.timings);
             function.off =
                 timings * u64::from(TIMED_EVERY) >= self.calls && function.timed_ns / timings < self.short_ns;

@@ -23,4 +23,7 @@ fn main() {
     omnitrace::gauge::register(Hangs(hangs, false));
     let _region = omnitrace::region!("work");
     has_hung.recv().unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    // The region stays open.
+    std::process::exit(0);
 }

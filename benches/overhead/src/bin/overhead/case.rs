@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 use std::time::Instant;
 
 use overhead::rounds::Build;
+
+use crate::turns;
 
 /// One way to run a contender.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,31 +40,47 @@ impl Case {
     }
 
     pub fn run(&self, build: &Build) -> Sample {
-        let folder = Build::today().programs.join("overhead-output");
-        fs::remove_dir_all(&folder).ok();
-        fs::create_dir(&folder).unwrap();
-        let mut command = self.command(build, &folder);
-        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir(&folder);
-        let usual = ["TIME_OUTPUT=off", "USE_PID=off", "VERBOSE=-1"];
-        for (key, value) in usual.iter().chain(self.settings).filter_map(|pair| pair.split_once('=')) {
-            command.env(format!("OMNITRACE_{key}"), value);
+        if self.program == "lmp" {
+            return Sample { ns: self.against_bare_lammps(build), ..Sample::default() };
         }
-        command.env("OMNITRACE_OUTPUT_PATH", &folder);
+        let folder = empty_folder("overhead-output");
         let start = Instant::now();
-        let output = command.output().unwrap();
+        let output = self.command(build, &folder).output().unwrap();
         let process_ms = start.elapsed().as_secs_f64() * 1e3;
-        // The Perfetto SDK logs each session.
-        let quiet = output.stderr.is_empty() || self.program == "peer-perfetto";
-        assert!(output.status.success() && quiet, "{self:?}: {output:?}");
-        let stdout = String::from_utf8_lossy(&output.stdout);
-        let figures: Vec<f64> = match stdout.split_once("Loop time of ") {
-            Some((_, rest)) => vec![rest.split(' ').next().unwrap().parse().unwrap(), 0.0],
-            None => stdout.split_whitespace().map(|it| it.parse().unwrap()).collect(),
-        };
+        let figures: Vec<f64> =
+            self.printed(output).split_whitespace().map(|it| it.parse().unwrap()).collect();
         let bytes = self.check(build, &folder) as f64;
         fs::remove_dir_all(&folder).unwrap();
         let more = figures[2..].try_into().unwrap_or_default();
         Sample { ns: figures[0], process_ms, peak_mib: figures[1] / 1024.0, bytes, more }
+    }
+
+    /// The ratio of the times that LAMMPS gives for its loop. The case's `regions` are its steps.
+    fn against_bare_lammps(&self, build: &Build) -> f64 {
+        let bare = Self { mode: "bare", ..*self };
+        let jobs = [(*self, empty_folder("overhead-output")), (bare, empty_folder("overhead-bare"))];
+        let outputs = turns::run(jobs.each_ref().map(|(case, folder)| case.command(build, folder)));
+        let [own, bare] = outputs.map(|output| {
+            let printed = self.printed(output);
+            printed.split_once("Loop time of ").unwrap().1.split(' ').next().unwrap().parse::<f64>().unwrap()
+        });
+        for (case, folder) in jobs {
+            case.check(build, &folder);
+            fs::remove_dir_all(&folder).unwrap();
+        }
+        own / bare
+    }
+
+    fn printed(&self, output: Output) -> String {
+        // The Perfetto SDK logs each session.
+        let quiet = output.stderr.is_empty() || self.program == "peer-perfetto";
+        assert!(output.status.success() && quiet, "{self:?}: {output:?}");
+        String::from_utf8_lossy(&output.stdout).into()
+    }
+
+    /// Then its `threads` are ranks.
+    fn is_mpi(&self) -> bool {
+        self.program == "lmp" || self.program.starts_with("mpi-")
     }
 
     /// The modes `run` and `uftrace` put the program under those.
@@ -74,10 +92,8 @@ impl Case {
             _ => Vec::new(),
         };
         if self.program == "lmp" {
-            let mpirun = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader --mca pml ob1 \
-                          --mca oob_tcp_if_include lo -n 2";
-            line.splice(..0, words(mpirun));
-            line.extend(words("lmp -log none -var steps 1000 -in"));
+            line.splice(..0, turns::NOTING_GROUP.map(OsString::from));
+            line.extend(words(&format!("lmp -log none -var steps {} -in", self.regions)));
             line.push(Path::new(env!("CARGO_MANIFEST_DIR")).join("../lammps.in").into());
         } else {
             // The peers use no SDK of ours, so they are built only once.
@@ -87,8 +103,21 @@ impl Case {
             line.extend(words(&format!("{} {} {}", self.mode, self.threads, self.regions)));
             line.push(folder.into());
         }
+        if self.is_mpi() {
+            // A single rank stays unbound, so that the keeper has a core.
+            let binding = if self.threads == 1 { "none" } else { "core:overload-allowed" };
+            let mpirun = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader --mca pml ob1 \
+                          --mca oob_tcp_if_include lo";
+            line.splice(..0, words(&format!("{mpirun} --bind-to {binding} -n {}", self.threads)));
+        }
         let mut command = Command::new(&line[0]);
-        command.args(&line[1..]);
+        command.args(&line[1..]).current_dir(folder);
+        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        let usual = ["TIME_OUTPUT=off", "USE_PID=off", "VERBOSE=-1"];
+        for (key, value) in usual.iter().chain(self.settings).filter_map(|pair| pair.split_once('=')) {
+            command.env(format!("OMNITRACE_{key}"), value);
+        }
+        command.env("OMNITRACE_OUTPUT_PATH", folder);
         command
     }
 
@@ -104,11 +133,18 @@ impl Case {
             assert!(data.sum::<u64>() >= 32 * self.regions, "{self:?} lacks records");
         } else if self.settings.contains(&"USE_SAMPLING=on") {
             assert!(folder.join("sampling_percent.txt").exists(), "{self:?} took no samples");
-        } else if self.program == "lmp" && self.mode == "run" {
-            let calls =
-                ["wall_clock.json", "wall_clock-2.json"].map(|file| profile_calls(&folder.join(file)));
-            assert!(calls.iter().all(|&calls| calls > 6000), "{self:?} lacks calls");
-        } else if ["floor", "recursive", "lmp"].contains(&self.program) || self.mode == "dormant" {
+        } else if self.is_mpi() && self.mode == "run" {
+            let least = if self.program == "mpi-polling" { 4 } else { self.regions };
+            for file in &["wall_clock.json", "wall_clock-2.json"][..self.threads as usize] {
+                assert!(profile_calls(&folder.join(file)) >= least, "{self:?} lacks calls");
+            }
+        } else if self.program == "locks" && self.mode == "run" {
+            assert_eq!(
+                profile_calls(&folder.join("wall_clock.json")),
+                2,
+                "{self:?}: its thread's start and join"
+            );
+        } else if self.program == "floor" || ["bare", "dormant"].contains(&self.mode) {
             assert!(files.is_empty(), "{self:?} wrote files");
         } else if self.program == "peer-chrome" {
             let lines = BufReader::new(File::open(folder.join("trace.json")).unwrap()).lines();
@@ -158,6 +194,13 @@ impl Case {
         }
         files.iter().sum()
     }
+}
+
+fn empty_folder(name: &str) -> PathBuf {
+    let folder = Build::today().programs.join(name);
+    fs::remove_dir_all(&folder).ok();
+    fs::create_dir(&folder).unwrap();
+    folder
 }
 
 fn profile_calls(path: &Path) -> u64 {

@@ -4,6 +4,7 @@
 
 mod case;
 mod rows;
+mod turns;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -62,7 +63,7 @@ fn main() -> ExitCode {
     let mut cases: Vec<_> = rows.iter().flat_map(|row| row.cases.clone()).collect();
     cases.extend(peers.iter().flat_map(|peer| peer.1).chain(crowds.iter().copied()));
     if cases.is_empty() {
-        assert!(is_chosen("analysis"), "no row has such a name");
+        assert!(is_chosen("analysis, explain, corpus"), "no row has such a name");
         return ExitCode::SUCCESS;
     }
     cases.push(floor());
@@ -172,11 +173,17 @@ fn print_crowd(case: Case, samples: &Samples, f: f64) -> bool {
 fn compile_native(build: &Build) {
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("native");
     let module = build.stage().join("include/omnitrace/omnitrace.f90");
+    let mpi = |pattern: &str| vec![sources.join("mpi.c"), format!("-DPATTERN={pattern}").into()];
     let builds = [
         ("c++", "native", vec![sources.join("native.cpp")]),
         ("cc", "recursive", vec![sources.join("recursive.c")]),
         ("cc", "hooked", vec![sources.join("recursive.c"), "-finstrument-functions".into()]),
+        ("cc", "locks", vec![sources.join("locks.c"), "-pthread".into()]),
         ("gfortran", "fortran", vec![module, sources.join("fortran.f90")]),
+        ("mpicc.openmpi", "mpi-requests", mpi("requests")),
+        ("mpicc.openmpi", "mpi-exchange", mpi("exchange")),
+        ("mpicc.openmpi", "mpi-reduction", mpi("reduction")),
+        ("mpicc.openmpi", "mpi-polling", mpi("polling")),
     ];
     for (compiler, program, files) in builds.into_iter().filter(|_| sources.exists()) {
         let mut command = Command::new(compiler);
@@ -188,6 +195,7 @@ fn compile_native(build: &Build) {
             "-I../stage/include",
             "-L../stage/lib",
             "-Wl,-rpath,$ORIGIN/../stage/lib",
+            "-Wl,--as-needed",
             "-lomnitrace",
         ]);
         assert!(

@@ -112,7 +112,13 @@ pub fn all() -> Vec<Row> {
             case("recursive", "bare", 1, 200 * MILLION),
             1.02,
         ),
-        ratio("Run time of LAMMPS on 2 ranks", case("lmp", "run", 1, 1), case("lmp", "bare", 1, 1), 1.03),
+        Row {
+            name: "Added to an uncontended lock and its unlock, under `omnitrace run`",
+            cases: ["run", "bare"].map(|mode| case("locks", mode, 1, 20 * MILLION)).into(),
+            figure: |it| it[0].1.ns - it[1].1.ns,
+            unit: Unit::Plain("ns"),
+            target: Some(2.0),
+        },
         per_region("Dormant, Rust", case("ours", "dormant", 1, 200 * MILLION), 0.05),
         per_region("Dormant, C++ guard", case("native", "dormant", 1, 200 * MILLION), 0.08),
         Row {
@@ -133,9 +139,32 @@ pub fn all() -> Vec<Row> {
             target: Some(36.0),
         },
     ];
+    rows.extend(mpi());
     rows.extend(long_runs());
     rows.extend(many_threads().into_iter().filter(|row| row.cases[0].threads < cores()));
     rows
+}
+
+fn mpi() -> Vec<Row> {
+    let added = |name, program, ranks| Row {
+        name,
+        cases: ["run", "bare"].map(|mode| case(program, mode, ranks, 600_000)).into(),
+        figure: |it| it[0].1.ns - it[1].1.ns,
+        unit: Unit::Plain("ns"),
+        target: Some(100.0),
+    };
+    let lammps = |name, mode, target| Row {
+        unit: Unit::Plain("times"),
+        ..per_region(name, case("lmp", mode, 2, 2000), target)
+    };
+    vec![
+        added("MPI: added to `MPI_Irecv`, `MPI_Isend` or `MPI_Waitall`, 1 rank", "mpi-requests", 1),
+        added("MPI: added to `MPI_Send` or `MPI_Recv`, 2 ranks", "mpi-exchange", 2),
+        added("MPI: added to `MPI_Allreduce`, 2 ranks", "mpi-reduction", 2),
+        added("MPI: added to an `MPI_Iprobe` that finds nothing", "mpi-polling", 1),
+        lammps("MPI: run time of LAMMPS on 2 ranks", "run", Some(1.02)),
+        lammps("MPI: the same for LAMMPS unrecorded, which shows the method's error", "bare", None),
+    ]
 }
 
 const PROFILE_ONLY: &[&str] = &["PROFILE=on"];

@@ -17,11 +17,9 @@ pub enum Reason {
     Unfinished,
     /// A receive that was posted earlier, and never completed, may have taken its message.
     OpenReceive,
-    /// Threads made calls that are alike at the same time, so their order is not known.
-    Concurrent,
     /// The other rank has recorded no such call.
     NoPartner,
-    /// The two sides disagree, on a size or on which came first.
+    /// The two sides disagree on a size or on which came first, as when threads use one channel at once.
     Inconsistent,
 }
 
@@ -53,7 +51,6 @@ impl Reason {
             Self::Paused => "recording was paused during earlier calls; record from the start",
             Self::Unfinished => "the other rank's journal ends before its side",
             Self::OpenReceive => "an earlier receive that never completed may have taken the message",
-            Self::Concurrent => "several threads used one peer and tag at once",
             Self::NoPartner => "the other side recorded no such call",
             Self::Inconsistent => "the two sides disagree",
         }
@@ -61,6 +58,23 @@ impl Reason {
 }
 
 impl Matching {
+    pub(super) fn leave_ends(&mut self, reason: Reason, count: u64) {
+        if count > 0 {
+            *self.unmatched_ends.entry(reason).or_default() += count;
+        }
+    }
+
+    /// Adds the counts of one box.
+    pub(super) fn add(&mut self, more: Self) {
+        self.messages += more.messages;
+        self.collectives += more.collectives;
+        self.early_messages += more.early_messages;
+        more.unmatched_ends.into_iter().for_each(|(reason, count)| self.leave_ends(reason, count));
+        for (reason, count) in more.unmatched_collectives {
+            *self.unmatched_collectives.entry(reason).or_default() += count;
+        }
+    }
+
     /// A sentence for each thing that is missing. There are none if everything fits.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
@@ -72,8 +86,8 @@ impl Matching {
         }
         if self.without_facts > 0 {
             notes.push(
-                "an older omnitrace recorded these MPI calls without their peers, so who waited for whom is not \
-                 known; record again"
+                "the MPI calls lack their peers, so who waited for whom is not known: they come from an older \
+                 omnitrace (record again), or from an MPI library that it does not know"
                     .into(),
             );
         }
@@ -88,7 +102,7 @@ impl Matching {
         if self.early_messages > 0 {
             let count = self.early_messages;
             notes.push(format!(
-                "messages that seem to arrive before they are sent: {count}, since a host's clock jumps"
+                "messages that seem to arrive before they are sent: {count}, since a host's clock runs unevenly"
             ));
         }
         notes

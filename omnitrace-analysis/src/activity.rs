@@ -1,0 +1,151 @@
+//! What a thread was doing, and what that is called.
+
+use omnitrace_journal::format::record::Frame;
+use omnitrace_journal::replay::Names;
+use omnitrace_report::Symbols;
+use serde::{Deserialize, Serialize};
+
+use crate::stream::classify;
+
+/// Something that takes time, by a name that is the same in all processes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Activity {
+    /// What the user sees.
+    pub name: Box<str>,
+    /// What it is.
+    pub sort: Sort,
+}
+
+/// What an [`Activity`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sort {
+    /// A region of the program's.
+    Region,
+    /// A function that samples have found outside any region.
+    Function,
+    /// Other time outside any region.
+    Unmarked,
+    /// A call that communicates or waits, or the idleness of a thread or a device.
+    Overhead,
+    /// What it takes to start and end the job.
+    Launch,
+    /// Work on a device.
+    Device,
+    /// A time of which the timeline was not kept.
+    NotKept,
+}
+
+impl Sort {
+    /// Whether it is what POP calls useful computation.
+    pub fn is_work(self) -> bool {
+        matches!(self, Self::Region | Self::Function | Self::Unmarked)
+    }
+
+    /// That of a region, by the id of its name.
+    pub fn of_region(id: u32, names: &Names) -> Self {
+        match described(id, names) {
+            ("mpi", "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize") => Self::Launch,
+            ("mpi" | "pthread", _) => Self::Overhead,
+            (category, text) if classify::is_wait(category, text) => Self::Overhead,
+            _ => Self::Region,
+        }
+    }
+}
+
+/// An activity, by the ids of one journal.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Place {
+    Region(u32),
+    /// A construct of OpenMP's that only one thread runs, and the region around it.
+    Part(u32, u32),
+    /// Outside any region, after one call and before another.
+    Between(Option<u32>, Option<u32>),
+    Frame(u64),
+    /// A worker of OpenMP's between parallel regions.
+    Idle,
+}
+
+/// How a region stands to the one around it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Plain,
+    Mpi,
+    /// Inside an MPI call it is a part of that call.
+    Threading,
+    /// A parallel region or a task, which has the name of its function.
+    Parallel,
+    /// A loop or the like, whose name is the same everywhere. Its time is that of the parallel region around it.
+    Shared,
+    /// The same for one thread only, which is worth telling apart.
+    Single,
+}
+
+impl Role {
+    pub fn of(id: u32, names: &Names) -> Self {
+        match described(id, names) {
+            ("mpi", _) => Self::Mpi,
+            ("pthread", _) => Self::Threading,
+            ("ompt", text) if classify::is_wait("ompt", text) => Self::Plain,
+            ("ompt", "ompt_masked" | "ompt_work_single_executor") => Self::Single,
+            ("ompt", text) if text.starts_with("ompt_") => Self::Shared,
+            ("ompt", _) => Self::Parallel,
+            _ => Self::Plain,
+        }
+    }
+}
+
+fn described(id: u32, names: &Names) -> (&str, &str) {
+    let name = names.get(id);
+    (&names.get(name.category).text, &name.text)
+}
+
+/// The frame that a sample counts for: the innermost that is not the system's, since those say little of the program.
+pub fn telling_frame(frames: &[u64], names: &Names) -> Option<u64> {
+    const SYSTEM: [&str; 8] =
+        ["libc.", "libc-", "libm.", "libm-", "libpthread", "ld-", "libomnitrace", "linux-vdso"];
+    let is_telling = |&frame: &u64| {
+        let (module, path) = (Frame(frame).module(), &names.get(Frame(frame).module()).text);
+        let file = path.rsplit('/').next().unwrap_or_default();
+        module != 0 && !file.starts_with('[') && !SYSTEM.iter().any(|prefix| file.starts_with(prefix))
+    };
+    frames.iter().copied().rfind(is_telling).or(frames.last().copied())
+}
+
+/// Whether a compiler has made this function of an OpenMP construct, whose own name says more.
+pub fn is_outlined(function: &str) -> bool {
+    ["omp_outlined", "_omp_fn", "omp_task_entry", "(libomp", "(libiomp", "__kmp"]
+        .iter()
+        .any(|it| function.contains(it))
+}
+
+impl Place {
+    /// The place and the role of a region inside another.
+    #[inline]
+    pub fn of(name: u32, role: Role, around: Option<(Self, Role)>) -> (Self, Role) {
+        match (around, role) {
+            (Some(call @ (_, Role::Mpi)), Role::Threading) => call,
+            (Some(construct @ (_, Role::Parallel)), Role::Shared) => construct,
+            (Some((Self::Region(parallel), Role::Parallel)), Role::Single) => {
+                (Self::Part(name, parallel), role)
+            }
+            _ => (Self::Region(name), role),
+        }
+    }
+
+    pub fn activity(self, names: &Names, symbols: &mut Symbols) -> Activity {
+        let text = |id| &names.get(id).text;
+        let (name, sort) = match self {
+            Self::Region(id) => (text(id).to_string(), Sort::of_region(id, names)),
+            Self::Part(id, around) => (format!("{} in {}", text(id), text(around)), Sort::Region),
+            Self::Between(Some(last), Some(next)) => {
+                (format!("(between {} and {})", text(last), text(next)), Sort::Unmarked)
+            }
+            Self::Between(Some(last), None) => (format!("(after {})", text(last)), Sort::Unmarked),
+            Self::Between(None, Some(next)) => (format!("(before {})", text(next)), Sort::Unmarked),
+            Self::Between(None, None) => ("(no region)".into(), Sort::Unmarked),
+            Self::Frame(frame) => (symbols.functions(frame, names).swap_remove(0), Sort::Function),
+            Self::Idle => ("(waking an OpenMP thread)".into(), Sort::Overhead),
+        };
+        Activity { name: name.into(), sort }
+    }
+}

@@ -1,0 +1,125 @@
+//! What to fix in a run, the most valuable first.
+//!
+//! Each kind of finding has a file, and a line in `FINDERS`. They all look at one `Case`: the critical path, the
+//! threads' times and the team of workers. `losses` divides the time that was lost to waiting among them.
+
+mod case;
+mod finding;
+mod hot_spot;
+mod imbalance;
+mod late_message;
+mod lock;
+mod losses;
+mod missing;
+mod serial;
+mod shared_core;
+
+use std::cmp::Reverse;
+
+pub use finding::{Culprit, Finding, View};
+pub use missing::missing;
+use omnitrace_report::{Escaped, duration};
+
+use self::case::{Case, largest};
+use self::losses::Loss;
+use crate::Error;
+use crate::activity::Sort;
+use crate::critical_path::CriticalPath;
+use crate::efficiency::{Efficiency, Profiles, Team};
+use crate::timelines::Timelines;
+
+type Finder = fn(&Case<'_>, &[Loss]) -> Vec<Finding>;
+
+const FINDERS: &[Finder] =
+    &[shared_core::find, late_message::find, lock::find, imbalance::find, serial::find, hot_spot::find];
+
+/// With less of a run in its timeline, the profiles say more of the loads.
+const LEAST_KEPT: f64 = 0.5;
+
+/// The answer to why a run took as long as it did.
+pub struct Diagnosis {
+    /// From the first start to the last end.
+    pub elapsed_ns: u64,
+    /// The part of that in which the job was started and ended.
+    pub launch_ns: u64,
+    /// The most valuable first.
+    pub findings: Vec<Finding>,
+    /// The work that has the most time on the critical path: its name within a sentence, and that time.
+    pub longest: Option<(String, u64)>,
+    /// None if the run has only one worker.
+    pub efficiency: Option<Efficiency>,
+    /// What the recording cannot tell, and how to record it.
+    pub notes: Vec<String>,
+}
+
+impl Diagnosis {
+    /// Examines a run, whose stream has what the [critical path needs](crate::critical_path::needs).
+    pub fn of(timelines: &Timelines<'_>) -> Result<Self, Error> {
+        let path = CriticalPath::find(timelines)?;
+        let times = path.times_with(&timelines.members)?;
+        let team = Team::of(&path, &times);
+        let case = Case { path: &path, times: &times, team: &team };
+        let losses = losses::of(&case);
+        let mut findings = Vec::from_iter(FINDERS.iter().flat_map(|find| find(&case, &losses)));
+        findings.retain(|it| case.is_notable(it.saving_ns as f64));
+
+        // Who lacks a core seems overloaded and late. That hides any smaller fault.
+        let crowded_ns = findings.iter().find(|it| it.kind == shared_core::KIND).map_or(0, |it| it.saving_ns);
+        findings.retain(|it| it.kind == shared_core::KIND || it.saving_ns > crowded_ns + crowded_ns / 4);
+        findings.sort_by(|a, b| (Reverse(a.saving_ns), &a.region).cmp(&(Reverse(b.saving_ns), &b.region)));
+
+        let mut notes = missing(&path);
+        notes.extend(advice(&case, &findings));
+        let efficiency =
+            if team.runtime_ns < LEAST_KEPT * timelines.elapsed_ns() as f64 && !timelines.blind.is_empty() {
+                let mut profiles = Profiles::default();
+                timelines
+                    .members
+                    .iter()
+                    .for_each(|&it| profiles.add_outline(it as usize, &timelines.outlines[it as usize]));
+                profiles.efficiency()
+            } else {
+                Efficiency::of(&team, &times)
+            };
+        let work = (0..times.activities.len())
+            .filter(|&at| case.sort(at).is_work() || case.sort(at) == Sort::Device);
+        let longest = largest(work.map(|at| (at, times.path_ns[at] as f64))).filter(|it| it.1 > 0.0);
+        Ok(Self {
+            elapsed_ns: timelines.elapsed_ns(),
+            launch_ns: times.on_path_ns(|sort| sort == Sort::Launch),
+            findings,
+            longest: longest.map(|(activity, ns, _)| (case.name(activity), ns as u64)),
+            efficiency,
+            notes,
+        })
+    }
+}
+
+/// Says so if much of the path has no name, or is in calls whose length nobody's lateness explains.
+fn advice(case: &Case<'_>, findings: &[Finding]) -> Vec<String> {
+    let (times, timelines, mut lines) = (case.times, case.path.timelines, Vec::new());
+    let percent = |ns: f64| 100.0 * ns / case.team.runtime_ns.max(1.0);
+    let unmarked_ns = times.on_path_ns(|sort| sort == Sort::Unmarked) as f64;
+    if percent(unmarked_ns) >= 25.0 && case.is_notable(unmarked_ns) {
+        let is_sampled = timelines.outlines.iter().any(|it| it.has_samples);
+        let flag = if is_sampled { "--sample --realtime" } else { "--sample" };
+        let share = percent(unmarked_ns);
+        lines.push(format!(
+            "{share:.0}% of the critical path is outside any region: record with {flag} to name its functions"
+        ));
+    }
+    let calls = (0..times.activities.len()).filter(|&at| case.sort(at) == Sort::Overhead);
+    if let Some((call, ns, all_ns)) = largest(calls.map(|at| (at, times.path_ns[at] as f64)))
+        && percent(all_ns) >= 25.0
+        && case.is_notable(all_ns)
+        && findings.iter().all(|it| it.kind != shared_core::KIND)
+    {
+        let (share, name) = (percent(all_ns), Escaped(&times.activities[call].name).cut(60));
+        lines.push(format!(
+            "{share:.0}% of the critical path is in calls that no recorded thread held up, most in {name} ({}): that is \
+             transfer, waking up, or a wait for something that was not recorded",
+            duration(ns)
+        ));
+    }
+    lines
+}

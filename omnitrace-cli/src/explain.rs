@@ -1,0 +1,121 @@
+//! `omnitrace explain`: what to fix in a run, the most valuable first.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use omnitrace_analysis::findings::{Diagnosis, Finding, View};
+use omnitrace_analysis::{Run, Runs, Timelines};
+use omnitrace_report::{Escaped, duration};
+use serde_json::{Value, json};
+
+use crate::formats::diagnosis::{efficiencies, quoted, saving};
+use crate::formats::{TextOrJson, deliver};
+use crate::progress;
+use crate::stderr::say;
+
+/// Say what to fix, the most valuable first: the cause, its place, the evidence, and the time that a fix would save.
+///
+/// It finds uneven loads, late messages, serial parts, busy locks, shared cores and hot spots. A fault that costs less
+/// than 5% of the run is not listed.
+#[derive(clap::Args)]
+pub struct Options {
+    /// An output folder, a folder above one, or a journal
+    folder: PathBuf,
+    #[arg(short, long, default_value = "text", ignore_case = true)]
+    format: TextOrJson,
+    /// The file to write; by default stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let Runs { newest: run, older, unreadable } = Runs::find(&options.folder)?;
+    let timelines = progress::timelines(&run)?;
+    let mut diagnosis = Diagnosis::of(&timelines)?;
+    diagnosis.notes.extend(unreadable.iter().map(|error| Escaped(&error.to_string()).to_string()));
+    if !older.is_empty() {
+        say(format_args!("this is the newest of {} runs in the folder", older.len() + 1));
+    }
+    deliver(options.output.as_deref(), |out| match options.format {
+        TextOrJson::Json => Ok(writeln!(out, "{}", json(&run, &diagnosis, &options.folder))?),
+        TextOrJson::Text => Ok(text(out, &timelines, &diagnosis, &options.folder)?),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The command that shows more of a finding.
+fn command(finding: &Finding, folder: &Path) -> String {
+    let flag = |name, number: Option<u32>| number.map(|it| format!(" --{name} {it}")).unwrap_or_default();
+    let (folder, whose) =
+        (quoted(folder), flag("rank", finding.culprit.rank) + &flag("thread", finding.culprit.thread));
+    match finding.more {
+        View::Regions => format!("omnitrace report {folder} --flat{whose}"),
+        View::Samples => format!("omnitrace report {folder} --sampled{whose}"),
+        View::Timeline => format!("omnitrace critical-path {folder} --trace path.proto"),
+    }
+}
+
+fn json(run: &Run, diagnosis: &Diagnosis, folder: &Path) -> Value {
+    let findings = diagnosis.findings.iter().map(|it| {
+        json!({
+            "kind": it.kind, "region": it.region, "rank": it.culprit.rank, "thread": it.culprit.thread,
+            "tid": it.culprit.tid, "saving_ns": it.saving_ns, "text": it.text, "saves_if": it.fix,
+            "evidence": it.evidence, "command": command(it, folder),
+        })
+    });
+    let efficiency = diagnosis.efficiency.as_ref().map(|it| {
+        let [ranks, threads] = [&it.ranks, &it.threads].map(|loads| {
+            Vec::from_iter(loads.iter().map(|load| {
+                let rank = run.processes[load.process].header().rank;
+                json!({ "rank": rank, "threads": load.threads, "useful_ns": load.useful_ns as u64 })
+            }))
+        });
+        json!({
+            "runtime_ns": it.runtime_ns as u64, "load_balance": it.load_balance, "communication": it.communication,
+            "parallel": it.parallel, "ranks": ranks, "threads": threads,
+        })
+    });
+    json!({
+        "elapsed_ns": diagnosis.elapsed_ns, "findings": Vec::from_iter(findings), "efficiency": efficiency,
+        "notes": diagnosis.notes,
+    })
+}
+
+fn text(
+    out: &mut dyn Write,
+    timelines: &Timelines<'_>,
+    diagnosis: &Diagnosis,
+    folder: &Path,
+) -> io::Result<()> {
+    let first = &timelines.run.processes[timelines.members[0] as usize];
+    let who = match timelines.members.len() {
+        1 => first.label(),
+        count => format!("{count} ranks"),
+    };
+    let (program, elapsed) = (Escaped(first.header().program()), duration(diagnosis.elapsed_ns as f64));
+    write!(out, "omnitrace: {program} ({who}) took {elapsed}")?;
+    if diagnosis.launch_ns > 0 {
+        write!(out, ", with {} to start and end the job", duration(diagnosis.launch_ns as f64))?;
+    }
+    writeln!(out)?;
+    diagnosis.efficiency.iter().try_for_each(|it| writeln!(out, "omnitrace: {}", efficiencies(it)))?;
+    for (number, finding) in (1..).zip(&diagnosis.findings) {
+        writeln!(out, "\n{number}. {}", finding.text)?;
+        writeln!(out, "   {}: {} less if {}", finding.kind, saving(finding, diagnosis), finding.fix)?;
+        finding.evidence.iter().try_for_each(|line| writeln!(out, "   - {line}"))?;
+        writeln!(out, "   see: {}", command(finding, folder))?;
+    }
+    if diagnosis.findings.is_empty() {
+        write!(out, "\nNothing in this recording shows a fault that costs 5% of the run.")?;
+        if let Some((name, ns)) = &diagnosis.longest {
+            write!(out, " The longest work on the critical path is {name}, with {}.", duration(*ns as f64))?;
+        }
+        writeln!(out)?;
+    }
+    if !diagnosis.notes.is_empty() {
+        writeln!(out)?;
+    }
+    diagnosis.notes.iter().try_for_each(|note| writeln!(out, "omnitrace: {note}"))
+}

@@ -1,0 +1,118 @@
+"""`omnitrace explain`, and what `report` and `critical-path` say of waits, for real programs."""
+
+import json
+import re
+import shlex
+
+import pytest
+from launchers import MPIRUN, mpirun
+from tools import ROOT, STRICT, call, need
+
+SHARE = "<b>\x1b[31mshare"
+
+
+@pytest.fixture
+def slow(build):
+    return build("tests/c/slow.c")
+
+
+@pytest.fixture
+def job(prefix, omnitrace, record, tmp_path):
+    """Records two ranks, of which the second has four times the work."""
+
+    def job(kind, ending="finished", **options):
+        need(f"mpicc.{kind}", f"lib{kind}-dev")
+        places = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+        source = ["-DWITH_MPI", ROOT / "tests/c/slow.c"]
+        call([f"mpicc.{kind}", *STRICT, *source, *places, "-lomnitrace", "-o", "job"], cwd=tmp_path)
+        return record(omnitrace, "run", "--", *mpirun(kind, 2), "./job", ending, 50, 200, **options)
+
+    return job
+
+
+def answer(tool, command, folder="out"):
+    return json.loads(tool(command, folder, "--format", "json").stdout)
+
+
+def blamed(explained):
+    first = explained["findings"][0]
+    return first["kind"], first["region"], first["rank"], first["thread"]
+
+
+@pytest.mark.parametrize("kind", MPIRUN)
+def test_every_output_names_the_overloaded_rank(job, tool, kind):
+    job(kind)
+    path, explained = answer(tool, "critical-path"), answer(tool, "explain")
+    assert {it["name"]: it["path_ns"] for it in path["regions"]}["compute"] >= 1000e6
+    assert sum(it["path_ns"] for it in path["ranks"]) == path["total_ns"] == explained["elapsed_ns"]
+    assert {it["rank"]: it["path_ns"] for it in path["ranks"]}[1] >= 1000e6
+    assert blamed(explained) == ("imbalance", "compute", 1, None)
+    assert explained["findings"][0]["saving_ns"] == pytest.approx(375e6, rel=0.4)
+
+    sentence, report = explained["findings"][0]["text"], tool("report", "out").stdout
+    assert sentence == "Rank 1 has more to do than the other ranks, in `compute`."
+    assert f"\n  1. {sentence}" in report and re.search(r"by rank\n.* rank 1\n.* rank 0\n", report)
+    (command,) = re.findall(r"\n1\. .*?see: omnitrace (.*?)\n", tool("explain", "out").stdout, re.DOTALL)
+    assert re.search(r"\(rank 1\).*compute", tool(*shlex.split(command)).stdout, re.DOTALL)
+
+
+def test_a_killed_job_has_its_answer_and_says_that_it_was_killed(job, tool):
+    job("mpich", "killed", status=None)
+    explained = answer(tool, "explain")
+    assert blamed(explained) == ("imbalance", "compute", 1, None)
+    assert any("ended without finishing" in note for note in explained["notes"])
+
+
+def test_the_path_does_not_follow_a_helper_that_slept(slow, tool):
+    solve = tool("run", "--", slow, "idle_helper").trace().one("solve")
+    assert {"name": "solve", "path_ns": solve.dur} in answer(tool, "critical-path")["regions"]
+    explained = answer(tool, "explain")
+    assert explained["findings"] == [] and explained["efficiency"] is None
+    assert "The longest work on the critical path is `solve`" in tool("explain", "out").stdout
+
+
+def test_an_overloaded_thread_is_named_and_names_stay_text(slow, tool, tmp_path):
+    tool("run", "-o", "it's out", "--", slow, "uneven")
+    explained = answer(tool, "explain", "it's out")
+    assert blamed(explained)[:3] == ("imbalance", SHARE, None)
+    assert explained["findings"][0]["saving_ns"] == pytest.approx(400e6, rel=0.3)
+    assert len(explained["efficiency"]["threads"]) == 3
+    shown = tool(*shlex.split(explained["findings"][0]["command"])[1:]).stdout
+    assert re.search(r" (7|8)\d\d\.\d\d ms .* 1 .*share", shown), shown
+    for command in ("explain", "report"):
+        text = tool(command, "it's out").stdout
+        assert "\x1b" not in text and r"in `<b>\u{1b}[31mshare`" in text
+
+
+def test_threads_that_take_turns_blame_the_lock(slow, tool):
+    tool("run", "--trace-thread-waits", "--", slow, "locked")
+    explained = answer(tool, "explain")
+    assert blamed(explained) == ("lock", "update", None, None)
+    assert explained["findings"][0]["saving_ns"] == pytest.approx(400e6, rel=0.3)
+
+
+def test_a_cut_timeline_says_so_and_names_the_setting(slow, tool):
+    tool("run", "--perfetto-buffer-size-kb=256", "--", slow, "long_tail")
+    explained = answer(tool, "explain")
+    assert any("PERFETTO_BUFFER_SIZE_KB" in note for note in explained["notes"])
+    assert "(timeline not kept)" in [it["name"] for it in answer(tool, "critical-path")["regions"]]
+
+
+@pytest.mark.parametrize("journal", ["finished", "killed"])
+def test_a_journal_of_the_first_release_is_explained(tool, journal):
+    explained = answer(tool, "explain", ROOT / "tests/journals/1" / journal)
+    assert explained["elapsed_ns"] > 0
+    assert any("ended without finishing" in note for note in explained["notes"]) == (journal == "killed")
+
+
+def test_lammps_agrees_with_its_own_timing(omnitrace, record, tool):
+    need("lmp", "lammps")
+    lammps = ["lmp", "-log", "none", "-var", "balanced", 0, "-var", "steps", 400, "-in", ROOT / "examples/mpi/drop.in"]
+    printed = record(*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--", *lammps).stdout
+    sections = re.findall(r"^(?:Pair|Neigh|Modify) *\|.*?\|(.*?)\|(.*?)\|", printed, re.MULTILINE)
+    mean, most = (sum(map(float, column)) for column in zip(*sections, strict=True))
+    explained, path = answer(tool, "explain"), answer(tool, "critical-path")
+    imbalance = next(it for it in explained["findings"] if it["kind"] == "imbalance")
+    assert (imbalance["region"], imbalance["rank"]) == ("LAMMPS_NS::PairLJCut::compute", 1)
+    assert explained["efficiency"]["load_balance"] == pytest.approx(mean / most, abs=0.05)
+    assert sum(it["path_ns"] for it in path["regions"] if it["name"][0] == "(") < 0.1 * path["total_ns"]
