@@ -86,7 +86,7 @@ def test_papi_names_and_slips(build, record):
 
 
 def test_perf_events_by_name_and_by_number(build, tool):
-    events = ["cpu-clock", "minor-faults", "software/config=2/", "software/config=0x5,name=../Soft/"]
+    events = ["cpu-clock", "minor-faults", "software/config=2/", "software/config=0x5,name=..Soft/"]
     run = tool("run", "-C", *events, "--", build("tests/c/touches.c"), timemory_components="cpu_clock")
     trace = run.trace()
     touches, sleeps = trace.one("touches").args, trace.one("sleeps").args

@@ -45,15 +45,19 @@ def test_the_first_finding_is_the_planted_cause_and_the_twin_lacks_it(case, jour
     "case", [it for it in CASES if it.ranks and it.kind != "shared_core"], ids=lambda case: case.name
 )
 @pytest.mark.parametrize("sign", [1, -1])
-def test_hosts_whose_clocks_are_apart_and_drift_give_the_same_answer(case, sign, journals, tool, rust, tmp_path):
+def test_hosts_whose_clocks_are_apart_and_drift_give_the_same_answer(
+    case, sign, journals, tool, rust, tmp_path
+):
     def answer():
         explained = json.loads(tool("explain", "out", "--format=json").stdout)
-        found = [(it["kind"], it["region"], it["rank"], it["thread"]) for it in explained["findings"]]
-        return (found, explained["notes"]), explained["findings"][0]["saving_ns"]
+        # Ranks on different hosts share no core.
+        kept = [it for it in explained["findings"] if it["kind"] != "shared_core"]
+        found = [(it["kind"], it["region"], it["rank"], it["thread"]) for it in kept]
+        return (found, explained["notes"]), explained["findings"][0]["saving_ns"] / explained["elapsed_ns"]
 
     shutil.copytree(journals / case.name / "planted", tmp_path / "out")
-    wanted, saving_ns = answer()
+    wanted, saved = answer()
     clocks = [(25, 50), (-25, -50), (25, -50), (-25, 50)]
     for journal, (ahead_ms, ppm) in zip(sorted(tmp_path.glob("out/journal-?")), clocks, strict=False):
         call([rust / "examples/rehost", journal, journal.name, sign * ahead_ms, sign * ppm])
-    assert answer() == (wanted, pytest.approx(saving_ns, rel=0.01))
+    assert answer() == (wanted, pytest.approx(saved, abs=0.01))

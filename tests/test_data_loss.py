@@ -284,9 +284,9 @@ def test_names_come_back_with_a_program_that_was_moved(build, record, start, omn
     process.wait()
     program.rename(tmp_path / "moved")
     run = record(omnitrace, "report", "--sampled", "out")
-    assert f"the functions in {program} have no names (No such file" in run.stdout
+    assert f"no names or lines in {program} (No such file" in run.stdout
     files = [run.file("sampling_cpu_clock-*.txt"), run.file("*.proto")]
-    assert all(b"(program)" in file.read_bytes() and b"now_ns" not in file.read_bytes() for file in files)
+    assert all(b"program+0x" in file.read_bytes() and b"now_ns" not in file.read_bytes() for file in files)
 
     (tmp_path / "moved").rename(tmp_path / place / "program")
     assert "no names" not in record(omnitrace, "report", "--sampled", "out").stdout + notes(run)

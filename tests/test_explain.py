@@ -107,12 +107,26 @@ def test_a_journal_of_the_first_release_is_explained(tool, journal):
 
 def test_lammps_agrees_with_its_own_timing(omnitrace, record, tool):
     need("lmp", "lammps")
-    lammps = ["lmp", "-log", "none", "-var", "balanced", 0, "-var", "steps", 400, "-in", ROOT / "examples/mpi/drop.in"]
-    printed = record(*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--", *lammps).stdout
+    lammps = [
+        "lmp",
+        "-log",
+        "none",
+        "-var",
+        "balanced",
+        0,
+        "-var",
+        "steps",
+        400,
+        "-in",
+        ROOT / "examples/mpi/drop.in",
+    ]
+    printed = record(*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--realtime", "--", *lammps).stdout
     sections = re.findall(r"^(?:Pair|Neigh|Modify) *\|.*?\|(.*?)\|(.*?)\|", printed, re.MULTILINE)
     mean, most = (sum(map(float, column)) for column in zip(*sections, strict=True))
     explained, path = answer(tool, "explain"), answer(tool, "critical-path")
     imbalance = next(it for it in explained["findings"] if it["kind"] == "imbalance")
-    assert (imbalance["region"], imbalance["rank"]) == ("LAMMPS_NS::PairLJCut::compute", 1)
+    assert imbalance["rank"] == 1 and "`LAMMPS_NS::PairLJCut::compute` takes" in " ".join(
+        imbalance["evidence"]
+    )
     assert explained["efficiency"]["load_balance"] == pytest.approx(mean / most, abs=0.05)
     assert sum(it["path_ns"] for it in path["regions"] if it["name"][0] == "(") < 0.1 * path["total_ns"]

@@ -12,6 +12,7 @@ from tools import ROOT, call
 # A crate uses only those of earlier rows.
 LAYERS = [
     ["omnitrace-journal", "omnitrace-macros", "omnitrace-settings", "omnitrace-sys"],
+    ["omnitrace-symbols"],
     ["omnitrace-recorder", "omnitrace-report"],
     ["omnitrace-core", "omnitrace-analysis"],
     ["omnitrace-capi"],

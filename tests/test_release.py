@@ -87,3 +87,20 @@ def test_a_finished_journal_of_format_1(released):
 def test_a_killed_journal_of_format_1_with_a_snapshot_and_rings(released):
     run = released("1/killed", {"open > flood": 20_000, "open > last": 1})
     assert "open on thread 0 (scenario): open" in run.stdout
+
+
+def test_a_journal_with_lines_overflows_and_first_uses(tool, tmp_path):
+    run = Recording(shutil.copytree(ROOT / "tests/journals/1/sampled", tmp_path / "out"))
+    tool("report", "out")
+    path = "_start > __libc_start_main > __libc_start_call_main > main > cycle > fine > smoothing > relax"
+    assert run.profile("sampling_cpu_clock", suffix="").counts()[path] == 202
+    events = run.profile("sampling_task_clock", suffix="", metric="task_clock").total("sum (inc)")
+    assert events[path] == pytest.approx(0.8)
+    assert "lines.c:8 in `relax`, with 75% of the samples" in tool("explain", "out").stdout
+
+
+def test_a_journal_with_condensed_frames(tool, tmp_path):
+    run = Recording(shutil.copytree(ROOT / "tests/journals/1/condensed", tmp_path / "out"))
+    tool("report", "out")
+    outer, inner = "outer_region_20bytes", "inner_region_20bytes"
+    assert run.profile(suffix="").counts() == {outer: 1_000_000, f"{outer} > {inner}": 1_000_000}

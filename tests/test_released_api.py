@@ -3,7 +3,6 @@
 import re
 import shutil
 import tomllib
-import re
 from collections import Counter
 
 import pytest
@@ -44,7 +43,8 @@ def results(run):
         for it in trace.slices:
             it.args.pop("source_location_iid", None)
         described = (
-            (as_released(it.path), it.category, bool(it.tid), *sorted(it.args.items(), key=str)) for it in trace.slices
+            (as_released(it.path), it.category, bool(it.tid), *sorted(it.args.items(), key=str))
+            for it in trace.slices
         )
         found[file.relative_to(run.folder)] = {
             "slices": Counter(described),

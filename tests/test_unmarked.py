@@ -28,7 +28,7 @@ def shares(recording, *endings):
 
 def test_sampling_finds_the_split_in_c_under_its_region(unmarked, prefix, record):
     run = record(prefix / "bin/omnitrace-sample", "--", unmarked, "split")
-    found = shares(run, "^phase > _start > .* main > split > first_caller > heavy", "second_caller > light")
+    found = shares(run, "^_start > .* main > split > phase > first_caller > heavy", "second_caller > light")
     assert found == pytest.approx([70, 30], abs=5)
     assert sum(run.profile("sampling_cpu_clock").total("sum").values()) == pytest.approx(1, abs=0.15)
     heavy = run.trace().named("heavy")

@@ -113,7 +113,7 @@ pub fn telling_frame(frames: &[u64], names: &Names) -> Option<u64> {
 
 /// Whether a compiler has made this function of an OpenMP construct, whose own name says more.
 pub fn is_outlined(function: &str) -> bool {
-    ["omp_outlined", "_omp_fn", "omp_task_entry", "(libomp", "(libiomp", "__kmp"]
+    ["{omp", "omp_outlined", "_omp_fn", "omp_task_entry", "libomp.so", "libiomp", "__kmp"]
         .iter()
         .any(|it| function.contains(it))
 }
@@ -143,7 +143,7 @@ impl Place {
             Self::Between(Some(last), None) => (format!("(after {})", text(last)), Sort::Unmarked),
             Self::Between(None, Some(next)) => (format!("(before {})", text(next)), Sort::Unmarked),
             Self::Between(None, None) => ("(no region)".into(), Sort::Unmarked),
-            Self::Frame(frame) => (symbols.functions(frame, names).swap_remove(0), Sort::Function),
+            Self::Frame(frame) => (symbols.name(frame, names).into(), Sort::Function),
             Self::Idle => ("(waking an OpenMP thread)".into(), Sort::Overhead),
         };
         Activity { name: name.into(), sort }

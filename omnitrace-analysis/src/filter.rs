@@ -1,7 +1,7 @@
 //! A part of a run: a time window, and some ranks, threads, categories and names.
 
 use omnitrace_journal::replay::{Names, Timeline};
-use omnitrace_report::{Part, Profile, Report, Row, View};
+use omnitrace_report::{Part, Profile, Report, Row, SampleRows, View};
 use omnitrace_settings::Ranges;
 use regex_lite::Regex;
 
@@ -25,6 +25,8 @@ pub struct Filter {
     pub name: Option<Regex>,
     /// The stack samples stand in for the regions.
     pub sampled: bool,
+    /// What their rows stand for then.
+    pub sample_rows: SampleRows,
 }
 
 impl Filter {
@@ -90,15 +92,23 @@ impl Filter {
 
     /// The wanted part of a process's tree.
     pub fn profile(&self, report: &Report) -> Profile {
-        let regions = (!self.sampled).then(|| Profile::new(&report.replay, View::default()));
-        let profile = regions.as_ref().unwrap_or(&report.sampled[0]);
+        let profile = match self.sampled {
+            true => report.stacks.profile(&self.sample_rows),
+            false => Profile::new(&report.replay, View::default()),
+        };
         // Outside the window a row has neither calls nor time.
         let wanted = |row: &Row| match &self.name {
-            _ if !self.wants_thread(row.thread.unwrap_or(0)) || row.inclusive.count == 0 => false,
+            _ if !self.wants_thread(row.thread.unwrap_or(0)) => false,
             pattern if self.sampled => pattern.as_ref().is_none_or(|it| it.is_match(profile.name(row))),
-            _ => self.wants(row.label, &report.replay.names),
+            _ => row.inclusive.count > 0 && self.wants(row.label, &report.replay.names),
         };
-        profile.filtered(wanted)
+        let mut profile = profile.filtered(wanted);
+        let has_all = !self.is_excerpt()
+            && !matches!(self.sample_rows, SampleRows::CallersOf(_) | SampleRows::LinesOf(_));
+        if let Some(ns) = report.unsampled_ns().filter(|_| self.sampled && has_all) {
+            profile.add_row("(not sampled)", ns);
+        }
+        profile
     }
 }
 

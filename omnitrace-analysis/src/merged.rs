@@ -25,6 +25,8 @@ pub struct Node {
     pub depth: usize,
     /// The name of its last region.
     pub name: Box<str>,
+    /// The file and the line that a row of samples stands for.
+    pub source: Option<(String, u32)>,
     /// That is a call which waits for others.
     pub is_wait: bool,
     /// How often it was entered.
@@ -42,6 +44,9 @@ pub struct Node {
     /// By the metric's name.
     pub metrics: BTreeMap<Box<str>, Values>,
 }
+
+/// A node's parent, name and source.
+type Key = (Option<usize>, Box<str>, Option<(String, u32)>);
 
 /// One process of the tree.
 pub struct ProcessRow {
@@ -86,10 +91,10 @@ pub struct Merged {
     /// A filter has left out some of its processes' regions.
     pub(crate) is_excerpt: bool,
     /// Its rows are stack samples, whose labels are no names of the journal and whose counts are no calls.
-    pub(crate) is_sampled: bool,
+    pub is_sampled: bool,
     /// Parents come first.
     pub nodes: Vec<Node>,
-    index: FxHashMap<(Option<usize>, Box<str>), usize>,
+    index: FxHashMap<Key, usize>,
     /// The first process's program.
     pub program: String,
     /// In the order in which they were added.
@@ -137,20 +142,30 @@ impl Merged {
         let mut times = FxHashMap::<(Option<usize>, Option<u32>), f64>::default();
         for row in &profile.rows {
             let parent = row.parent.filter(|_| !self.flat).map(|parent| places[parent]);
-            let at = *self.index.entry((parent, profile.name(row).into())).or_insert_with(|| {
-                let depth = parent.map_or(0, |parent| self.nodes[parent].depth + 1);
-                let (name, names) = (profile.name(row), &report.replay.names);
-                let is_wait = !self.is_sampled
-                    && classify::is_wait(&names.get(names.get(row.label).category).text, name);
-                self.nodes.push(Node { parent, depth, name: name.into(), is_wait, ..Node::default() });
-                self.nodes.len() - 1
-            });
+            let source = profile.source(row).cloned();
+            let at =
+                *self.index.entry((parent, profile.name(row).into(), source.clone())).or_insert_with(|| {
+                    let depth = parent.map_or(0, |parent| self.nodes[parent].depth + 1);
+                    let (name, names) = (profile.name(row), &report.replay.names);
+                    let is_wait = !self.is_sampled
+                        && classify::is_wait(&names.get(names.get(row.label).category).text, name);
+                    self.nodes.push(Node {
+                        parent,
+                        depth,
+                        name: name.into(),
+                        source,
+                        is_wait,
+                        ..Node::default()
+                    });
+                    self.nodes.len() - 1
+                });
             path.drain(row.depth as usize..).for_each(|left| *on_path.entry(left).or_default() -= 1);
             let nested = on_path.entry(at).or_default();
             let ns = if *nested > 0 { 0.0 } else { row.inclusive.sum };
+            let calls = if *nested > 0 && self.is_sampled { 0 } else { row.calls };
             *nested += 1;
             let node = &mut self.nodes[at];
-            (node.calls, node.incomplete) = (node.calls + row.calls, node.incomplete + row.incomplete);
+            (node.calls, node.incomplete) = (node.calls + calls, node.incomplete + row.incomplete);
             (node.total_ns, node.self_ns) = (node.total_ns + ns, node.self_ns + row.exclusive.sum);
             *times.entry((Some(at), row.thread)).or_default() += ns;
             *times.entry((None, row.thread)).or_default() += row.exclusive.sum;
@@ -242,6 +257,9 @@ impl Merged {
     /// What the recording itself has cost, and which regions that distorts.
     pub fn overhead(&self) -> Vec<String> {
         let (mut lines, total) = (Vec::new(), self.total_ns());
+        if self.is_sampled {
+            return lines;
+        }
         if total > 0.0 && self.overhead_ns > 0.0 {
             let (cost, each, share) =
                 (duration(self.overhead_ns), duration(self.region_ns), 100.0 * self.overhead_ns / total);
@@ -286,7 +304,10 @@ impl Merged {
 
     /// The first `top` nodes in this order with those above them, each followed by those below it.
     pub fn shown(&self, order: Order, top: usize) -> Vec<usize> {
+        let is_timeless = self.nodes.iter().all(|node| node.total_ns == 0.0);
         let key = |node: &Node| match order {
+            // A counter's overflows stand for no time.
+            Order::Total | Order::Own if self.is_sampled && is_timeless => node.calls as f64,
             Order::Total => node.total_ns,
             Order::Own => node.self_ns,
             Order::Calls => node.calls as f64,

@@ -33,9 +33,12 @@ pub struct Options {
     /// Also write the run's Perfetto trace with the path as a track
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    symbols: crate::symbols::Flag,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
+    options.symbols.apply()?;
     let Runs { newest: run, unreadable, .. } = Runs::find(&options.folder)?;
     unreadable.iter().for_each(say);
     let timelines = progress::timelines(&run)?;

@@ -28,9 +28,13 @@ pub struct Options {
     /// The file to write; by default stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    symbols: crate::symbols::Flag,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
+    options.symbols.apply()?;
+    crate::allocator::keep_freed_memory();
     let Runs { newest: run, older, unreadable } = Runs::find(&options.folder)?;
     let timelines = progress::timelines(&run)?;
     let mut diagnosis = Diagnosis::of(&timelines)?;
@@ -79,7 +83,7 @@ fn json(run: &Run, diagnosis: &Diagnosis, folder: &Path) -> Value {
     });
     json!({
         "elapsed_ns": diagnosis.elapsed_ns, "findings": Vec::from_iter(findings), "efficiency": efficiency,
-        "notes": diagnosis.notes,
+        "hot_line": diagnosis.hot_line, "notes": diagnosis.notes,
     })
 }
 
@@ -111,6 +115,9 @@ fn text(
         write!(out, "\nNothing in this recording shows a fault that costs 5% of the run.")?;
         if let Some((name, ns)) = &diagnosis.longest {
             write!(out, " The longest work on the critical path is {name}, with {}.", duration(*ns as f64))?;
+        }
+        if let Some(line) = &diagnosis.hot_line {
+            write!(out, " In it, {line}.")?;
         }
         writeln!(out)?;
     }

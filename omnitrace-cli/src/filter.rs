@@ -50,6 +50,7 @@ impl Flags {
             categories: category,
             name,
             sampled,
+            ..Filter::default()
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The `omnitrace` command.
 
+mod allocator;
 mod avail;
 mod critical_path;
 mod diff;
@@ -11,6 +12,7 @@ mod report;
 mod run;
 mod settings;
 mod stderr;
+mod symbols;
 mod verdict;
 
 use std::ffi::OsString;

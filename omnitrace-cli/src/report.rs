@@ -6,14 +6,14 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use omnitrace_analysis::merged::{Merged, Order};
-use omnitrace_analysis::{Run, Runs, plots};
-use omnitrace_report::{Escaped, Ranks, Report};
+use omnitrace_analysis::{Filter, Run, Runs, plots};
+use omnitrace_report::{Escaped, Ranks, Report, SampleRows};
 use omnitrace_settings::local_time;
 
 use crate::formats::{self, Format, deliver, html};
 use crate::stderr::say;
 use crate::verdict::Evidence;
-use crate::{filter, progress};
+use crate::{filter, progress, symbols};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Sort {
@@ -58,19 +58,49 @@ pub struct Options {
     /// Only the first N rows by the order, and those above them
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    /// The order of the rows; with --flat it is `self` by default
-    #[arg(long, default_value = "total", default_value_if("flat", "true", "self"), ignore_case = true)]
+    /// The order of the rows; with --flat or --lines it is `self` by default
+    #[arg(long, default_value = "total", ignore_case = true)]
+    #[arg(default_value_ifs([("flat", "true", "self"), ("lines", "true", "self")]))]
     sort: Sort,
+    /// The sampled time on each line of the source, in rows named FILE:LINE
+    #[arg(long, group = "rows")]
+    lines: bool,
+    /// The sampled time in a function, by who called it
+    #[arg(long, value_name = "FUNCTION", group = "rows", conflicts_with = "flat")]
+    callers: Option<String>,
+    /// A function's source, with the sampled time on each line
+    #[arg(long, value_name = "FUNCTION", group = "rows", conflicts_with_all = ["format", "top"])]
+    source: Option<String>,
+    #[command(flatten)]
+    symbols: symbols::Flag,
     #[command(flatten)]
     filter: filter::Flags,
+}
+
+impl Options {
+    fn filter(&self, format: Format) -> Result<Filter> {
+        let filter = self.filter.filter()?;
+        let rows = (self.lines.then_some(SampleRows::Lines))
+            .or(self.callers.clone().map(SampleRows::CallersOf))
+            .or(self.source.clone().map(SampleRows::LinesOf));
+        if rows.is_some() && (format == Format::Perfetto || !filter.categories.is_empty()) {
+            bail!(
+                "--lines, --callers and --source are views of the samples, without a timeline or categories"
+            );
+        }
+        let usual = if format == Format::Pprof { SampleRows::FunctionLines } else { SampleRows::Functions };
+        Ok(Filter { sampled: filter.sampled || rows.is_some(), sample_rows: rows.unwrap_or(usual), ..filter })
+    }
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let Runs { newest: mut run, older, unreadable } = Runs::find(&options.folder)?;
     let mut failures = Vec::from_iter(unreadable.iter().map(ToString::to_string));
-    let (filter, output) = (options.filter.filter()?, options.output.as_deref());
+    options.symbols.apply()?;
+    let output = options.output.as_deref();
     let chosen = options.format.or(output.map(Format::of));
     let format = chosen.unwrap_or(Format::Text);
+    let (filter, flat) = (options.filter(format)?, options.flat || options.lines || options.source.is_some());
     let recorded = run.processes.len();
     filter.narrow(&mut run)?;
     if matches!(format, Format::Perfetto | Format::Pprof) && output.is_none() && io::stdout().is_terminal() {
@@ -90,7 +120,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         formats::perfetto::write(output, &run, &filter, |_| Ok(()))?;
     } else {
         let (mut merged, mut ranks, mut plots) =
-            (Merged::new(&filter, options.flat), Ranks::new(run.processes.len()), Vec::new());
+            (Merged::new(&filter, flat), Ranks::new(run.processes.len()), Vec::new());
         let mut evidence = Evidence::default();
         let has_verdict =
             matches!(format, Format::Text | Format::Html) && !filter.is_excerpt() && !filter.sampled;
@@ -125,6 +155,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         })?;
         let is_whole = has_verdict && run.processes.len() == recorded;
         let verdict = evidence.judge(&run, is_whole, &options.folder, &mut remarks);
+        if let Some(name) = options.callers.iter().chain(&options.source).find(|_| merged.nodes.is_empty()) {
+            merged.warnings().iter().for_each(say);
+            bail!(
+                "no sample has a function called {}; `--sampled --flat` lists those that have",
+                Escaped(name)
+            );
+        }
         let top = options.top.unwrap_or(if format == Format::Html { html::MOST_PATHS } else { usize::MAX });
         let shown = merged.shown(options.sort.into(), top);
         match format {
@@ -132,13 +169,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             _ => remarks.extend(merged.warnings()),
         }
         deliver(output, |out| match format {
+            _ if options.source.is_some() => Ok(formats::source::write(out, &merged)?),
             Format::Json => Ok(ranks.write(out)?),
             Format::Csv => formats::csv::write(out, &merged, &shown),
             Format::Folded => Ok(formats::folded::write(out, &merged, &shown)?),
             Format::Pprof => Ok(formats::pprof::write(out, &merged, &shown)?),
             Format::Html => Ok(html::write(out, &merged, &shown, &plots, verdict.json())?),
             Format::Text | Format::Perfetto => {
-                formats::text::write(out, &merged, &shown)?;
+                formats::text::write(out, &merged, &shown, &filter.sample_rows)?;
                 Ok(verdict.write(out, &options.folder)?)
             }
         })?;

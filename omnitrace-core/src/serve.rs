@@ -103,11 +103,18 @@ extern "C" fn muted(work: extern "C" fn(*const c_void), context: *const c_void) 
 }
 
 extern "C" fn intern(category: u32, text: Slice<u8>) -> Option<Handle> {
-    recording(|_| names::intern(category, text.get()))?.map(Handle::new)
+    recording(|_| names::intern(category, text.get()).map(used))?
 }
 
 extern "C" fn define(definition: Slice<u8>) -> Option<Handle> {
-    recording(|_| os::protect_host(|| names::define(definition.get())))??.map(Handle::new)
+    recording(|_| os::protect_host(|| names::define(definition.get()))?.map(used))?
+}
+
+#[inline]
+fn used(name: &'static Name) -> Handle {
+    #[cfg(feature = "sampling")]
+    crate::source::samples::first_use::note(Handle::new(name));
+    Handle::new(name)
 }
 
 extern "C" fn wants(name: Handle) -> bool {
@@ -158,10 +165,10 @@ extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {
 extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
     let append = |thread: &mut Thread| {
         let wanted = match kind {
-            Kind::FACT | Kind::SCHEDULING | Kind::IDLE => true,
+            Kind::FACT | Kind::SCHEDULING | Kind::IDLE | Kind::FIRST_USE => true,
             // Work is reported long after its launch, which is when a pause counted.
             Kind::WORK => thread.passes_filter(name.name()),
-            Kind::LAUNCH | Kind::SAMPLE => !thread.is_paused(),
+            Kind::LAUNCH | Kind::SAMPLE | Kind::OVERFLOW => !thread.is_paused(),
             _ => thread.wants(name.name()),
         };
         wanted && thread.append(kind, name.id(), payload.get())

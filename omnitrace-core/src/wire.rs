@@ -45,6 +45,8 @@ pub enum Request {
     },
     /// MPI has told the process its rank and the number of ranks.
     Rank(u32, u32),
+    /// The calling thread has just started.
+    ThreadStarts,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

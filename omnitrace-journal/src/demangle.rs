@@ -12,16 +12,31 @@ pub fn kernel(symbol: &[u8]) -> String {
     cpp(&symbol, DemangleOptions::new()).unwrap_or_else(|| symbol.into())
 }
 
+/// Whether a symbol is one of Rust's. Its older mangling is that of C++, with a hash at the end.
+#[cfg(feature = "function-names")]
+pub fn is_rust(symbol: &str) -> bool {
+    (symbol.starts_with("_R") || symbol.contains("17h")) && rustc_demangle::try_demangle(symbol).is_ok()
+}
+
+/// Without the suffix of a compiler's clone or a version. The functions that Clang outlines start with a dot.
+#[cfg(feature = "function-names")]
+fn without_suffix(symbol: &str) -> &str {
+    symbol.split(['.', '@']).find(|it| !it.is_empty()).unwrap_or(symbol)
+}
+
+/// A C++ function's name with its parameters.
+#[cfg(feature = "function-names")]
+pub fn signature(symbol: &str) -> String {
+    cpp(without_suffix(symbol), DemangleOptions::new().no_return_type()).unwrap_or_else(|| symbol.into())
+}
+
 /// A function's name, without a signature, a hash, or the suffix of a compiler's clone.
 #[cfg(feature = "function-names")]
 pub fn function(symbol: &str) -> String {
-    if let Ok(rust) = rustc_demangle::try_demangle(symbol).map(|it| format!("{it:#}"))
-        && (symbol.starts_with("_R") || symbol.contains("17h"))
-    {
-        return rust;
+    if is_rust(symbol) {
+        return format!("{:#}", rustc_demangle::demangle(symbol));
     }
-    // The functions that Clang outlines for OpenMP start with a dot.
-    let symbol = symbol.split(['.', '@']).find(|it| !it.is_empty()).unwrap_or(symbol);
+    let symbol = without_suffix(symbol);
     let fortran = || {
         let (module, procedure) = symbol.strip_prefix("__")?.split_once("_MOD_")?;
         Some(format!("{module}::{procedure}"))

@@ -1,4 +1,4 @@
-//! `dlopen`, to see a GPU runtime that is loaded late.
+//! `dlopen`, to see a GPU runtime that is loaded late, and to show the sampler all code as it comes and goes.
 //!
 //! The loader looks for a library along the search path of whoever calls it, and knows the caller by the return
 //! address. So the call is wrapped only where that makes no difference. Otherwise it is handed on by a jump.
@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use omnitrace_core::foreign::{self, Order};
 
-use crate::absent_mpi;
 use crate::jump::export_by_jump;
 use crate::next::{DLOPEN, for_each_library, real_dlopen};
+use crate::{absent_mpi, stacks};
 
 export_by_jump!(dlopen, choose);
 
@@ -46,7 +46,7 @@ unsafe extern "C" fn wrapped(name: *const c_char, flags: c_int) -> *mut c_void {
 }
 
 fn announce_runtime() {
-    if has_new_runtime() {
+    if has_new_runtime() || stacks::is_sampling() {
         foreign::order(Order::Loaded);
         // SAFETY: the call takes no arguments. It forgets the errors of our own search.
         unsafe { libc::dlerror() };

@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::{pthread_attr_t, pthread_t};
-use omnitrace_core::foreign::{self, Attachments, Handle, Kind, Token, Value, for_each_object, push_fact};
+use omnitrace_core::foreign::{
+    self, Attachments, Handle, Kind, Order, Token, Value, for_each_object, push_fact,
+};
 use omnitrace_journal::format::fact::Fact;
 use omnitrace_journal::format::name::UNTRACED_OPENMP;
 
@@ -107,6 +109,7 @@ unsafe extern "C-unwind" fn run(start: *mut c_void) -> *mut c_void {
     unsafe {
         let Start { routine, argument, flow, serves_mpi } = *Box::from_raw(start.cast());
         foreign::protect_host(stacks::provide);
+        stacks::is_sampling().then(|| foreign::order(Order::ThreadStarts));
         let Some(flow) = flow else { return routine(argument) };
         SITE.name().inspect(|&name| started(name, flow, serves_mpi));
         let mut key = 0;
@@ -141,7 +144,7 @@ extern "C" fn ends(_: *mut c_void) {
         (state == libc::PTHREAD_CREATE_JOINABLE).then(|| libc::pthread_self())
     });
     match joinable.flatten() {
-        Some(thread) => _ = foreign::mark_flow(name, Value::Flow(flow_to_joiner(thread))),
+        Some(thread) => foreign::mark_flow(name, Value::Flow(flow_to_joiner(thread))),
         // The mark alone says for how long the thread was at work.
         None => _ = foreign::event(Kind::MARK, name, &[]),
     }

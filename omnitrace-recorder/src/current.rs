@@ -24,7 +24,7 @@ pub struct Recording {
     pub next_thread: AtomicU32,
     /// The first few names among the unmatched pops.
     pub unmatched: Mutex<Vec<String>>,
-    /// While stacks are sampled, the shadows by tid. The sampler may know of a thread before it records.
+    /// While stacks are sampled, the [`Shadow`]s by tid. The sampler may know of a thread before it records.
     pub shadows: Mutex<HashMap<u32, Arc<Shadow>>>,
 }
 

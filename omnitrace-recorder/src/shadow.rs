@@ -1,35 +1,68 @@
-//! A copy of a thread's open regions that a signal handler can read, whatever it has interrupted.
+//! Where a thread's open regions are, for a sampler. Regions pay nothing for it: it reads their own stack.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::mem::offset_of;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use crate::abi::Token;
+use crate::names::Name;
+use crate::stack::{Open, Stack};
 
 /// Samples in deeper regions go to the one at this depth.
-const DEPTH: usize = 64;
+pub const DEPTH: usize = 64;
 
 pub struct Shadow {
     /// The thread's number.
     pub number: u32,
-    depth: AtomicUsize,
-    names: [AtomicU32; DEPTH],
+    /// The address of the stack's floor; 0 while it has none, or moves.
+    floor: AtomicUsize,
+    /// That of its pointer to the innermost region.
+    top: AtomicUsize,
 }
 
 impl Shadow {
     pub fn new(number: u32) -> Self {
-        Self { number, depth: 0.into(), names: [const { AtomicU32::new(0) }; _] }
+        Self { number, floor: 0.into(), top: 0.into() }
     }
 
-    pub fn push(&self, name: u32) {
-        let depth = self.depth.load(Relaxed);
-        self.names.get(depth).inspect(|place| place.store(name, Relaxed));
-        self.depth.store(depth + 1, Release);
+    /// Gives the ids of the recorded regions' names, from the outermost. `read` gives the word at an address.
+    ///
+    /// On the thread itself those addresses are valid, whatever a signal has interrupted: a place that is half written
+    /// still holds a name. Any other thread must be ready for a fault.
+    pub fn names(
+        &self,
+        mut read: impl FnMut(usize) -> Option<usize>,
+        mut each: impl FnMut(u32),
+    ) -> Option<()> {
+        let floor = Some(self.floor.load(SeqCst)).filter(|&it| it != 0)?;
+        let depth = read(self.top.load(SeqCst))?.checked_sub(floor)? / size_of::<Open>();
+        for open in (1..=depth.min(DEPTH)).map(|depth| floor + depth * size_of::<Open>()) {
+            if Token(read(open + offset_of!(Open, token))? as u64).is_recorded() {
+                let id = read(open + offset_of!(Open, name))?.checked_add(offset_of!(Name, id))?;
+                each((read(id & !7)? >> (id % 8 * 8)) as u32);
+            }
+        }
+        Some(())
+    }
+}
+
+/// A thread's hold on its shadow. The stack is out of sight once this is dropped.
+pub struct Casting(pub Arc<Shadow>);
+
+impl Casting {
+    pub fn show(&self, stack: &Stack) {
+        let (floor, top) = stack.addresses();
+        self.0.top.store(top, SeqCst);
+        self.0.floor.store(floor, SeqCst);
     }
 
-    pub fn pop(&self) {
-        self.depth.store(self.depth.load(Relaxed).saturating_sub(1), Release);
+    pub fn hide(&self) {
+        self.0.floor.store(0, SeqCst);
     }
+}
 
-    /// The ids of the open regions' names, from the outermost.
-    pub fn names(&self) -> impl ExactSizeIterator<Item = u32> {
-        self.names.iter().take(self.depth.load(Acquire)).map(|name| name.load(Relaxed))
+impl Drop for Casting {
+    fn drop(&mut self) {
+        self.hide();
     }
 }

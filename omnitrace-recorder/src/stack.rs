@@ -102,6 +102,12 @@ impl Stack {
         true
     }
 
+    /// That of the floor, or 0 while there are no places; and that of the pointer to the top.
+    pub fn addresses(&self) -> (usize, usize) {
+        let floor = if self.places.is_empty() { 0 } else { self.places.as_ptr().expose_provenance() };
+        (floor, (&raw const self.top).expose_provenance())
+    }
+
     /// Adds a region if there is room. `begin` is called first, and says whether the region is recorded, or declines.
     #[inline(always)]
     pub fn push(&mut self, name: &'static Name, begin: impl FnOnce() -> Option<bool>) -> Option<Token> {

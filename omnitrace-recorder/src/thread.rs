@@ -22,7 +22,7 @@ use crate::measuring::{Measuring, Member};
 use crate::names::{self, Name};
 use crate::os;
 use crate::ring::Producer;
-use crate::shadow::Shadow;
+use crate::shadow::Casting;
 use crate::stack::{self, Open, Stack, flag};
 use crate::tallies;
 
@@ -46,7 +46,7 @@ pub struct Thread {
     /// The names that C strings at various addresses last had.
     pub(crate) recent: [&'static Name; RECENT],
     measuring: Measuring,
-    shadow: Option<Arc<Shadow>>,
+    shadow: Option<Casting>,
     current: Option<Current>,
     /// The ring says whose it is. A thread that only sets counters is in no report.
     announced: bool,
@@ -167,7 +167,6 @@ impl Thread {
 
     fn choose_form(&mut self) {
         let plain = self.announced
-            && self.shadow.is_none()
             && !self.is_wanted_for_work()
             && self.current.as_ref().is_some_and(|Current { recording, policy, .. }| {
                 recording.clock == Clock::Counter && policy.bundle.is_empty()
@@ -242,13 +241,12 @@ impl Thread {
     }
 
     fn begin_any(&mut self, name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
-        if !self.stack.has_room() && os::protect_host(|| self.stack.grow()) != Some(true) {
+        if !self.stack.has_room() && os::protect_host(|| self.grow_stack()) != Some(true) {
             tallies::count(Tally::REGIONS_PAST_LIMIT);
             self.set_excess(self.stack.excess + 1);
             return stack::PAST_LIMIT;
         }
         let recorded = self.wants(name) && self.append(Kind::BEGIN, name.id, attachments);
-        self.shadow.as_ref().filter(|_| recorded).inspect(|shadow| shadow.push(name.id));
         let (depth, token) =
             (self.stack.depth(), self.stack.push(name, || Some(recorded)).unwrap_or(Token::NONE));
         if let Some(current) =
@@ -258,6 +256,14 @@ impl Thread {
             os::protect_host(|| self.measuring.start(depth, &current.policy.bundle, name.text()));
         }
         token
+    }
+
+    #[cold]
+    fn grow_stack(&mut self) -> bool {
+        self.shadow.iter().for_each(Casting::hide);
+        let has_grown = self.stack.grow();
+        self.shadow.iter().for_each(|shadow| shadow.show(&self.stack));
+        has_grown
     }
 
     /// Begins the call of a function, whose frame ends here.
@@ -329,7 +335,6 @@ impl Thread {
             && let Some(open) = self.stack.pop()
         {
             let attachments = if self.stack.depth() == depth { attachments } else { &[] };
-            self.shadow.as_ref().filter(|_| open.token.is_recorded()).inspect(|shadow| shadow.pop());
             if open.token.0 & flag::MEASURED != 0 {
                 os::protect_host(|| self.end_measured(attachments));
             } else if open.token.is_recorded() {
@@ -419,9 +424,12 @@ impl Thread {
     fn announce(&mut self, recording: &current::Recording) -> bool {
         let tid = os::tid();
         let earlier = self.number.filter(|&(_, serial)| serial == recording.serial).map(|(number, _)| number);
-        self.shadow = self.settings().is_some_and(|it| it.use_sampling).then(|| recording.shadow(tid));
-        let number =
-            earlier.or(self.shadow.as_ref().map(|it| it.number)).unwrap_or_else(|| recording.new_number(tid));
+        self.shadow =
+            self.settings().is_some_and(|it| it.use_sampling).then(|| Casting(recording.shadow(tid)));
+        self.shadow.iter().for_each(|shadow| shadow.show(&self.stack));
+        let number = earlier
+            .or(self.shadow.as_ref().map(|it| it.0.number))
+            .unwrap_or_else(|| recording.new_number(tid));
         let mut name = os::thread_name();
         // The kernel cut the name, and Rust may know all of it. A dying thread must not ask, and one that asks
         // before Rust has started it aborts the process.
@@ -451,8 +459,8 @@ impl Thread {
             self.append(Kind::SCHEDULING, 0, &[&scheduled.words()[..], &os::cpu_mask(tid)].concat());
             self.append(Kind::THREAD_END, 0, &codec::to_words(&os::thread_name()));
         }
-        self.stack.clear();
         (self.announced, self.measuring, self.shadow) = (false, Measuring::new(), None);
+        self.stack.clear();
         self.functions = FunctionTable::new();
         (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
         (self.quick, self.quick_if_wanted, self.seen) = (NEVER, false, NEVER);

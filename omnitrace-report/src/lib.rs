@@ -10,8 +10,6 @@
 mod content;
 mod draft;
 mod early;
-#[cfg(feature = "symbols")]
-mod elf;
 mod escaped;
 mod files;
 mod find;
@@ -32,8 +30,6 @@ mod units;
 
 pub use content::{Content, content};
 pub use early::EarlyTrace;
-#[cfg(feature = "symbols")]
-pub use elf::{Module, SymbolTable, build_id};
 pub use escaped::Escaped;
 pub use find::{Found, find};
 pub use json::Ranks;
@@ -41,8 +37,11 @@ pub use notes::{Loss, Part};
 pub use perfetto::Perfetto;
 pub use profile::{Profile, Row, View};
 pub use report::Report;
+pub use sampled::{HotLine, SampleRows, Stacks};
 pub use spool::Sink;
 pub use summary::Summary;
 pub use symbols::Symbols;
+#[cfg(feature = "symbols")]
+pub use symbols::{keep_binary, search_for_binaries_in};
 pub use table::with_merge_rule;
 pub use units::duration;

@@ -6,11 +6,12 @@ use omnitrace_journal::format::tally::Tally;
 use omnitrace_journal::replay::Thread;
 use omnitrace_journal::{Liveness, Status};
 
+use crate::sampled::unsampled;
 use crate::units::duration;
 use crate::{Escaped, Report};
 
 /// Each with the part of the profile that it leaves short, if it does.
-const TALLIES: [(Tally, Option<Part>, &str); 10] = [
+const TALLIES: [(Tally, Option<Part>, &str); 11] = [
     (
         Tally::UNSAVED_CHUNKS,
         None,
@@ -18,6 +19,7 @@ const TALLIES: [(Tally, Option<Part>, &str); 10] = [
     ),
     (Tally::DEVICE_RECORDS, REGIONS, "records that the GPU's tracer dropped"),
     (Tally::SAMPLES, Some(Part::Samples), "stack samples dropped for want of room"),
+    (Tally::UNSAMPLED_CHILDREN, Some(Part::Samples), "forked children that were not sampled to their ends"),
     (Tally::STRAY_VALUES, None, "values of data trackers stored outside any region"),
     (Tally::NO_MEMORY, ALL, "events lost for want of memory"),
     (Tally::CUT_TEXTS, None, "names or strings cut at 64 KiB"),
@@ -92,7 +94,8 @@ impl Report {
         self.journal_notes()
             .into_iter()
             .chain(self.gap_notes())
-            .chain(self.nameless_notes())
+            .chain(self.nameless_note())
+            .chain(unsampled::note(&self.replay).map(|text| (None, text)))
             .chain(self.count_notes())
             .chain(self.throttled())
             .chain(self.waited())
@@ -181,12 +184,20 @@ impl Report {
         limit.into_iter().chain(replay.outages.iter().filter_map(outage)).collect()
     }
 
-    fn nameless_notes(&self) -> impl Iterator<Item = Note> {
-        self.nameless.iter().take(5).map(|(file, why)| {
-            let (file, why) = (Escaped(file), Escaped(why));
-            let advice = "put that build there or beside the journal, and report again";
-            (None, format!("the functions in {file} have no names ({why}): {advice}"))
-        })
+    fn nameless_note(&self) -> Option<Note> {
+        const LISTED: usize = 5;
+        let files = self
+            .nameless
+            .iter()
+            .take(LISTED)
+            .map(|(file, why)| format!("{} ({})", Escaped(file), Escaped(why)));
+        let more = if self.nameless.len() > LISTED { " and more files" } else { "" };
+        let text = format!(
+            "functions have no names or lines in {}{more}: put that build or its debug file in a folder, and \
+             report again with --symbols FOLDER",
+            Vec::from_iter(files).join(", ")
+        );
+        (!self.nameless.is_empty()).then_some((None, text))
     }
 
     /// What the recorder and the replay have counted.

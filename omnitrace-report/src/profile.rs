@@ -54,6 +54,8 @@ pub struct Profile {
     /// Each metric's values by row. The key is the metric's label.
     pub metrics: FxHashMap<u32, FxHashMap<usize, Values>>,
     names: FxHashMap<u32, Box<str>>,
+    /// The file and the line of each label that stands for one.
+    pub(crate) sources: FxHashMap<u32, (String, u32)>,
 }
 
 impl Profile {
@@ -81,7 +83,7 @@ impl Profile {
         let mut place = vec![0; order.len()];
         order.iter().enumerate().for_each(|(at, &row)| place[row] = at);
         let moved = |&row: &usize| Row { parent: rows[row].parent.map(|up| place[up]), ..rows[row].clone() };
-        (Self { rows: order.iter().map(moved).collect(), names, metrics: FxHashMap::default() }, place)
+        (Self { rows: order.iter().map(moved).collect(), names, ..Self::default() }, place)
     }
 
     /// Only the rows that `keep` wants. The others' own time, and the rows below them, go to the row above.
@@ -108,6 +110,7 @@ impl Profile {
             places.push((Some(at), true));
         }
         let (mut profile, place) = Self::arrange(&rows, self.names.clone());
+        profile.sources.clone_from(&self.sources);
         for (&metric, values) in &self.metrics {
             for (&old, values) in values {
                 if let (Some(row), true) = places[old] {
@@ -116,6 +119,25 @@ impl Profile {
             }
         }
         profile
+    }
+
+    /// Adds a row of the main thread's, with no calls and nothing above or below it.
+    pub fn add_row(&mut self, name: &str, ns: f64) {
+        let (label, values) =
+            (self.names.keys().max().map_or(0, |it| it + 1), Values { sum: ns, ..Values::default() });
+        self.names.insert(label, name.into());
+        self.rows.push(Row {
+            thread: Some(0),
+            label,
+            inclusive: values,
+            exclusive: values,
+            ..Row::default()
+        });
+    }
+
+    /// The file and the line that a row of samples stands for, if it does.
+    pub fn source(&self, row: &Row) -> Option<&(String, u32)> {
+        self.sources.get(&row.label)
     }
 
     /// The name of a row.

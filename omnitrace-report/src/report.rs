@@ -7,8 +7,8 @@ use omnitrace_journal::format::header::Header;
 use omnitrace_journal::replay::{NoTimeline, Replay, Sampled, Step};
 use omnitrace_settings::Settings;
 
-use crate::profile::{Profile, View};
-use crate::sampled;
+use crate::profile::Profile;
+use crate::sampled::{self, SampleRows, Stacks};
 use crate::symbols::Symbols;
 
 /// What one journal holds.
@@ -20,7 +20,9 @@ pub struct Report {
     pub settings: Settings,
     /// What was recorded.
     pub replay: Replay,
-    /// The stack samples of each thread, by elapsed and by CPU time.
+    /// The sampled stacks.
+    pub stacks: Stacks,
+    /// The functions of each thread, by elapsed and by CPU time.
     pub sampled: [Profile; 2],
     /// The program's files whose functions have no names, each with the reason.
     pub nameless: Vec<(String, String)>,
@@ -49,14 +51,22 @@ impl Report {
             .saturating_add(self.replay.samples.nodes().iter().filter(only_sampled).count() as u64)
     }
 
+    /// The CPU time that no sample stands for, if there is enough to matter.
+    pub fn unsampled_ns(&self) -> Option<f64> {
+        sampled::unsampled::ns(&self.replay)
+    }
+
     /// The report of a replay of this journal.
     pub fn new(journal: &Journal, replay: Replay, symbols: &mut Symbols) -> Self {
         let header = journal.header().clone();
         let settings = Settings::from_pairs(&header.settings);
-        let times: [fn(&Sampled) -> u64; 2] = [|it| it.wall_ns, |it| it.cpu_ns];
+        let times: [fn(&sampled::Sampled) -> u64; 2] = [|it| it.wall_ns, |it| it.cpu_ns];
+        let stacks = Stacks::of(&replay, symbols);
         Self {
-            sampled: times.map(|time| sampled::profile(&replay, symbols, View::chosen(&settings), time)),
-            nameless: symbols.lacking(),
+            sampled: times
+                .map(|time| stacks.arrange(&SampleRows::Functions, settings.collapse_threads, time)),
+            stacks,
+            nameless: symbols.lacking(&replay.samples, &replay.names),
             settings,
             header,
             replay,

@@ -92,7 +92,9 @@ pub(crate) fn all<'a>(report: &'a Report, profile: &'a Profile) -> BTreeMap<Stri
         files.insert(metric.to_string(), vec![Table { metric, description, scale: scale.clone(), lines }]);
     }
 
-    for (&label, values) in profile.metrics.iter().collect::<BTreeMap<_, _>>() {
+    let metrics =
+        [profile, by_wall].into_iter().flat_map(|of| of.metrics.iter().map(move |it| (it.0, (of, it.1))));
+    for (&label, (profile, values)) in metrics.collect::<BTreeMap<_, _>>() {
         let name = replay.names.get(label);
         if let Some(quantity) = &name.quantity {
             let lines = metric_lines(profile, values, quantity);

@@ -137,7 +137,7 @@ settings! {
     "Code without regions" {
         /// Sample every thread's call stack.
         use_sampling: bool = "USE_SAMPLING", "off";
-        /// How often; 0 means 300. The kernel's tick rate limits it for CPU time.
+        /// How often; 0 means 300. Without `perf_event_open`, the kernel's tick rate limits it for CPU time.
         sampling_freq: Hertz<10000> = "SAMPLING_FREQ", "300";
         /// Seconds to wait before the first sample.
         sampling_delay: Seconds = "SAMPLING_DELAY", "0";
@@ -145,8 +145,18 @@ settings! {
         sampling_duration: Seconds = "SAMPLING_DURATION", "0";
         /// Sample by CPU time. Unset: unless `SAMPLING_REALTIME` is on.
         sampling_cputime: Option<bool> = "SAMPLING_CPUTIME", "";
-        /// Sample by elapsed time, also while threads wait. This can interrupt their blocking calls.
+        /// How often by CPU time; 0 means as `SAMPLING_FREQ` says.
+        sampling_cputime_freq: Hertz<10000> = "SAMPLING_CPUTIME_FREQ", "0";
+        /// Sample by elapsed time, also while threads wait. Unless `perf_event_open` may watch the kernel, this can interrupt their blocking calls.
         sampling_realtime: bool = "SAMPLING_REALTIME", "off";
+        /// How often by elapsed time; 0 means as `SAMPLING_FREQ` says.
+        sampling_realtime_freq: Hertz<10000> = "SAMPLING_REALTIME_FREQ", "0";
+        /// Also sample whenever a perf counter has counted so many events.
+        sampling_overflow: bool = "SAMPLING_OVERFLOW", "off";
+        /// Which counter, named as in `PAPI_EVENTS`.
+        sampling_overflow_event: String = "SAMPLING_OVERFLOW_EVENT", "cache-references";
+        /// How many events; 0 means 100 for the kernel's own events, and a million for clocks and the hardware's, which take at least 100,000.
+        sampling_overflow_freq: f64 = "SAMPLING_OVERFLOW_FREQ", "0";
         /// Which threads, by their numbers in the profile.
         sampling_tids: Ranges = "SAMPLING_TIDS", "all";
         /// With `-finstrument-functions`, record only the functions whose names match.

@@ -26,7 +26,16 @@ def output_of(*command: str | Path) -> str:
 def compile_case(case: Case, installation: Path, folder: Path, workers: int) -> None:
     common: list[str | Path] = ["-o", folder / case.name, case.source]
     if case.source.endswith(".rs"):
-        output_of("env", f"WORKERS={workers}", "rustc", "--edition=2024", "-O", "-Dwarnings", "-Cstrip=debuginfo", *common)
+        output_of(
+            "env",
+            f"WORKERS={workers}",
+            "rustc",
+            "--edition=2024",
+            "-O",
+            "-Dwarnings",
+            "-Cstrip=debuginfo",
+            *common,
+        )
         return
     common += [
         f"-DWORKERS={workers}",

@@ -26,7 +26,9 @@ class Case:
     sampled: bool = False
 
     def sized(self, workers: int) -> "Case":
-        ranks, team = ({WORKERS: workers, ONE_MORE: workers + 1}.get(it, it) for it in (self.ranks, self.team))
+        ranks, team = (
+            {WORKERS: workers, ONE_MORE: workers + 1}.get(it, it) for it in (self.ranks, self.team)
+        )
         return replace(self, ranks=ranks, team=team)
 
     @property

@@ -112,7 +112,11 @@ class Recorder:
                 free.put(share)
 
         with ThreadPoolExecutor(at_once) as pool:
-            for done in [pool.submit(one_round, case.sized(self.workers), number) for number in range(rounds) for case in cases]:
+            for done in [
+                pool.submit(one_round, case.sized(self.workers), number)
+                for number in range(rounds)
+                for case in cases
+            ]:
                 done.result()
 
     def pack(self, archive: Path) -> None:

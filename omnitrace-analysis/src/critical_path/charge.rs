@@ -60,7 +60,7 @@ pub fn charge(
     for (&thread, &at) in &charger.by_thread {
         let lane = &mut charger.lanes[at];
         lane.close(time.end, &mut charger.pieces).map_err(Error::Scratch)?;
-        let times = lane.times(|frame| !is_outlined(&symbols.functions(frame, &names)[0]));
+        let times = lane.times(|frame| !is_outlined(symbols.name(frame, &names)));
         for &(_, place, _) in &times {
             activities.entry(place).or_insert_with(|| place.activity(&names, &mut symbols));
         }

@@ -5,6 +5,7 @@
 
 mod case;
 mod finding;
+mod hot_line;
 mod hot_spot;
 mod imbalance;
 mod late_message;
@@ -21,6 +22,7 @@ pub use missing::missing;
 use omnitrace_report::{Escaped, duration};
 
 use self::case::{Case, largest};
+use self::hot_line::HotLines;
 use self::losses::Loss;
 use crate::Error;
 use crate::activity::Sort;
@@ -46,6 +48,8 @@ pub struct Diagnosis {
     pub findings: Vec<Finding>,
     /// The work that has the most time on the critical path: its name within a sentence, and that time.
     pub longest: Option<(String, u64)>,
+    /// A sentence on its hottest line, where samples tell.
+    pub hot_line: Option<String>,
     /// None if the run has only one worker.
     pub efficiency: Option<Efficiency>,
     /// What the recording cannot tell, and how to record it.
@@ -68,6 +72,9 @@ impl Diagnosis {
         findings.retain(|it| it.kind == shared_core::KIND || it.saving_ns > crowded_ns + crowded_ns / 4);
         findings.sort_by(|a, b| (Reverse(a.saving_ns), &a.region).cmp(&(Reverse(b.saving_ns), &b.region)));
 
+        let mut hot_lines = HotLines::new(timelines);
+        findings.iter_mut().for_each(|it| it.evidence.extend(hot_lines.within(&it.region, it.culprit)));
+
         let mut notes = missing(&path);
         notes.extend(advice(&case, &findings));
         let efficiency =
@@ -84,7 +91,9 @@ impl Diagnosis {
         let work = (0..times.activities.len())
             .filter(|&at| case.sort(at).is_work() || case.sort(at) == Sort::Device);
         let longest = largest(work.map(|at| (at, times.path_ns[at] as f64))).filter(|it| it.1 > 0.0);
+        let hot_line = longest.and_then(|it| hot_lines.within(&case.region(it.0), Culprit::default()));
         Ok(Self {
+            hot_line,
             elapsed_ns: timelines.elapsed_ns(),
             launch_ns: times.on_path_ns(|sort| sort == Sort::Launch),
             findings,

@@ -34,7 +34,10 @@ impl<const N: usize> Packer<N> {
     /// Returns the size of the chunk.
     #[inline]
     pub fn push(&mut self, row: &[u64; N]) -> usize {
-        let (mut window, mut lengths, mut at) = ([0; WINDOW], 0, N.div_ceil(2));
+        // Written in place, since a copy would wait for all these overlapping stores.
+        let (start, mut lengths, mut at) = (self.bytes.len(), 0, N.div_ceil(2));
+        self.bytes.extend_from_slice(&[0; WINDOW]);
+        let window = &mut self.bytes[start..][..WINDOW];
         for (column, (&number, last)) in row.iter().zip(&mut self.last).enumerate() {
             let step = number.wrapping_sub(std::mem::replace(last, number));
             let step = step << 1 ^ (step as i64 >> 63) as u64;
@@ -44,7 +47,7 @@ impl<const N: usize> Packer<N> {
             at += length as usize;
         }
         window[..N.div_ceil(2)].copy_from_slice(&lengths.to_le_bytes()[..N.div_ceil(2)]);
-        self.bytes.extend_from_slice(&window[..at]);
+        self.bytes.truncate(start + at);
         self.rows += 1;
         self.bytes.len()
     }

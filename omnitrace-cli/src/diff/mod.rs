@@ -44,6 +44,8 @@ pub struct Options {
     #[arg(short, long, default_value = "text", ignore_case = true)]
     format: TextOrJson,
     #[command(flatten)]
+    symbols: crate::symbols::Flag,
+    #[command(flatten)]
     filter: filter::Flags,
 }
 
@@ -56,6 +58,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
+    options.symbols.apply()?;
     let (filter, by) = (options.filter.filter()?, options.by.as_deref());
     let (mut comparison, mut losses) = (Comparison::new(by.unwrap_or_default()), Vec::new());
     let sides = [(Side::Before, &options.before), (Side::After, &options.after)];

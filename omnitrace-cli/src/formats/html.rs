@@ -56,6 +56,7 @@ pub fn write(
         "nodes": Vec::from_iter(nodes),
         "kernels": Vec::from_iter(kernels),
         "processes": Vec::from_iter(processes),
+        "sampled": merged.is_sampled,
         "verdict": verdict,
         "plots": Vec::from_iter(plots),
     });

@@ -8,6 +8,7 @@ pub mod html;
 pub mod mpi;
 pub mod perfetto;
 pub mod pprof;
+pub mod source;
 pub mod text;
 
 use std::fs::{File, Permissions};

@@ -17,14 +17,24 @@ struct Profile {
     #[prost(message, repeated, tag = "4")]
     location: Vec<Location>,
     #[prost(message, repeated, tag = "5")]
-    function: Vec<Pair>,
+    function: Vec<Function>,
     #[prost(string, repeated, tag = "6")]
     string_table: Vec<String>,
 }
 
-/// A `ValueType`'s type and unit, a `Function`'s id and name, or a `Line`'s function and line.
+/// A `ValueType`'s type and unit, or a `Line`'s function and line.
 #[derive(Message)]
 struct Pair(#[prost(uint64, tag = "1")] u64, #[prost(uint64, tag = "2")] u64);
+
+#[derive(Message)]
+struct Function {
+    #[prost(uint64, tag = "1")]
+    id: u64,
+    #[prost(uint64, tag = "2")]
+    name: u64,
+    #[prost(uint64, tag = "4")]
+    filename: u64,
+}
 
 #[derive(Message)]
 struct Sample {
@@ -47,21 +57,34 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()
     let mut packed = GzEncoder::new(out, Compression::default());
     let mut append = |part: &Profile| packed.write_all(&part.encode_to_vec());
     append(&Profile { sample_type: vec![Pair(1, 2), Pair(3, 4)], ..Default::default() })?;
-    let string_table = ["", "calls", "count", "wall", "nanoseconds"].map(String::from).into();
+    let string_table =
+        ["", if merged.is_sampled { "samples" } else { "calls" }, "count", "wall", "nanoseconds"]
+            .map(String::from)
+            .into();
     let mut names = Profile { string_table, ..Default::default() };
-    let (mut ids, mut path) = (FxHashMap::default(), Vec::new());
-    for node in shown.iter().map(|&at| &merged.nodes[at]) {
+    let (mut functions, mut locations, mut path) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
+    let mut below = FxHashMap::<_, u64>::default();
+    for node in merged.nodes.iter().filter(|_| merged.is_sampled) {
+        *below.entry(node.parent).or_default() += node.calls;
+    }
+    for (at, node) in shown.iter().map(|&at| (at, &merged.nodes[at])) {
         path.truncate(node.depth);
-        // One number serves as a name's string, function and location.
-        path.push(*ids.entry(&node.name).or_insert_with(|| {
+        let (file, line) = node.source.as_ref().map_or(("", 0), |it| (&it.0, it.1));
+        let function = *functions.entry((&node.name, file)).or_insert_with(|| {
             let id = names.string_table.len() as u64;
-            names.string_table.push(Escaped(&node.name).to_string());
-            names.function.push(Pair(id, id));
-            names.location.push(Location { id, line: vec![Pair(id, 0)] });
+            names.string_table.extend([&node.name, file].map(|it| Escaped(it).to_string()));
+            names.function.push(Function { id, name: id, filename: id + 1 });
+            id
+        });
+        path.push(*locations.entry((function, line)).or_insert_with(|| {
+            let id = names.location.len() as u64 + 1;
+            names.location.push(Location { id, line: vec![Pair(function, line.into())] });
             id
         }));
         let location_id = path.iter().rev().copied().collect();
-        let sample = Sample { location_id, value: vec![node.calls, node.self_ns as u64] };
+        // A node's samples include those below it, and pprof adds those itself.
+        let count = node.calls.saturating_sub(below.get(&Some(at)).copied().unwrap_or(0));
+        let sample = Sample { location_id, value: vec![count, node.self_ns as u64] };
         append(&Profile { sample: vec![sample], ..Default::default() })?;
     }
     append(&names)?;

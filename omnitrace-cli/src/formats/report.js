@@ -65,8 +65,8 @@ function zoom(node) {
 
 const spread = (title, at) => ({ title, unit: "ns", value: (node) => node.spread[at] });
 const columns = [
-  { title: "Region", value: (node) => node.name },
-  { title: "Calls", unit: "", value: (node) => node.calls },
+  { title: data.sampled ? "Function" : "Region", value: (node) => node.name },
+  { title: data.sampled ? "Samples" : "Calls", unit: "", value: (node) => node.calls },
   { title: "Total", unit: "ns", value: (node) => node.total },
   { title: "Self", unit: "ns", value: (node) => node.self },
   ...(many ? [spread("Min", 0), spread("Mean", 1), spread("Max", 2)] : [spread("Elapsed", 2)]),

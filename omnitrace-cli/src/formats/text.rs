@@ -3,7 +3,7 @@
 use std::io::{Result, Write};
 
 use omnitrace_analysis::merged::Merged;
-use omnitrace_report::{Escaped, duration};
+use omnitrace_report::{Escaped, SampleRows, duration};
 
 /// A line that says what was recorded.
 pub fn heading(merged: &Merged) -> String {
@@ -18,18 +18,31 @@ pub fn heading(merged: &Merged) -> String {
     format!("{} ({who}), {threads}, {}", Escaped(&merged.program), duration(longest as f64))
 }
 
-pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {
+pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], rows: &SampleRows) -> Result<()> {
     let many = merged.processes.len() > 1;
+    let (count, what, has_own) = match rows {
+        _ if !merged.is_sampled => ("calls", "region", true),
+        SampleRows::Lines => ("samples", "line", true),
+        SampleRows::CallersOf(_) => ("samples", "function, and below it its callers", false),
+        _ => ("samples", "function", true),
+    };
+    // What a counter's overflows stand for.
+    let metrics = Vec::from_iter(merged.metrics.keys().filter(|_| merged.is_sampled).map(|it| &**it));
     writeln!(out, "omnitrace: {}", heading(merged))?;
     if merged.nodes.is_empty() {
-        writeln!(out, "  no regions were recorded, or none passes the filters")?;
+        let what = if merged.is_sampled { "samples" } else { "regions" };
+        writeln!(out, "  no {what} were recorded, or none passes the filters")?;
     } else {
         let elapsed: &[_] = if many { &["min", "mean", "max", "slowest"] } else { &["elapsed"] };
-        ["total", "self", "calls"].iter().chain(elapsed).try_for_each(|title| write!(out, "{title:>11} "))?;
-        writeln!(out, " region")?;
+        let titles = ["total"].into_iter().chain(has_own.then_some("self")).chain([count]);
+        let mut titles = titles.chain(metrics.iter().chain(elapsed).copied());
+        titles.try_for_each(|title| write!(out, "{:>11} ", Escaped(title).to_string()))?;
+        writeln!(out, " {what}")?;
     }
     for node in shown.iter().map(|&at| &merged.nodes[at]) {
-        let mut cells = vec![duration(node.total_ns), duration(node.self_ns), node.calls.to_string()];
+        let mut cells = vec![duration(node.total_ns)];
+        cells.extend(has_own.then(|| duration(node.self_ns)).into_iter().chain([node.calls.to_string()]));
+        cells.extend(metrics.iter().map(|name| format!("{:.0}", merged.metric(node, name).unwrap_or(0.0))));
         cells.extend(merged.spread(node)[if many { 0 } else { 2 }..].iter().map(|&ns| duration(ns)));
         cells.extend(many.then(|| merged.processes[node.slowest].label.clone()));
         cells.iter().try_for_each(|cell| write!(out, "{cell:>11} "))?;

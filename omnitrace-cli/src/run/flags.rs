@@ -11,6 +11,8 @@ use omnitrace_settings::ALL;
 enum Takes {
     /// The setting is on, unless a value follows.
     Switch(&'static str),
+    /// The same for a timer, where any number but 0 and 1 is its rate.
+    Timer(&'static str),
     One(&'static str),
     /// Any number of values, joined by this separator.
     List(&'static str, &'static str),
@@ -50,8 +52,8 @@ const FLAGS: &[(Option<char>, &str, &str, Takes, &str)] = &[
     (Some('f'), "sampling-freq", "HZ", One("SAMPLING_FREQ"), "How often"),
     (Some('t'), "tids", "THREAD", List("SAMPLING_TIDS", ","), ""),
     (None, "freq", "HZ", One("SAMPLING_FREQ"), ""),
-    (None, "cputime", "BOOL", Switch("SAMPLING_CPUTIME"), ""),
-    (None, "realtime", "BOOL", Switch("SAMPLING_REALTIME"), "Sample by elapsed time, also while threads wait"),
+    (None, "cputime", "HZ", Timer("SAMPLING_CPUTIME"), "Sample by CPU time, as is the default"),
+    (None, "realtime", "HZ", Timer("SAMPLING_REALTIME"), "Sample by elapsed time, also while threads wait"),
     (None, "process-freq", "HZ", One("PROCESS_SAMPLING_FREQ"), ""),
     (None, "cpus", "CPU", List("SAMPLING_CPUS", ","), ""),
     (None, "gpus", "GPU", List("SAMPLING_GPUS", ","), ""),
@@ -103,7 +105,7 @@ pub fn command(words: &[OsString]) -> Command {
     for &(short, long, value, takes, help) in FLAGS {
         let flag = Arg::new(long).short(short).long(long).value_name(value).help(help).hide(help.is_empty());
         command = command.arg(match takes {
-            Switch(_) | Nothing => flag.num_args(0..=1).default_missing_value("on"),
+            Switch(_) | Timer(_) | Nothing => flag.num_args(0..=1).default_missing_value("on"),
             One(_) => flag.allow_negative_numbers(true),
             Output => flag.num_args(1..=2),
             List(..) => flag.num_args(1..).action(ArgAction::Append),
@@ -150,7 +152,11 @@ pub fn settings(matches: &ArgMatches) -> Result<Vec<(String, String)>> {
                     .into_iter()
                     .for_each(|key| set(key, "on"))
             }
-            Some(Switch(key) | One(key)) => set(key, values[0]),
+            Some(Timer(key)) if values[0].parse().is_ok_and(|it: f64| it != 0.0 && it != 1.0) => {
+                set(key, "on");
+                set(&format!("{key}_FREQ"), values[0]);
+            }
+            Some(Switch(key) | Timer(key) | One(key)) => set(key, values[0]),
             Some(List(key, separator)) => set(key, &values.join(separator)),
             Some(Backends(state)) => BACKENDS
                 .iter()

@@ -86,6 +86,8 @@ pub enum Order {
     CudaStarts,
     /// MPI has told the process its rank and the number of ranks.
     Rank(u32, u32),
+    /// The calling thread has just started, and stacks are sampled.
+    ThreadStarts,
 }
 
 /// Tells the recorder.
@@ -99,6 +101,7 @@ pub fn order(order: Order) -> Status {
         Order::Loaded => Request::Loaded { cuda_starts: false },
         Order::CudaStarts => Request::Loaded { cuda_starts: true },
         Order::Rank(rank, size) => Request::Rank(rank, size),
+        Order::ThreadStarts => Request::ThreadStarts,
     };
     if matches!(link::request(&request), Reply::Done) { Status::DONE } else { Status::DORMANT }
 }

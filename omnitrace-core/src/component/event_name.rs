@@ -54,6 +54,18 @@ impl EventName {
         encoded.map(|(kind, config)| known(word, kind, config)).or_else(|| Self::with_terms(text))
     }
 
+    /// One of the generic events that have a component, by that one's label.
+    #[cfg(all(records, feature = "sampling"))]
+    pub fn built_in(label: &str) -> Option<Self> {
+        let hardware =
+            ["cycles", "instructions", "cache_references", "cache_misses", "branches", "branch_misses"];
+        let software = ["task_clock", "page_faults", "context_switches", "cpu_migrations"];
+        let hardware = (0..).zip(hardware).chain([(9, "ref_cycles")]).map(|it| (HARDWARE, it));
+        let mut all = hardware.chain((1..).zip(software).map(|it| (SOFTWARE, it)));
+        let (kind, (config, _)) = all.find(|it| it.1.1 == label)?;
+        Some(Self { label: label.into(), encoding: Encoding::Known(kind, config) })
+    }
+
     fn with_terms(text: &str) -> Option<Self> {
         let (pmu, terms) = text.strip_suffix('/')?.split_once('/').filter(|it| !it.1.contains('/'))?;
         let name = terms.split(',').find_map(|term| term.strip_prefix("name="));

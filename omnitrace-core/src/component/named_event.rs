@@ -13,16 +13,21 @@ use super::{Tag, pmu};
 use crate::link;
 use crate::wire::Offer;
 
-/// Offers it to the run-time bundle, or says why it cannot be counted.
-pub fn offer(name: &EventName) -> Result<Offer, String> {
+/// How the kernel knows it.
+pub fn event(name: &EventName) -> Result<Event, String> {
     static NAMES: Chain<EventName> = Chain::new();
-    static EVENTS: Chain<Event> = Chain::new();
     let name = NAMES.find_or_add(|it| it == name, |_| name.clone());
     let (kind, configs) = match &name.encoding {
         Encoding::Known(kind, config) => (*kind, [*config, 0, 0]),
         Encoding::Terms { pmu, terms } => pmu::encode(pmu::DEVICES.as_ref(), pmu, terms)?,
     };
-    let event = Event(&name.label, kind, configs);
+    Ok(Event(&name.label, kind, configs))
+}
+
+/// Offers it to the run-time bundle, or says why it cannot be counted.
+pub fn offer(name: &EventName) -> Result<Offer, String> {
+    static EVENTS: Chain<Event> = Chain::new();
+    let event @ Event(_, kind, configs) = event(name)?;
     perf::availability(event)?;
     let event = EVENTS.find_or_add(|it| *it == event, |_| event);
     let description = format!("The perf event of type {kind} with config {:#x}.", configs[0]);

@@ -13,7 +13,7 @@ use omnitrace_recorder::os::{self, Descriptor, PerThread};
 #[derive(Clone, Copy, PartialEq)]
 pub struct Event(pub &'static str, pub u32, pub [u64; 3]);
 
-const SOFTWARE: u32 = 1;
+pub const SOFTWARE: u32 = 1;
 /// The types from here on are numbers that the kernel gave its drivers.
 const FIRST_DRIVER: u32 = 6;
 
@@ -23,18 +23,42 @@ impl Event {
     }
 }
 
-/// `perf_event_attr` in its second version, which every kernel takes.
+pub const EXCLUDE_KERNEL: u64 = 1 << 5;
+pub const EXCLUDE_HYPERVISOR: u64 = 1 << 6;
+
+/// `perf_event_attr` in its fourth version, which is that of Linux 3.7.
 #[derive(Default)]
 #[repr(C)]
-struct Attributes {
+pub struct Attributes {
     kind: u32,
     size: u32,
     config: u64,
-    sampling: [u64; 2],
+    pub sample_period: u64,
+    pub sample_type: u64,
     read_format: u64,
-    flags: u64,
+    pub flags: u64,
     unused: u64,
     more_configs: [u64; 2],
+    branch_sample_type: u64,
+    pub user_registers: u64,
+    user_stack: u64,
+}
+
+impl Attributes {
+    pub fn of(Event(_, kind, [config, more_configs @ ..]): Event, flags: u64) -> Self {
+        Self { kind, size: size_of::<Self>() as u32, config, more_configs, flags, ..Self::default() }
+    }
+
+    /// On the thread with this id; 0 is the caller.
+    pub fn open(&self, tid: u32) -> io::Result<File> {
+        const CLOSE_ON_EXEC: libc::c_ulong = 8;
+        // SAFETY: the call only reads the attributes.
+        match unsafe { libc::syscall(libc::SYS_perf_event_open, self, tid, -1, -1, CLOSE_ON_EXEC) as i32 } {
+            ..0 => Err(io::Error::last_os_error()),
+            // SAFETY: the descriptor is new, and ours.
+            number => Ok(unsafe { File::from_raw_fd(number) }),
+        }
+    }
 }
 
 pub struct Counter {
@@ -54,8 +78,6 @@ thread_local! {
 
 impl Counter {
     fn open(event: Event) -> io::Result<Self> {
-        const EXCLUDE_KERNEL: u64 = 1 << 5;
-        const EXCLUDE_HYPERVISOR: u64 = 1 << 6;
         // Switches and migrations happen in the kernel, so counting them needs the right to watch it.
         let in_kernel = event.1 == SOFTWARE && matches!(event.2[0], 3 | 4);
         match Self::open_with(event, EXCLUDE_HYPERVISOR | if in_kernel { 0 } else { EXCLUDE_KERNEL }) {
@@ -69,28 +91,10 @@ impl Counter {
 
     fn open_with(event: Event, flags: u64) -> io::Result<Self> {
         const TIMES_ENABLED_AND_RUNNING: u64 = 3;
-        const CLOSE_ON_EXEC: libc::c_ulong = 8;
-        let [config, more_configs @ ..] = event.2;
-        let attributes = Attributes {
-            kind: event.1,
-            size: size_of::<Attributes>() as u32,
-            config,
-            more_configs,
-            read_format: TIMES_ENABLED_AND_RUNNING,
-            flags,
-            ..Default::default()
-        };
-        // SAFETY: the attributes are a local value.
-        match unsafe {
-            libc::syscall(libc::SYS_perf_event_open, &attributes, 0, -1, -1, CLOSE_ON_EXEC) as i32
-        } {
-            ..0 => Err(io::Error::last_os_error()),
-            number => {
-                // SAFETY: the descriptor is new, and ours.
-                let file = Descriptor::anonymous(unsafe { File::from_raw_fd(number) }, counter_id)?;
-                Ok(Self { event, tid: os::tid(), forks: os::forks(), file })
-            }
-        }
+        let attributes =
+            Attributes { read_format: TIMES_ENABLED_AND_RUNNING, ..Attributes::of(event, flags) };
+        let file = Descriptor::anonymous(attributes.open(0)?, counter_id)?;
+        Ok(Self { event, tid: os::tid(), forks: os::forks(), file })
     }
 
     /// The count, scaled up if the counter had to take turns with others.
@@ -111,13 +115,18 @@ fn counter_id(file: &File) -> Option<u64> {
 }
 
 pub fn availability(event: Event) -> Result<(), String> {
-    Counter::open(event).map(drop).map_err(|error| match error.raw_os_error() {
+    Counter::open(event).map(drop).map_err(|error| reason(&error))
+}
+
+/// Why a counter could not be opened.
+pub fn reason(error: &io::Error) -> String {
+    match error.raw_os_error() {
         Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV) => {
             "this CPU or virtual machine has no such counter".into()
         }
         Some(libc::EACCES | libc::EPERM) => "kernel.perf_event_paranoid or a sandbox forbids it".into(),
         _ => format!("perf_event_open: {error}"),
-    })
+    }
 }
 
 pub fn read(event: Event) -> Option<u64> {

@@ -55,6 +55,12 @@ pub fn words(settings: &Settings) -> Vec<Word> {
         .collect()
 }
 
+/// Any perf event by its name, also one that has a built-in component.
+#[cfg(all(records, feature = "sampling"))]
+pub fn event_name(text: &str) -> Option<EventName> {
+    EventName::parse(text, &spelled(text)).or_else(|| EventName::built_in(&spelled(text)))
+}
+
 /// A name as labels are spelled.
 fn spelled(text: &str) -> String {
     let text = text.to_lowercase().replace('-', "_");

@@ -14,13 +14,13 @@ use super::waking::{attach, loaded, wake};
 use crate::finished::Finished;
 use crate::link;
 use crate::source::interface::Occasion;
-use crate::source::registered_gauges;
+use crate::source::{SOURCES, registered_gauges};
 use crate::wire::{INTERRUPTED, Reply, Request};
 
 /// The caller holds the thread's state and protects the host.
 pub fn handle(thread: &mut Thread, request: Request) -> Reply {
     match request {
-        Request::Pause(_) | Request::PauseThread(_) => meet(thread, request),
+        Request::Pause(_) | Request::PauseThread(_) | Request::ThreadStarts => meet(thread, request),
         _ => os::with_room(|| meet(thread, request)),
     }
 }
@@ -47,7 +47,8 @@ fn meet(thread: &mut Thread, request: Request) -> Reply {
         Request::Loaded { cuda_starts } => {
             loaded(if cuda_starts { Occasion::DriverStarts } else { Occasion::Ordinary })
         }
-        Request::Rank(..) if !wake(thread) => {}
+        Request::Rank(..) | Request::ThreadStarts if !wake(thread) => {}
+        Request::ThreadStarts => SOURCES.iter().for_each(|source| source.thread_starts()),
         Request::Rank(rank, size) => with_control(|control| control.set_rank(rank, size)),
         Request::Pause(_) | Request::PauseThread(_) if !wake(thread) => return Reply::Dormant,
         Request::Pause(paused) => _ = current::published().update(|current| current.paused = paused),

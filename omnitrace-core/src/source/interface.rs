@@ -33,6 +33,9 @@ pub trait Source: Sync {
     /// it runs on a thread of the host, with no lock held.
     fn attach(&self, settings: &Settings, occasion: Occasion) {}
 
+    /// Runs on a new thread of the host before its first function, if a hook has seen it start while stacks are sampled.
+    fn thread_starts(&self) {}
+
     /// Its periodic work for one recording. This is asked on a thread of the host, and the work runs on ours.
     fn services(&self, settings: &Settings) -> Vec<Box<dyn Service>> {
         Vec::new()

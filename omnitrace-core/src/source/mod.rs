@@ -16,7 +16,7 @@ mod polling;
 mod process_gauges;
 pub mod registered_gauges;
 #[cfg(feature = "sampling")]
-mod samples;
+pub mod samples;
 mod scheduling;
 
 use self::interface::Source;

@@ -46,7 +46,7 @@ pub struct Attachments(SmallVec<[u64; 32]>);
 
 impl Attachments {
     /// Appends one attachment.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: u32, value: Value<'_>) {
         let head = |code: u64, bytes: usize| (bytes as u64) << 32 | u64::from(key) << 8 | code;
         let (code, word) = match value {
@@ -88,31 +88,35 @@ impl Attachments {
 }
 
 /// The keys and values in a payload, up to the first one that overruns it.
+#[inline]
 pub fn decode(mut words: &[u64]) -> impl Iterator<Item = (u32, Value<'_>)> {
-    std::iter::from_fn(move || {
-        loop {
-            let (&head, rest) = words.split_first()?;
-            let bytes = (head >> 32) as usize;
-            let (body, rest) = rest.split_at_checked(bytes.div_ceil(8))?;
-            words = rest;
-            let value = match (head as u8, body) {
-                (1, &[word]) => Value::Int(word as i64),
-                (2, &[word]) => Value::Uint(word),
-                (3, &[word]) => Value::Float(f64::from_bits(word)),
-                (4, &[word]) => Value::Bool(word != 0),
-                (5, &[word]) => Value::Pointer(word),
-                (6, _) => Value::Text(&bytemuck::cast_slice(body)[..bytes]),
-                (7, &[word]) => Value::Metric(f64::from_bits(word)),
-                (8, &[word]) => Value::Flow(word),
-                (9, &[word]) => Value::FlowEnd(word),
-                (10, _) => Value::Resumed,
-                (11, _) => Value::Title(&bytemuck::cast_slice(body)[..bytes]),
-                (12, _) => Value::Fact(body),
-                _ => continue,
-            };
-            return Some((head as u32 >> 8, value));
-        }
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            loop {
+                let (&head, rest) = words.split_first()?;
+                let bytes = (head >> 32) as usize;
+                let (body, rest) = rest.split_at_checked(bytes.div_ceil(8))?;
+                words = rest;
+                let value = match (head as u8, body) {
+                    (1, &[word]) => Value::Int(word as i64),
+                    (2, &[word]) => Value::Uint(word),
+                    (3, &[word]) => Value::Float(f64::from_bits(word)),
+                    (4, &[word]) => Value::Bool(word != 0),
+                    (5, &[word]) => Value::Pointer(word),
+                    (6, _) => Value::Text(&bytemuck::cast_slice(body)[..bytes]),
+                    (7, &[word]) => Value::Metric(f64::from_bits(word)),
+                    (8, &[word]) => Value::Flow(word),
+                    (9, &[word]) => Value::FlowEnd(word),
+                    (10, _) => Value::Resumed,
+                    (11, _) => Value::Title(&bytemuck::cast_slice(body)[..bytes]),
+                    (12, _) => Value::Fact(body),
+                    _ => continue,
+                };
+                return Some((head as u32 >> 8, value));
+            }
+        },
+    )
 }
 
 #[cfg(test)]

@@ -160,7 +160,7 @@ pub enum Pattern {
 
 impl Fact {
     /// The value of its attachment.
-    #[inline]
+    #[inline(always)]
     pub fn words(&self) -> SmallVec<[u64; 5]> {
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
         let head = |kind: u32, detail: u8, request: Request| pair(kind | u32::from(detail) << 8, request);

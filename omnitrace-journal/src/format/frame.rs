@@ -40,7 +40,7 @@ impl Kind {
     pub const THREAD_NAMES: Self = Self(5);
     /// The session was finished. No payload.
     pub const FINISH: Self = Self(6);
-    /// Sampled frames, each with its functions from the outermost.
+    /// Sampled frames, each with the names of its functions from the outermost. Only release 1.0 writes it.
     pub const SYMBOLS: Self = Self(7);
     /// Stands for records of one ring: how many words those were, then fewer records, packed. They give the same profile
     /// and no timeline, unless an [`Outage`](super::outage::Outage) counts what they lack.
@@ -55,6 +55,8 @@ impl Kind {
     pub const HOLDER: Self = Self(12);
     /// The monotonic time at which the program was done, and the recorder began to finish.
     pub const STOPPED: Self = Self(13);
+    /// Sampled frames, each with its [functions](super::function::Function) from the outermost.
+    pub const FUNCTIONS: Self = Self(14);
 }
 
 /// The bytes that start a file.

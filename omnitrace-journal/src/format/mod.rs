@@ -6,6 +6,7 @@ pub mod codec;
 pub mod cover;
 pub mod fact;
 pub mod frame;
+pub mod function;
 pub mod header;
 pub mod layout;
 pub mod name;

@@ -72,11 +72,17 @@ impl Kind {
     /// Some thread's innermost regions are over, and it may never run again to say so. Payload: an [`Idle`], then the
     /// attachments of the first end.
     pub const IDLE: Self = Self(18);
+    /// The call stack on which its name was first used. Payload: the frames, from the outermost.
+    pub const FIRST_USE: Self = Self(19);
+    /// A counter has overflowed in some thread. Its name is a metric's. Payload: how many events that stands for, and
+    /// then as in a [`Self::SAMPLE`] that stands for no time.
+    pub const OVERFLOW: Self = Self(20);
 
     /// Whether such a record is about the thread that writes it, and so needs a [`Self::THREAD_START`] first.
     pub fn is_about_its_thread(self) -> bool {
         use Kind as K;
-        !matches!(self, K::COUNTER | K::FACT | K::SPAN_END | K::WORK | K::SAMPLE | K::SCHEDULING | K::IDLE)
+        let of_others = matches!(self, K::WORK | K::SAMPLE | K::SCHEDULING | K::IDLE | K::OVERFLOW);
+        !of_others && !matches!(self, K::COUNTER | K::FACT | K::SPAN_END | K::FIRST_USE)
     }
 }
 
@@ -162,6 +168,8 @@ impl Frame {
     const ADDRESS_BITS: u32 = 42;
 
     /// The module's name holds the file's path, and as its function the build id. Module 0 is unknown code.
+    ///
+    /// Code that has no file has the path of its process's perf map, and as its file where it starts, in hexadecimal.
     pub fn new(module: u32, address: u64) -> Self {
         Self(u64::from(module) << Self::ADDRESS_BITS | Self(address).address())
     }

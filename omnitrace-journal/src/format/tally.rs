@@ -32,6 +32,18 @@ impl Tally {
     pub const STRAY_VALUES: Self = Self(10);
     /// Chunks in plain memory, since the file of rings could not grow.
     pub const UNSAVED_CHUNKS: Self = Self(11);
+    /// While stacks are sampled: the CPU time of the program's threads by the kernel's count, in nanoseconds.
+    pub const CPU_NS: Self = Self(12);
+    /// The part of that from before sampling began, from after it ended, or from a pause.
+    pub const CPU_OUTSIDE_SAMPLING_NS: Self = Self(13);
+    /// The part in threads that the settings leave out.
+    pub const CPU_LEFT_OUT_NS: Self = Self(14);
+    /// The part in threads that had the sampler's signal blocked.
+    pub const CPU_BLOCKING_NS: Self = Self(15);
+    /// The part in threads for which the system had no timer.
+    pub const CPU_WITHOUT_TIMER_NS: Self = Self(16);
+    /// Forked children that were not sampled, or not to their ends.
+    pub const UNSAMPLED_CHILDREN: Self = Self(17);
     /// How many kinds there is room for.
     pub const ROOM: usize = 32;
 }

@@ -42,7 +42,7 @@ use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
 use crate::format::outage::Outage;
-use crate::format::record::{self, Kind, Long, Sample};
+use crate::format::record::{self, Kind, Long};
 use crate::format::{codec, fact, packing, tally::Tallies};
 use crate::liveness::Liveness;
 
@@ -402,16 +402,17 @@ impl Replay {
                 let (pending, mut results) = self.pending(timeline);
                 pending.work(long.name, payload, &mut results);
             }
-            (Kind::SAMPLE, payload) => {
-                let (sample, regions, frames) = Sample::split(payload)
-                    .and_then(|(sample, rest)| {
-                        rest.split_at_checked(sample.regions as usize).map(|it| (sample, it.0, it.1))
-                    })
-                    .ok_or(Error::Damaged("a sample is too short"))?;
-                if timeline.clip(sample.ns, sample.ns).is_some() {
-                    self.samples.add(&sample, regions, frames, &self.names);
+            (Kind::SAMPLE | Kind::OVERFLOW, payload) => {
+                let metric = (long.kind == Kind::OVERFLOW).then_some(long.name);
+                let added = self
+                    .samples
+                    .add_record(metric, payload, &self.names, |ns| timeline.clip(ns, ns).is_some())?;
+                if let (Some((sample, regions, frames)), None) = (added, metric) {
                     timeline.sample_in(regions, &sample, frames, &self.names);
                 }
+            }
+            (Kind::FIRST_USE, frames) => {
+                _ = self.samples.first_uses.insert(self.names.label(long.name), frames.into())
             }
             (Kind::THREAD_START, payload) => self.start_thread(ring, codec::from_words(payload)?, timeline),
             (Kind::THREAD_END, payload) => {

@@ -5,7 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::names::Names;
 use super::tree::{NO_NODE, NODE_LIMIT, SHARED_THREAD};
-use crate::format::record::Sample;
+use crate::Error;
+use crate::format::record::{Frame, Sample};
+
+/// A sample's head, its regions and its frames.
+type Parts<'a> = (Sample, &'a [u64], &'a [u64]);
 
 /// One step down the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -14,7 +18,7 @@ pub enum Step {
     Thread(u32),
     /// A region's label.
     Region(u32),
-    /// A [`Frame`](crate::format::record::Frame).
+    /// A [`Frame`]. One whose module is a metric's name ends the path of overflows, and its address is their period.
     Frame(u64),
 }
 
@@ -38,6 +42,9 @@ pub struct Sampled {
 pub struct Samples {
     pub(super) nodes: Vec<Sampled>,
     pub(super) index: FxHashMap<(u32, Step), u32>,
+    /// By the label of a name.
+    pub(super) first_uses: FxHashMap<u32, Vec<u64>>,
+    is_excerpt: bool,
 }
 
 impl Samples {
@@ -46,12 +53,45 @@ impl Samples {
         &self.nodes
     }
 
+    /// Whether the replay has left out some that the journal has.
+    pub fn is_excerpt(&self) -> bool {
+        self.is_excerpt
+    }
+
+    /// The stack on which a name was first used, from its outermost frame; empty if that is not known.
+    pub fn first_use(&self, label: u32) -> &[u64] {
+        self.first_uses.get(&label).map_or(&[], |it| it)
+    }
+
+    /// Adds a record of a sample, or of an overflow with this metric. Returns its parts if it was wanted.
+    pub(super) fn add_record<'a>(
+        &mut self,
+        metric: Option<u32>,
+        payload: &'a [u64],
+        names: &Names,
+        is_wanted: impl FnOnce(u64) -> bool,
+    ) -> Result<Option<Parts<'a>>, Error> {
+        let parts = || {
+            let (events, payload) = payload.split_at_checked(metric.iter().len())?;
+            let (sample, rest) = Sample::split(payload)?;
+            Some((events.first(), sample, rest.split_at_checked(sample.regions as usize)?))
+        };
+        let (events, sample, (regions, frames)) = parts().ok_or(Error::Damaged("a sample is too short"))?;
+        if !is_wanted(sample.ns) {
+            self.is_excerpt = true;
+            return Ok(None);
+        }
+        let overflow = metric.zip(events).map(|(metric, &events)| Frame::new(names.label(metric), events).0);
+        self.add(&sample, regions, frames.iter().copied().chain(overflow), names);
+        Ok(Some((sample, regions, frames)))
+    }
+
     /// Past the limit of nodes, a sample stays with the longest part of its path that has one.
-    pub(super) fn add(&mut self, sample: &Sample, regions: &[u64], frames: &[u64], names: &Names) {
+    fn add(&mut self, sample: &Sample, regions: &[u64], frames: impl Iterator<Item = u64>, names: &Names) {
         let thread = Step::Thread((sample.thread as u32).min(SHARED_THREAD));
         let regions = regions.iter().map(|&name| Step::Region(names.label(name as u32)));
         let mut parent = NO_NODE;
-        for step in [thread].into_iter().chain(regions).chain(frames.iter().copied().map(Step::Frame)) {
+        for step in [thread].into_iter().chain(regions).chain(frames.map(Step::Frame)) {
             parent = match self.index.get(&(parent, step)) {
                 Some(&node) => node,
                 None if self.nodes.len() >= NODE_LIMIT => break,

@@ -27,6 +27,7 @@ const SAMPLES: Kind = Kind(42);
 /// What the journal lacks, and up to when it lacks nothing else.
 const LACKS: Kind = Kind(43);
 const SCHEDULING: Kind = Kind(44);
+const FIRST_USES: Kind = Kind(45);
 
 /// Replaces the snapshot at `path` in one step.
 pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
@@ -44,6 +45,7 @@ pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
         batches(out, LAUNCHES, 4096, &replay.pending.launches)?;
         batches(out, SAMPLES, 4096, replay.samples.nodes())?;
         batches(out, SCHEDULING, 256, &replay.scheduling)?;
+        batches(out, FIRST_USES, 1, &replay.samples.first_uses)?;
         frame::write(out, LACKS, &(replay.flushed_ns, &replay.outages, replay.pending.abandoned_spans))?;
         let counts = (replay.next_segment, replay.end_ns, tree.too_deep, tree.past_limit);
         frame::write(out, REST, &(counts, replay.thread_count, &replay.clock, &replay.tallies)).map(drop)
@@ -97,6 +99,7 @@ pub(crate) fn read(journal: &Path, shape: Shape) -> Result<Option<Replay>, Error
                 }
             }
             SCHEDULING => replay.scheduling.extend(pairs::<u32, _>(words)?),
+            FIRST_USES => replay.samples.first_uses.extend(pairs::<u32, _>(words)?),
             LACKS => {
                 (replay.flushed_ns, replay.outages, replay.pending.abandoned_spans) =
                     codec::from_words(words)?

@@ -12,6 +12,7 @@ use std::hash::{BuildHasher, Hash};
 use std::{io, mem};
 
 use omnitrace_journal::format::attachment::{self, Value};
+use omnitrace_journal::format::function::Function;
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::record::Sample;
 use omnitrace_journal::replay::{Ending, Event, Names, Stretch, Thread, Timeline};
@@ -20,10 +21,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::direct::Fields;
 use self::lanes::Lanes;
+use self::packets::SourceLocation;
 use self::packets::*;
 use self::samples::{Change, Chart};
 use self::sequence::{Key, Sequence};
 use crate::Symbols;
+use crate::sampled::stack::StackMaker;
 use crate::spool::Spool;
 use crate::units::{Scale, Units};
 
@@ -60,6 +63,7 @@ pub struct Perfetto<'a> {
     counter_tracks: FxHashMap<u32, u64>,
     lanes: FxHashMap<u32, Lanes>,
     charts: BTreeMap<u64, Chart>,
+    stacks: StackMaker,
     /// `None` for a recording without stack samples.
     symbols: Option<&'a mut Symbols>,
     annotations: Vec<u8>,
@@ -101,6 +105,7 @@ impl<'a> Perfetto<'a> {
             counter_tracks: FxHashMap::default(),
             lanes: FxHashMap::default(),
             charts: BTreeMap::new(),
+            stacks: StackMaker::default(),
             symbols,
             annotations: Vec::new(),
             flows: Vec::new(),
@@ -186,8 +191,24 @@ impl<'a> Perfetto<'a> {
         for _ in 0..change.ended {
             self.own_event(direct::SLICE_END, track, change.end_ns, "", "");
         }
-        for name in change.begun {
-            self.own_event(direct::SLICE_BEGIN, track, change.begin_ns, name, "timer_sampling");
+        let all = self.symbols.as_ref().map_or(&[][..], |it| it.all());
+        for Function { name, file, line, .. } in change.begun.iter().map(|&id| &all[id as usize]) {
+            let location =
+                || SourceLocation { file_name: file.clone(), line_number: *line, ..Default::default() };
+            let event = TrackEvent {
+                r#type: direct::SLICE_BEGIN,
+                track_uuid: track,
+                name: name.clone(),
+                categories: "timer_sampling".into(),
+                source_location: (*line > 0).then(location),
+                ..Default::default()
+            };
+            let packet = TracePacket {
+                timestamp: Some(change.begin_ns),
+                track_event: Some(event),
+                ..Default::default()
+            };
+            self.process.value(&mut self.out, packet);
         }
     }
 
@@ -315,9 +336,11 @@ impl Timeline for Perfetto<'_> {
             let name = format!("Thread {} (S) {}", sample.thread, sample.tid);
             Chart::new(self.add_track(Track::Samples(sample.thread), &name, None))
         });
-        let functions = |&frame: &u64| Some(self.symbols.as_mut()?.functions(frame, names));
-        let stack = Vec::from_iter(frames.iter().filter_map(functions).flatten());
-        self.draw(chart.track, chart.advance(sample, stack));
+        if let Some(symbols) = &mut self.symbols {
+            let stack = self.stacks.stack(frames, symbols, names).functions;
+            let (track, change) = (chart.track, chart.advance(sample, stack, symbols.all()));
+            self.draw(track, change);
+        }
         self.charts.insert(sample.thread, chart);
     }
 

@@ -162,6 +162,8 @@ pub struct TrackEvent {
     pub categories: String,
     #[prost(string, tag = "23")]
     pub name: String,
+    #[prost(message, optional, tag = "33")]
+    pub source_location: Option<SourceLocation>,
     #[prost(uint64, tag = "34")]
     pub source_location_iid: u64,
     #[prost(double, optional, tag = "44")]

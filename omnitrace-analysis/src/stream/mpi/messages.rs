@@ -82,7 +82,7 @@ pub fn release(send: &Send, receive: &Receive, releases: &mut Releases<'_>) -> b
     releases.add(&received, moved.unwrap_or(sent_at.at_most(received.end_ns)), Awaited::Message);
     if receive.flags & PROBE == 0 {
         let moved = Some(received.begin()).filter(|&it| is_large && sent.holds(it));
-        releases.add(&sent, moved.unwrap_or(asked_at), Awaited::Receiver);
+        releases.add(&sent, moved.unwrap_or(releases.within_reach(&sent, asked_at)), Awaited::Receiver);
     }
     received.end_ns < sent_at.ns
 }

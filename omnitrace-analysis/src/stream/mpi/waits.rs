@@ -65,6 +65,17 @@ impl Releases<'_> {
         Waiting { ns, end_ns, waiter, key_ns: times[0] }
     }
 
+    /// Nothing keeps a receiver's call before the end of the send that waited for it, as a message keeps its own two
+    /// ends in order. So on another host's clock it may seem a little late.
+    #[inline]
+    pub fn within_reach(&self, wait: &Waiting, moment: Moment) -> Moment {
+        const CLOCK_ERROR_NS: u64 = 50_000;
+        let clock = |thread| &self.corrections[thread_of(thread).process as usize];
+        let is_close = moment.ns.saturating_sub(wait.end_ns)
+            <= CLOCK_ERROR_NS.min(wait.end_ns.saturating_sub(wait.ns) / 10);
+        if is_close && clock(wait.waiter) != clock(moment.by) { moment.at_most(wait.end_ns) } else { moment }
+    }
+
     #[inline]
     pub fn add(&mut self, wait: &Waiting, moment @ Moment { ns, by }: Moment, awaited: Awaited) {
         if wait.holds(moment) {

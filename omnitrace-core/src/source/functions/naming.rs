@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
 
 use omnitrace_recorder::os::{ForkMutex, NewChild};
-use omnitrace_report::SymbolTable;
 use omnitrace_settings::Settings;
+use omnitrace_symbols::SymbolTable;
 use regex_lite::Regex;
 
 /// What all threads share.

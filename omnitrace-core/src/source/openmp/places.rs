@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use omnitrace_journal::format::name::Origin;
 use omnitrace_recorder::os::{self, ForkMutex, NewChild};
-use omnitrace_report::Module;
+use omnitrace_symbols::Module;
 
 use crate::link::{Handle, Slot};
 use crate::marking::site::define;
@@ -110,18 +110,18 @@ fn look_up(
     modules: &mut BTreeMap<String, Option<Module>>,
 ) -> (Option<String>, Option<String>, Origin) {
     let path = if code.path.is_empty() { "/proc/self/exe" } else { &code.path };
-    let module = modules.entry(path.into()).or_insert_with(|| Module::read(path.as_ref())).as_ref();
+    let module = modules.entry(path.into()).or_insert_with(|| Module::read(path.as_ref()));
     // A function that ends with the construct jumps to the runtime, which then sees that function's caller.
     let jump = callee(returns_to, code).and_then(|callee| {
         let start = callee.wrapping_sub(code.bias) as u64;
-        let (symbol, size) = module?.function_at(start)?;
+        let (symbol, size) = module.as_ref()?.function_at(start)?;
         (!["__kmp", "GOMP_", "omp_"].iter().any(|it| symbol.starts_with(it))).then_some(start + size - 1)
     });
     let address = jump.unwrap_or((returns_to - 1).wrapping_sub(code.bias) as u64);
-    let functions = module.map(|module| module.functions(address)).unwrap_or_default();
-    let function = functions.iter().rev().find_map(|it| as_written(it));
+    let functions = module.as_mut().map(|module| module.functions(address)).unwrap_or_default();
+    let function = functions.iter().rev().filter(|it| it.is_named).find_map(|it| as_written(&it.name));
     let base_name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
-    match module.and_then(|module| module.line(address)) {
+    match functions.last().filter(|it| it.line != 0).map(|it| (it.file.clone(), it.line)) {
         Some((file, line)) => (
             function,
             Some(format!("{}:{line}", base_name(&file))),
@@ -136,10 +136,7 @@ fn look_up(
 
 /// What is left of a function's name without that which a compiler adds when it outlines a construct.
 fn as_written(function: &str) -> Option<String> {
-    let added = ["omp_outlined", "omp_task_entry", ".omp_", "._omp_fn", " [clone", " (."]
-        .iter()
-        .filter_map(|it| function.find(it))
-        .min();
+    let added = ["::{omp", "{omp"].iter().filter_map(|it| function.find(it)).min();
     Some(function[..added.unwrap_or(function.len())].to_owned()).filter(|it| !it.is_empty())
 }
 

@@ -1,32 +1,29 @@
-//! The signal handler, and the timers that call it. Nothing here allocates or locks in the handler.
+//! The signal handler, and what it works on. Nothing here allocates or locks in the handler.
 
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
-use std::mem::zeroed;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32};
 
-use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder as _};
 use omnitrace_journal::format::record::Sample;
 use omnitrace_journal::format::tally::Tally;
-use omnitrace_recorder::os::{self, ForkMutex, NewChild, OwnStack};
+use omnitrace_recorder::os::{self, OwnStack};
 use omnitrace_recorder::shadow::Shadow;
 use omnitrace_recorder::tallies;
 
 use super::modules;
+use super::plan::Plan;
+use super::queue::Queue;
 use super::signal::{self, system_call};
-
-/// The innermost frames that a sample keeps.
-const FRAMES: usize = 256;
-const QUEUE_WORDS: usize = 1 << 13;
-/// A sample's number of words, its head, and as many regions and frames as it can have.
-const SAMPLE_WORDS: usize = 1 + 6 + 64 + FRAMES;
+use super::unwind::{self, Cache};
+use super::weight::{Scales, Trigger};
 
 /// The handler unwinds on a stack of this size, so the thread needs room only for the kernel's frame.
 const STACK_BYTES: usize = 128 << 10;
+/// `si_code` of a signal from a counter: `POLL_IN` to `POLL_HUP`.
+const FROM_COUNTER: std::ops::RangeInclusive<c_int> = 1..=6;
 
 /// Returns whether it worked.
 pub fn install() -> bool {
@@ -37,203 +34,148 @@ pub fn is_installed() -> bool {
     signal::is_handled_by(handle)
 }
 
-/// What a timer's signal carries. It is never freed, since a signal may outlive its timer.
-struct Target {
+/// What a thread is sampled with. It is never freed, since a signal may outlive what has sent it.
+pub struct Target {
     /// The thread that may use the cells; 0 while nobody may.
     tid: AtomicU32,
     in_handler: AtomicU32,
+    /// The number that signals of the counter for overflows carry.
+    pub overflow_number: AtomicI32,
+    /// The thread had the signal blocked, and its next sample does not stand for that time.
+    pub was_blocked: AtomicBool,
     own: UnsafeCell<Own>,
     stack: UnsafeCell<OwnStack>,
-    written: AtomicUsize,
-    read: AtomicUsize,
-    queue: Box<[AtomicU64]>,
+    older: Option<&'static Target>,
 }
 
 struct Own {
-    shadow: Arc<Shadow>,
-    real_time: bool,
-    /// The thread's CPU time and the monotonic clock at the previous sample.
-    last: [u64; 2],
-    cache: CacheNative<MustNotAllocateDuringUnwind>,
+    plan: Plan,
+    queue: Option<&'static Queue>,
+    shadow: Option<Arc<Shadow>>,
+    scales: Scales,
+    cache: Cache,
 }
 
 // SAFETY: `tid` and `in_handler` say who may use the cells.
 unsafe impl Sync for Target {}
 
-/// The targets that can be used again.
-static SPARE: ForkMutex<Vec<&'static Target>> = ForkMutex::new(Vec::new());
+/// All targets are in one list, for the signals that do not carry theirs.
+static NEWEST: AtomicPtr<Target> = AtomicPtr::new(ptr::null_mut());
+/// By the low bits of a tid, the target that it had last.
+static RECENT: [AtomicPtr<Target>; 1024] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
 
-pub fn forget_parent(child: NewChild) {
-    SPARE.reset(child, Vec::new());
+fn load(place: &AtomicPtr<Target>) -> Option<&'static Target> {
+    // SAFETY: targets are never freed.
+    unsafe { place.load(Acquire).as_ref() }
 }
 
-pub struct Timer {
-    id: libc::timer_t,
-    target: &'static Target,
-}
-
-// SAFETY: a timer belongs to the process, and its target is shared through atomics.
-unsafe impl Send for Timer {}
-
-impl Timer {
-    pub fn start(tid: u32, shadow: Arc<Shadow>, period: Duration, real_time: bool) -> Option<Self> {
-        let cpu_clock = os::tasks::cpu_clock(tid);
-        let last = [cpu_clock, libc::CLOCK_MONOTONIC].map(os::clock_ns);
-        let own = Own { shadow, real_time, last, cache: CacheNative::new_in() };
-        let spare = SPARE.lock().pop_if(|it| it.in_handler.load(SeqCst) == 0);
-        let target: &Target = match spare {
-            Some(target) => {
-                // SAFETY: its tid is 0 and no handler is in it, so none will touch this.
-                unsafe { *target.own.get() = own };
-                target.read.store(target.written.load(Relaxed), Relaxed);
-                target
-            }
-            None => {
-                let (tid, in_handler, written, read) = Default::default();
-                let (own, stack) = (own.into(), OwnStack::new(STACK_BYTES)?.into());
-                let queue = (0..QUEUE_WORDS).map(|_| AtomicU64::new(0)).collect();
-                Box::leak(Box::new(Target { tid, in_handler, own, stack, written, read, queue }))
-            }
-        };
-        target.tid.store(tid, SeqCst);
-        // SAFETY: every pointer is to a local value, but for the target, which is never freed.
-        unsafe {
-            let (mut event, mut id): (libc::sigevent, _) = (zeroed(), ptr::null_mut());
-            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, signal::NUMBER);
-            (event.sigev_notify_thread_id, event.sigev_value.sival_ptr) =
-                (tid as c_int, ptr::from_ref(target).cast_mut().cast());
-            if libc::timer_create(
-                if real_time { libc::CLOCK_MONOTONIC } else { cpu_clock },
-                &mut event,
-                &mut id,
-            ) != 0
-            {
-                retire(target);
-                return None;
-            }
-            let time =
-                libc::timespec { tv_sec: period.as_secs() as _, tv_nsec: period.subsec_nanos().into() };
-            libc::timer_settime(
-                id,
-                0,
-                &libc::itimerspec { it_interval: time, it_value: time },
-                ptr::null_mut(),
-            );
-            Some(Self { id, target })
-        }
+impl Target {
+    /// One thread at a time may call this.
+    pub fn new() -> Option<&'static Self> {
+        let (plan, queue, shadow, scales) = Default::default();
+        let (own, stack) = (
+            Own { plan, queue, shadow, scales, cache: Cache::new_in() }.into(),
+            OwnStack::new(STACK_BYTES)?.into(),
+        );
+        let (tid, in_handler, overflow_number, was_blocked) = Default::default();
+        let target = Self { tid, in_handler, overflow_number, was_blocked, own, stack, older: load(&NEWEST) };
+        let target = &*Box::leak(Box::new(target));
+        NEWEST.store(ptr::from_ref(target).cast_mut(), Release);
+        Some(target)
     }
 
-    /// Gives each sample with its regions, and its addresses from the innermost.
-    pub fn drain(&mut self, mut take: impl FnMut(Sample, &[u64], &[u64])) {
-        let Target { written, read, queue, .. } = self.target;
-        let word = |at: usize| queue[at % QUEUE_WORDS].load(Relaxed);
-        while read.load(Relaxed) != written.load(Acquire) {
-            let at = read.load(Relaxed);
-            let words = Vec::from_iter((1..word(at) as usize).map(|offset| word(at + offset)));
-            read.store(at + 1 + words.len(), Release);
-            if let Some((sample, rest)) = Sample::split(&words) {
-                let (regions, addresses) = rest.split_at(sample.regions as usize);
-                take(sample, regions, addresses);
-            }
-        }
+    /// Whether it can be given to a thread.
+    pub fn is_free(&self) -> bool {
+        self.tid.load(SeqCst) == 0 && self.in_handler.load(SeqCst) == 0
     }
-}
 
-fn retire(target: &'static Target) {
-    target.tid.store(0, SeqCst);
-    SPARE.lock().push(target);
-}
+    /// # Safety
+    ///
+    /// It is free, and nobody else is giving it away.
+    pub unsafe fn give_to(
+        &'static self,
+        tid: u32,
+        plan: Plan,
+        queue: &'static Queue,
+        shadow: Option<Arc<Shadow>>,
+    ) {
+        // SAFETY: its tid is 0 and no handler is in it, so none will touch this.
+        let own = unsafe { &mut *self.own.get() };
+        let scales =
+            Scales::starting_at([os::tasks::cpu_clock(tid), libc::CLOCK_MONOTONIC].map(os::clock_ns));
+        (own.plan, own.queue, own.shadow, own.scales) = (plan, Some(queue), shadow, scales);
+        self.overflow_number.store(-1, Relaxed);
+        self.was_blocked.store(false, Relaxed);
+        self.tid.store(tid, SeqCst);
+        RECENT[tid as usize % RECENT.len()].store(ptr::from_ref(self).cast_mut(), Release);
+    }
 
-impl Drop for Timer {
-    fn drop(&mut self) {
-        // SAFETY: the timer is ours.
-        unsafe { libc::timer_delete(self.id) };
-        retire(self.target);
+    pub fn take_back(&self) {
+        self.tid.store(0, SeqCst);
+    }
+
+    fn of(tid: u32) -> Option<&'static Self> {
+        let all = std::iter::successors(load(&NEWEST), |it| it.older);
+        load(&RECENT[tid as usize % RECENT.len()])
+            .into_iter()
+            .chain(all)
+            .find(|it| it.tid.load(Relaxed) == tid)
     }
 }
 
 /// It uses no thread-local, not even `errno`: the program may have made the thread without the C library.
 unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes both structures, and a timer's signal carries its target. While the target's tid is
-    // this thread's, its cells are this handler's, which does not interrupt itself.
+    // SAFETY: the kernel passes both structures. While a target's tid is this thread's, its cells are this handler's,
+    // which does not interrupt itself.
     unsafe {
-        if (*info).si_code != libc::SI_TIMER {
-            return signal::pass_on(info, context);
-        }
-        let target = &*(*info).si_value().sival_ptr.cast::<Target>();
+        // A counter's descriptor is where a timer has its value.
+        let counter = match (*info).si_code {
+            libc::SI_TIMER => None,
+            code if FROM_COUNTER.contains(&code) => Some((*info).si_value().sival_ptr.addr() as c_int),
+            _ => return signal::pass_on(info, context),
+        };
+        let tid = system_call(libc::SYS_gettid, [0; 4]) as u32;
+        let Some(target) = Target::of(tid) else { return };
         target.in_handler.fetch_add(1, SeqCst);
-        if target.tid.load(SeqCst) as isize == system_call(libc::SYS_gettid, [0; 4]) {
+        if target.tid.load(SeqCst) == tid {
             let context = &(*context.cast::<libc::ucontext_t>()).uc_mcontext;
-            (*target.stack.get()).run(&mut || sample(target, &mut *target.own.get(), context));
+            (*target.stack.get()).run(&mut || _ = sample(target, &mut *target.own.get(), counter, context));
         }
         target.in_handler.fetch_sub(1, SeqCst);
     }
 }
 
-fn sample(target: &Target, own: &mut Own, context: &libc::mcontext_t) {
-    let start = target.written.load(Relaxed);
-    if start + SAMPLE_WORDS > target.read.load(Acquire) + QUEUE_WORDS {
-        return tallies::count(Tally::SAMPLES);
-    }
-    let mut end = start + 1;
-    let mut put = |word| {
-        target.queue[end % QUEUE_WORDS].store(word, Relaxed);
-        end += 1;
-    };
+fn sample(target: &Target, own: &mut Own, counter: Option<c_int>, context: &libc::mcontext_t) -> Option<()> {
+    let mut writer = own.queue?.writer().or_else(|| (tallies::count(Tally::SAMPLES), None).1)?;
     let now = [libc::CLOCK_THREAD_CPUTIME_ID, libc::CLOCK_MONOTONIC].map(os::clock_ns);
-    let [cpu_ns, passed] = [0, 1].map(|at| now[at].saturating_sub(own.last[at]));
-    own.last = now;
-    // A timer on CPU time sees no waits, so their time must not go to the stack that follows them.
-    let wall_ns = if own.real_time { passed } else { cpu_ns };
-    let regions = own.shadow.names();
-    let (thread, tid) = (own.shadow.number.into(), target.tid.load(Relaxed).into());
-    let head = Sample { thread, tid, ns: now[1], wall_ns, cpu_ns, regions: regions.len() as u64 };
-    head.words().into_iter().chain(regions.map(u64::from)).for_each(&mut put);
-
-    let (address, registers) = registers(context);
-    modules::with_unwinder(|unwinder| {
-        let mut read = stack_reader();
-        let mut frames = unwinder.iter_frames(address, registers, &mut own.cache, &mut read);
-        std::iter::from_fn(|| frames.next().ok()?)
-            .take(FRAMES)
-            .for_each(|frame| put(frame.address_for_lookup()));
-    });
-    target.queue[start % QUEUE_WORDS].store((end - start) as u64, Relaxed);
-    target.written.store(end, Release);
-}
-
-#[cfg(target_arch = "x86_64")]
-fn registers(context: &libc::mcontext_t) -> (u64, UnwindRegsNative) {
-    let [ip, sp, bp] =
-        [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|at| context.gregs[at as usize] as u64);
-    (ip, UnwindRegsNative::new(ip, sp, bp))
-}
-
-#[cfg(target_arch = "aarch64")]
-fn registers(context: &libc::mcontext_t) -> (u64, UnwindRegsNative) {
-    let mask = framehop::aarch64::PtrAuthMask((1 << 48) - 1);
-    (
-        context.pc,
-        UnwindRegsNative::new_with_ptr_auth_mask(mask, context.regs[30], context.sp, context.regs[29]),
-    )
-}
-
-/// Reads words of the stack. A wrong frame can lead anywhere, so the kernel is asked about each page first: given a
-/// bad operation, `rt_sigprocmask` reads its argument and changes nothing.
-fn stack_reader() -> impl FnMut(u64) -> Result<u64, ()> {
-    let mut readable = 0;
-    move |address| {
-        // SAFETY: the call only reads, and then the word is known to be readable.
-        unsafe {
-            let probe = || {
-                system_call(libc::SYS_rt_sigprocmask, [usize::MAX, address as usize, 0, 8])
-                    == -libc::EINVAL as isize
-            };
-            if address < 4096 || address % 8 != 0 || address >> 12 != readable && !probe() {
-                return Err(());
-            }
-            readable = address >> 12;
-            Ok(ptr::with_exposed_provenance::<u64>(address as usize).read_volatile())
-        }
+    if target.was_blocked.swap(false, Relaxed) {
+        own.scales = Scales::starting_at(now);
+        return None;
     }
+    let kernel_ns = if counter.is_none() && own.plan.has_fast_clock { kernel_ns() } else { 0 };
+    let timer = Trigger::Timer { is_after_system_call: unwind::is_after_system_call(context), kernel_ns };
+    let (events, [cpu_ns, wall_ns]) = match counter {
+        Some(number) if number == target.overflow_number.load(Relaxed) => (own.plan.overflow?.1, [0; 2]),
+        _ => (0, own.scales.weigh(&own.plan, counter.map_or(timer, |_| Trigger::FastClock), now)?),
+    };
+    let (tid, thread) =
+        (target.tid.load(Relaxed).into(), own.shadow.as_ref().map_or(0, |it| it.number.into()));
+    let mut head = Sample { thread, tid, ns: now[1], wall_ns, cpu_ns, regions: 0 };
+    if let Some(shadow) = &own.shadow {
+        // SAFETY: this is the shadow's own thread.
+        let read = |address| Some(unsafe { ptr::with_exposed_provenance::<usize>(address).read_volatile() });
+        shadow.names(read, |name| (writer.put(name.into()), head.regions += 1).0);
+    }
+    modules::unwind(unwind::registers_of(context), &mut own.cache, unwind::own_reader(), |code, address| {
+        writer.put(code.place(address))
+    });
+    writer.finish(events, head);
+    Some(())
+}
+
+/// The calling thread's time in the kernel.
+fn kernel_ns() -> u64 {
+    const BOTH_MODES: libc::clockid_t = -4;
+    const USER_MODE: libc::clockid_t = -3;
+    os::clock_ns(BOTH_MODES).saturating_sub(os::clock_ns(USER_MODE))
 }

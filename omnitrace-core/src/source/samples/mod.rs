@@ -1,32 +1,57 @@
-//! Samples of every thread's call stack.
+//! Samples of the call stacks of every thread and every forked child.
 //!
-//! Each thread gets a timer, whose signal makes it unwind its own stack into a queue. This service finds the
-//! threads, and moves the queues to the journal. Symbols are left to replay.
+//! A timer or a counter sends a thread a signal, which makes it unwind its own stack into a queue. A service moves the
+//! queues to the journal. Symbols are left to replay.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `sampler` | The state of one recording |
+//! | `threads`, `children`, `waiting` | Who is sampled, and the CPU time that is not |
+//! | `first_use` | Under which function a region stands |
+//! | `handler`, `weight`, `queue` | What happens in a signal |
+//! | `plan`, `timer`, `counter` | What sends it |
+//! | `modules`, `unwind`, `signal` | The code that is mapped, the registers, and the signal itself |
 
 #![allow(unsafe_code)]
 
+mod children;
+mod counter;
+pub mod first_use;
 mod handler;
 mod modules;
+mod plan;
+mod queue;
+mod sampler;
 mod signal;
+mod threads;
+mod timer;
+mod unwind;
+mod waiting;
+mod weight;
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use omnitrace_journal::format::name::USER;
-use omnitrace_journal::format::record::{Kind, Sample};
+use omnitrace_journal::format::name::{Merge, Name, USER};
+use omnitrace_journal::format::record::{Frame, Kind};
+use omnitrace_journal::format::tally::Tally;
+use omnitrace_recorder::os::{self, ForkMutex};
+use omnitrace_recorder::{current, tallies};
 use omnitrace_settings::Settings;
 
-use self::handler::Timer;
-use self::modules::Modules;
+use self::modules::Described;
+use self::plan::Plan;
+use self::queue::Taken;
+use self::sampler::Sampler;
 use super::interface::{Occasion, Service, Source};
-use omnitrace_recorder::current::{self, Recording};
-use omnitrace_recorder::os;
+use crate::link::{self, Handle};
+use crate::marking::site::define;
 
-use crate::link;
-
-/// A new thread is found within this time, and a kill loses the samples of no more.
+/// A kill loses the samples of no more than this time.
 const PERIOD: Duration = Duration::from_millis(10);
+
+/// Nothing is recorded while it is locked, since that may wait for a disk.
+static SAMPLER: ForkMutex<Option<Sampler>> = ForkMutex::new(None);
 
 pub struct Samples;
 
@@ -35,96 +60,127 @@ impl Source for Samples {
         settings.use_sampling
     }
 
+    fn attach(&self, settings: &Settings, _: Occasion) {
+        if settings.use_sampling {
+            SAMPLER.lock().iter_mut().for_each(|it| it.modules.refresh_after_load());
+        }
+    }
+
+    fn thread_starts(&self) {
+        if os::Worker::are_all_named() {
+            SAMPLER.lock().iter_mut().for_each(Sampler::thread_starts);
+        } else {
+            // It may be one of ours, for which the holder of the lock is waiting.
+            sampler::NEEDS_SEARCH.store(true, Relaxed);
+        }
+    }
+
     fn services(&self, settings: &Settings) -> Vec<Box<dyn Service>> {
-        let has_timer = settings.sampling_cputime != Some(false) || settings.sampling_realtime;
+        children::leave_parent();
         let recording = current::published().current.as_ref().map(|current| current.recording.clone());
-        let Some(recording) = recording.filter(|_| settings.use_sampling && has_timer) else {
-            return Vec::new();
-        };
+        let Some(recording) = recording.filter(|_| settings.use_sampling) else { return Vec::new() };
         if os::sanitizers::watch_signal_handlers() {
             os::say("stacks are not sampled in a program that has ThreadSanitizer or MemorySanitizer");
             return Vec::new();
         }
-        let (settings, start, timers) = (settings.clone(), Instant::now(), HashMap::new());
-        vec![Box::new(StackSampler {
-            settings,
-            recording,
-            start,
-            has_signal: false,
-            timers,
-            modules: Modules::default(),
-        })]
+        let Some(plan) = Some(Plan::of(settings)).filter(Plan::takes_samples) else { return Vec::new() };
+        let mut sampler = SAMPLER.lock();
+        *sampler = None;
+        *sampler = Some(Sampler::start(settings, recording, plan));
+        vec![Box::new(Recorder { plan, modules: Vec::new(), first_uses: Default::default(), metric: None })]
     }
 
     fn forked(&self, child: os::NewChild) {
-        handler::forget_parent(child);
+        SAMPLER.reset(child, None);
+        threads::forget_parent(child);
+        children::join_parent();
     }
 }
 
-struct StackSampler {
-    settings: Settings,
-    recording: Arc<Recording>,
-    start: Instant,
-    has_signal: bool,
-    /// By tid. A thread that is not sampled has none.
-    timers: HashMap<u32, Option<Timer>>,
-    modules: Modules,
+/// Moves the sampler's work to the journal.
+struct Recorder {
+    plan: Plan,
+    /// By number, each with the id of its name once it has one.
+    modules: Vec<(Described, Option<u32>)>,
+    first_uses: first_use::Recorded,
+    /// The name of what overflows count.
+    metric: Option<Handle>,
 }
 
-impl StackSampler {
-    fn find_threads(&mut self) {
-        let Some(tids) = os::tasks::tids().filter(|_| os::Worker::are_all_named()) else { return };
-        self.drain();
-        self.timers.retain(|tid, _| tids.binary_search(tid).is_ok());
-        os::lock(&self.recording.shadows)
-            .retain(|tid, it| Arc::strong_count(it) > 1 || tids.binary_search(tid).is_ok());
-        let Self { settings, recording, timers, .. } = self;
-        let hertz = Some(settings.sampling_freq.0).filter(|&hertz| hertz > 0.0).unwrap_or(300.0);
-        for tid in tids {
-            timers.entry(tid).or_insert_with(|| {
-                let shadow = os::tasks::our_role(tid).is_none().then(|| recording.shadow(tid))?;
-                let period = Duration::from_secs_f64(1.0 / hertz);
-                let chosen = settings.sampling_tids.contains(shadow.number as usize);
-                chosen.then(|| Timer::start(tid, shadow, period, settings.sampling_realtime))?
-            });
+impl Recorder {
+    fn record_new(&mut self, is_last: bool) -> Option<()> {
+        let mut first_uses = self.first_uses.take_new();
+        let mut shared = SAMPLER.lock();
+        let sampler = shared.as_mut()?;
+        let samples = sampler.turn(is_last);
+        first_uses
+            .iter_mut()
+            .flat_map(|it| &mut it.1)
+            .for_each(|place| *place = sampler.modules.settle(*place));
+        self.modules
+            .extend(sampler.modules.described.iter().skip(self.modules.len()).map(|it| (it.clone(), None)));
+        shared.take_if(|_| is_last);
+        drop(shared);
+
+        for (name, places) in first_uses {
+            link::event(Kind::FIRST_USE, name, &Vec::from_iter(self.frames(&places)));
         }
-    }
-
-    fn drain(&mut self) {
-        let Some(name) = link::intern(USER, b"user") else { return };
-        for timer in self.timers.values_mut().flatten() {
-            timer.drain(|sample: Sample, regions: &[u64], addresses: &[u64]| {
-                let frames = addresses.iter().rev().map(|&address| self.modules.frame(address).0);
-                let payload =
-                    Vec::from_iter(sample.words().into_iter().chain(regions.iter().copied()).chain(frames));
-                link::event(Kind::SAMPLE, name, &payload);
-            });
+        if current::published().current.as_ref().is_some_and(|it| it.paused || it.outside_window) {
+            tallies::add(Tally::CPU_OUTSIDE_SAMPLING_NS, samples.iter().map(|it| it.head.cpu_ns).sum());
+            return None;
         }
+        let name = link::intern(USER, b"user")?;
+        for Taken { head, events, regions, places } in samples {
+            let metric = (events > 0).then(|| self.metric()).flatten();
+            let words = metric
+                .map(|_| events)
+                .into_iter()
+                .chain(head.words())
+                .chain(regions)
+                .chain(self.frames(&places));
+            let (kind, name) = metric.map_or((Kind::SAMPLE, name), |metric| (Kind::OVERFLOW, metric));
+            link::event(kind, name, &Vec::from_iter(words));
+        }
+        Some(())
     }
-}
 
-impl Service for StackSampler {
-    fn turn(&mut self) -> Duration {
-        let (delay, duration) = (self.settings.sampling_delay.0, self.settings.sampling_duration.0);
-        let Some(running) = self.start.elapsed().checked_sub(delay) else { return delay };
-        self.modules.refresh_if_old();
-        let message = match self.has_signal {
-            _ if !duration.is_zero() && running > duration => "",
-            true if !handler::is_installed() => "sampling stops: the program has taken over its signal",
-            false if !handler::install() => "stacks are not sampled: the system refuses the signal's handler",
-            _ => {
-                self.has_signal = true;
-                self.find_threads();
-                return PERIOD;
-            }
+    /// From the outermost.
+    fn frames(&mut self, places: &[u64]) -> impl Iterator<Item = u64> {
+        places.iter().rev().map(|&place| {
+            let module =
+                Frame(place).module().checked_sub(1).and_then(|at| self.modules.get_mut(at as usize));
+            let Some((described, id)) = module else { return 0 };
+            *id = id.or_else(|| Some(define(b"module", || described.clone())?.id()));
+            id.map_or(0, |id| Frame::new(id, Frame(place).address()).0)
+        })
+    }
+
+    fn metric(&mut self) -> Option<Handle> {
+        let (event, _) = self.plan.overflow?;
+        let (source, unit) = (format!("sampling_{}", event.0), if event.is_clock() { "ns" } else { "" });
+        let name = || {
+            Some(Name::of_quantity(
+                event.0,
+                &source,
+                "Events of a perf counter, from stack samples.",
+                unit,
+                Merge::Sum,
+            ))
         };
-        (!message.is_empty()).then(|| os::say(message));
-        self.detach();
-        Duration::MAX
+        self.metric = self.metric.or_else(|| link::define(name));
+        self.metric
+    }
+}
+
+impl Service for Recorder {
+    fn turn(&mut self) -> Duration {
+        self.record_new(false);
+        let waiting = Some(Duration::from_nanos(self.plan.waiting_ns)).filter(|it| !it.is_zero());
+        waiting.map_or(PERIOD, |it| it.clamp(Duration::from_millis(1), 10 * PERIOD))
     }
 
     fn detach(&mut self) {
-        self.drain();
-        self.timers.clear();
+        first_use::IS_WANTED.store(false, Relaxed);
+        self.record_new(true);
     }
 }

@@ -83,12 +83,14 @@ impl Case {
         self.program == "lmp" || self.program.starts_with("mpi-")
     }
 
-    /// The modes `run` and `uftrace` put the program under those.
+    /// The modes `run`, `uftrace`, `perf` and `samply` put the program under those.
     fn command(&self, build: &Build, folder: &Path) -> Command {
         let words = |text: &str| Vec::from_iter(text.split(' ').map(OsString::from));
         let mut line = match self.mode {
             "run" => vec![build.command().into(), "run".into(), "--".into()],
             "uftrace" => words("uftrace record --no-libcall --no-event -d data"),
+            "perf" => words("perf record -q -N -F 1000 -e cpu-clock --call-graph dwarf -o data"),
+            "samply" => words("samply record --save-only -r 1000 -o data"),
             _ => Vec::new(),
         };
         if self.program == "lmp" {
@@ -123,6 +125,9 @@ impl Case {
 
     /// Returns the bytes written. The other peers check themselves.
     fn check(&self, build: &Build, folder: &Path) -> u64 {
+        if self.settings.contains(&"USE_SAMPLING=on") {
+            assert!(folder.join("sampling_percent.txt").exists(), "{self:?} took no samples");
+        }
         let files = Vec::from_iter(
             fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()),
         );
@@ -131,8 +136,11 @@ impl Case {
                 .unwrap()
                 .map(|entry| entry.unwrap().metadata().unwrap().len());
             assert!(data.sum::<u64>() >= 32 * self.regions, "{self:?} lacks records");
-        } else if self.settings.contains(&"USE_SAMPLING=on") {
-            assert!(folder.join("sampling_percent.txt").exists(), "{self:?} took no samples");
+        } else if ["perf", "samply"].contains(&self.mode) {
+            assert!(files.iter().sum::<u64>() > 10_000, "{self:?} took no samples");
+        } else if self.program == "interrupted" && self.mode == "run" {
+            let least_hertz = if self.settings.contains(&"SAMPLING_FREQ=1000") { 900.0 } else { 90.0 };
+            assert!(sampled_hertz(folder) > least_hertz, "{self:?} took too few samples");
         } else if self.is_mpi() && self.mode == "run" {
             let least = if self.program == "mpi-polling" { 4 } else { self.regions };
             for file in &["wall_clock.json", "wall_clock-2.json"][..self.threads as usize] {
@@ -188,7 +196,17 @@ impl Case {
                     .map(|it| it.unwrap().metadata().unwrap().len());
                 return trace.metadata().unwrap().len() + journal.sum::<u64>();
             } else if has_trace {
-                assert_eq!(begins_and_ends(&trace), [regions; 2], "{self:?}: the trace");
+                // Stack samples have slices too.
+                let [begins, ends] = begins_and_ends(&trace);
+                let most = if self.settings.contains(&"USE_SAMPLING=on") {
+                    regions + regions / 1000
+                } else {
+                    regions
+                };
+                assert!(
+                    begins == ends && (regions..=most).contains(&begins),
+                    "{self:?}: the trace has {begins}"
+                );
                 return trace.metadata().unwrap().len();
             }
         }
@@ -207,6 +225,15 @@ fn profile_calls(path: &Path) -> u64 {
     let profile: serde_json::Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
     let rows = profile["timemory"]["wall_clock"]["ranks"][0]["graph"].as_array().unwrap();
     rows.iter().map(|row| row["entry"]["laps"].as_u64().unwrap()).sum()
+}
+
+/// How many samples there are for each second that they stand for.
+fn sampled_hertz(folder: &Path) -> f64 {
+    let file = fs::read(folder.join("sampling_cpu_clock.json")).unwrap();
+    let profile: serde_json::Value = serde_json::from_slice(&file).unwrap();
+    let rows = profile["timemory"]["sampling_cpu_clock"]["ranks"][0]["graph"].as_array().unwrap();
+    let main = &rows.iter().find(|row| row["prefix"].as_str().unwrap().ends_with("_main")).unwrap()["entry"];
+    main["laps"].as_f64().unwrap() / main["repr_data"].as_f64().unwrap()
 }
 
 /// Counts the slice events of a Perfetto trace. The trace processor would need many GB for these.

@@ -144,8 +144,9 @@ fn print_row(row: &Row, samples: &Samples, f: f64) -> bool {
     let [low, median, high] = figures.map(|figure| figure / scale);
     let met = row.target.is_none_or(|target| median <= target);
     let target = row.target.map(|target| format!("{target} {unit}{}", if met { "" } else { ", **missed**" }));
+    let digits = if unit == "times" { 3 } else { 2 };
     println!(
-        "| {} | {median:.2} {unit}{ns} | {low:.2} to {high:.2} | {} |",
+        "| {} | {median:.digits$} {unit}{ns} | {low:.digits$} to {high:.digits$} | {} |",
         row.name,
         target.unwrap_or_default()
     );
@@ -178,6 +179,7 @@ fn compile_native(build: &Build) {
         ("c++", "native", vec![sources.join("native.cpp")]),
         ("cc", "recursive", vec![sources.join("recursive.c")]),
         ("cc", "hooked", vec![sources.join("recursive.c"), "-finstrument-functions".into()]),
+        ("cc", "interrupted", vec![sources.join("interrupted.c")]),
         ("cc", "locks", vec![sources.join("locks.c"), "-pthread".into()]),
         ("gfortran", "fortran", vec![module, sources.join("fortran.f90")]),
         ("mpicc.openmpi", "mpi-requests", mpi("requests")),

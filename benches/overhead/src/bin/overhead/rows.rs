@@ -106,12 +106,6 @@ pub fn all() -> Vec<Row> {
             ..per_region("A call under `-finstrument-functions`", hooked, 1.6)
         },
         ratio("The same against uftrace", hooked, case("hooked", "uftrace", 1, 2 * MILLION), 1.0),
-        ratio(
-            "Run time under sampling at 300 Hz",
-            Case { settings: &["USE_SAMPLING=on"], ..case("recursive", "run", 1, 200 * MILLION) },
-            case("recursive", "bare", 1, 200 * MILLION),
-            1.02,
-        ),
         Row {
             name: "Added to an uncontended lock and its unlock, under `omnitrace run`",
             cases: ["run", "bare"].map(|mode| case("locks", mode, 1, 20 * MILLION)).into(),
@@ -139,9 +133,39 @@ pub fn all() -> Vec<Row> {
             target: Some(36.0),
         },
     ];
+    rows.extend(sampling());
     rows.extend(mpi());
     rows.extend(long_runs());
     rows.extend(many_threads().into_iter().filter(|row| row.cases[0].threads < cores()));
+    rows
+}
+
+fn sampling() -> Vec<Row> {
+    const USUAL: &[&str] = &["USE_SAMPLING=on"];
+    const FAST: &[&str] = &["USE_SAMPLING=on", "SAMPLING_FREQ=1000"];
+    let added = |name, plain| Row {
+        cases: vec![Case { settings: USUAL, ..plain }, plain],
+        figure: |it| it[0].1.ns - it[1].1.ns,
+        ..per_region(name, plain, 0.1)
+    };
+    let steps = |mode| case("interrupted", mode, 1, 50_000);
+    let run_time = |name, case, target| Row { target, ..ratio(name, case, steps("bare"), 0.0) };
+    let mut rows = vec![
+        added("Sampling: added to a region from Rust", case("ours", "run", 1, 10 * MILLION)),
+        added("Sampling: added to a region from C", case("native", "user", 1, 10 * MILLION)),
+        run_time(
+            "Sampling: run time at the usual rate",
+            Case { settings: USUAL, ..steps("run") },
+            Some(1.02),
+        ),
+        run_time("Sampling: run time at 1,000 Hz", Case { settings: FAST, ..steps("run") }, Some(1.02)),
+        run_time("Sampling: the same with `perf record --call-graph dwarf`", steps("perf"), None),
+    ];
+    let paranoia = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap_or_default();
+    match paranoia.trim().parse::<i32>() {
+        Ok(..=1) => rows.push(run_time("Sampling: the same with samply", steps("samply"), None)),
+        _ => eprintln!("samply is left out: it refuses to run unless perf_event_paranoid is 1 or less"),
+    }
     rows
 }
 

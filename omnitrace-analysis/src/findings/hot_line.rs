@@ -1,0 +1,50 @@
+//! The line to look at first, where the run has stack samples and the program has lines.
+
+use std::collections::BTreeMap;
+
+use omnitrace_journal::replay::NoTimeline;
+use omnitrace_report::{Escaped, Stacks};
+
+use super::finding::Culprit;
+use crate::timelines::Timelines;
+
+/// Time that is spread more thinly has no hot line.
+const HOT: f64 = 0.1;
+
+/// Replays each process that it is asked about once.
+pub struct HotLines<'a> {
+    timelines: &'a Timelines<'a>,
+    stacks: BTreeMap<u32, Stacks>,
+}
+
+impl<'a> HotLines<'a> {
+    pub fn new(timelines: &'a Timelines<'a>) -> Self {
+        Self { timelines, stacks: BTreeMap::new() }
+    }
+
+    /// A line of evidence on the culprit's time in a region or a function.
+    pub fn within(&mut self, region: &str, culprit: Culprit) -> Option<String> {
+        let timelines = self.timelines;
+        let is_meant = |it: &u32| culprit.rank.is_none_or(|rank| timelines.rank(*it) == Some(rank));
+        let at = timelines
+            .members
+            .iter()
+            .copied()
+            .filter(is_meant)
+            .find(|&it| timelines.outlines[it as usize].has_samples)?;
+        let process = &timelines.run.processes[at as usize];
+        let stacks = self
+            .stacks
+            .entry(at)
+            .or_insert_with(|| process.report(process.journal.replay(&mut NoTimeline)).stacks);
+        let hot = stacks.hot_line(region, culprit.thread).filter(|it| it.share >= HOT)?;
+        let file = hot.function.file.rsplit('/').next().unwrap_or_default();
+        Some(format!(
+            "the hottest line is {}:{} in `{}`, with {:.0}% of the samples there",
+            Escaped(file),
+            hot.function.line,
+            Escaped(&hot.function.name).cut(100),
+            100.0 * hot.share
+        ))
+    }
+}

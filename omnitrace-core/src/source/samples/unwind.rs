@@ -1,0 +1,130 @@
+//! Registers to start from, and ways to read a stack that a wrong frame cannot turn into a crash.
+
+use std::ptr;
+
+use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative};
+use omnitrace_recorder::os;
+
+use super::signal::system_call;
+
+pub type Cache = CacheNative<MustNotAllocateDuringUnwind>;
+/// The address of an instruction, and the rest.
+pub type Registers = (u64, UnwindRegsNative);
+
+#[cfg(target_arch = "x86_64")]
+mod architecture {
+    use super::*;
+
+    /// The frame, the stack and the instruction pointer.
+    pub const PERF_REGISTERS: u64 = 0b111 << 6;
+
+    pub fn registers_from_perf([bp, sp, ip]: [u64; 3]) -> Registers {
+        (ip, UnwindRegsNative::new(ip, sp, bp))
+    }
+
+    pub fn registers_of(context: &libc::mcontext_t) -> Registers {
+        registers_from_perf(
+            [libc::REG_RBP, libc::REG_RSP, libc::REG_RIP].map(|at| context.gregs[at as usize] as u64),
+        )
+    }
+
+    #[inline(always)]
+    pub fn registers_here() -> Registers {
+        let (bp, sp, ip);
+        // SAFETY: it only reads registers.
+        unsafe {
+            std::arch::asm!("mov rax, rbp", "mov rcx, rsp", "lea rdx, [rip]", out("rax") bp, out("rcx") sp, out("rdx") ip)
+        };
+        registers_from_perf([bp, sp, ip])
+    }
+
+    /// The instruction leaves the address to return to in a register.
+    pub fn is_after_system_call(context: &libc::mcontext_t) -> bool {
+        context.gregs[libc::REG_RCX as usize] == context.gregs[libc::REG_RIP as usize]
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod architecture {
+    use super::*;
+
+    /// The frame pointer, the link register, the stack pointer and the program counter.
+    pub const PERF_REGISTERS: u64 = 0b1111 << 29;
+
+    pub fn registers_from_perf([fp, lr, sp, pc]: [u64; 4]) -> Registers {
+        (
+            pc,
+            UnwindRegsNative::new_with_ptr_auth_mask(
+                framehop::aarch64::PtrAuthMask((1 << 48) - 1),
+                lr,
+                sp,
+                fp,
+            ),
+        )
+    }
+
+    pub fn registers_of(context: &libc::mcontext_t) -> Registers {
+        registers_from_perf([context.regs[29], context.regs[30], context.sp, context.pc])
+    }
+
+    #[inline(always)]
+    pub fn registers_here() -> Registers {
+        let (fp, lr, sp, pc);
+        // SAFETY: it only reads registers.
+        unsafe {
+            std::arch::asm!(
+                "mov x0, x29", "mov x1, x30", "mov x2, sp", "adr x3, .",
+                out("x0") fp, out("x1") lr, out("x2") sp, out("x3") pc
+            )
+        };
+        registers_from_perf([fp, lr, sp, pc])
+    }
+
+    pub fn is_after_system_call(context: &libc::mcontext_t) -> bool {
+        const SUPERVISOR_CALL: u64 = 0xd400_0001;
+        let before = context.pc.wrapping_sub(4);
+        own_reader()(before & !7).is_ok_and(|word| word >> (before % 8 * 8) & 0xffff_ffff == SUPERVISOR_CALL)
+    }
+}
+
+pub use architecture::*;
+
+/// Reads words of the calling thread's stack. The kernel is asked about each page first: given a bad operation,
+/// `rt_sigprocmask` reads its argument and changes nothing.
+pub fn own_reader() -> impl FnMut(u64) -> Result<u64, ()> {
+    let mut readable = 0;
+    move |address| {
+        // SAFETY: the call only reads, and then the word is known to be readable.
+        unsafe {
+            let probe = || {
+                system_call(libc::SYS_rt_sigprocmask, [usize::MAX, address as usize, 0, 8])
+                    == -libc::EINVAL as isize
+            };
+            if address < 4096 || address % 8 != 0 || address >> 12 != readable && !probe() {
+                return Err(());
+            }
+            readable = address >> 12;
+            Ok(ptr::with_exposed_provenance::<u64>(address as usize).read_volatile())
+        }
+    }
+}
+
+/// The same for another thread's, which may be unmapped at any moment. So the kernel copies each page.
+pub fn copying_reader() -> impl FnMut(u64) -> Result<u64, ()> {
+    let (mut copied, mut words) = (None, [0u64; 512]);
+    move |address| {
+        if copied.take() != Some(address >> 12) {
+            let from = libc::iovec {
+                iov_base: ptr::without_provenance_mut(address as usize & !4095),
+                iov_len: 4096,
+            };
+            let to = libc::iovec { iov_base: words.as_mut_ptr().cast(), iov_len: 4096 };
+            // SAFETY: the call writes only to `words`.
+            (unsafe { libc::process_vm_readv(os::tid() as _, &to, 1, &from, 1, 0) } == 4096)
+                .then_some(())
+                .ok_or(())?;
+        }
+        copied = Some(address >> 12);
+        Ok(words[address as usize % 4096 / 8])
+    }
+}
