@@ -18,14 +18,17 @@ pub struct Spelling {
     last_word: u64,
     /// The start of the text, and zeros after its end.
     start: [u8; ROOM],
+    /// What follows its last whole word, and zeros. Working that out would take a register that has to be saved.
+    end: [u8; 8],
 }
 
 impl Spelling {
-    pub const NONE: Self = Self { last_word: u64::MAX, start: [0; ROOM] };
+    pub const NONE: Self = Self { last_word: u64::MAX, start: [0; ROOM], end: [0; 8] };
 
     pub fn new(text: &[u8]) -> Self {
         let start = std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
-        Self { last_word: u64::MAX >> (56 - text.len() % 8 * 8), start }
+        let end = std::array::from_fn(|at| text.get(text.len() / 8 * 8 + at).copied().unwrap_or(0));
+        Self { last_word: u64::MAX >> (56 - text.len() % 8 * 8), start, end }
     }
 
     /// Whether `text` is `known`, which this was made from. Says no if that is empty.
@@ -100,11 +103,11 @@ impl Spelling {
                 return false;
             }
             let mut at = 24;
-            while at + 8 <= length {
+            while at < length & !7 {
                 same_or_return!(read::<u64>(known.as_ptr(), at), in(reg) at);
                 at += 8;
             }
-            ends!(read::<u64>(known.as_ptr(), length - 8) >> 8 >> (56 - length % 8 * 8), in(reg) at)
+            ends!(u64::from_ne_bytes(self.end), in(reg) at)
         }
     }
 
