@@ -7,7 +7,7 @@
 use crate::local::Local;
 use crate::thread::Thread;
 
-const SOURCES: [&[u8]; 10] = [
+const SOURCES: [&[u8]; 11] = [
     include_bytes!("abi.rs"),
     include_bytes!("by_address.rs"),
     include_bytes!("clock.rs"),
@@ -17,7 +17,8 @@ const SOURCES: [&[u8]; 10] = [
     include_bytes!("ring.rs"),
     include_bytes!("spelling.rs"),
     include_bytes!("stack.rs"),
-    include_bytes!("thread.rs"),
+    include_bytes!("thread/mod.rs"),
+    include_bytes!("thread/quick.rs"),
 ];
 
 /// The FNV-1a hash of the sources, seeded with the size of the state and the place of its last quick field.

@@ -368,6 +368,24 @@ impl Producer {
         false
     }
 
+    /// Appends a long record if there is room for it. Only then is `head` called.
+    #[inline(always)]
+    pub fn append_if_fits(&mut self, payload: &[u64], head: impl FnOnce() -> [u64; 2]) -> bool {
+        let (used, end) = (self.used, self.used + 2 + payload.len());
+        if end > WORDS {
+            return false;
+        }
+        let chunk = self.chunk.get();
+        let (first, rest) = chunk.words[used..end].split_at(2);
+        first.iter().zip(head()).for_each(|(slot, word)| slot.store(word, Relaxed));
+        rest.iter().zip(payload).for_each(|(slot, &word)| slot.store(word, Relaxed));
+        prefetch(chunk, used);
+        prefetch(chunk, end);
+        chunk.committed.store(end as u64, Release);
+        self.used = end;
+        true
+    }
+
     /// Appends one record, waiting for room if need be. Returns false if the pool is closed or out of memory.
     #[inline]
     pub fn append(&mut self, head: &[u64], payload: &[u64]) -> bool {

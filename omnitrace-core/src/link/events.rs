@@ -1,6 +1,6 @@
 //! The calls that record.
 //!
-//! A plain region tries the quick form on the thread's state. Everything else goes through the elected table.
+//! Each tries its quick form on the thread's state, if it has one, and then goes through the elected table.
 
 #![allow(unsafe_code)]
 
@@ -13,6 +13,7 @@ use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::abi::{Slice, Status, Token};
 use omnitrace_recorder::gate::{CLOSED, gate};
 use omnitrace_recorder::local::Local;
+use omnitrace_recorder::thread::Thread;
 use omnitrace_recorder::{by_address, names, os};
 
 use super::election::table;
@@ -61,7 +62,7 @@ pub fn define(definition: impl FnOnce() -> Option<stored::Name>) -> Option<Handl
 /// Whether an event with this name would be recorded now.
 #[inline]
 pub fn wants(name: Handle) -> bool {
-    (table().wants)(name)
+    Local::nearest().quickly(|_| Some(())).is_some() || (table().wants)(name)
 }
 
 /// Begins a region without attachments.
@@ -119,7 +120,11 @@ pub fn end(local: &Local, token: Token) {
 /// Ends a guard's region.
 #[inline(never)]
 pub fn end_with(token: Token, attachments: &[u64]) {
-    (table().end_token)(token, attachments.into());
+    let quick = |thread: &mut Thread| match attachments {
+        [] => thread.end_quickly(|top| top.token == token),
+        _ => thread.end_quickly_with(token, attachments),
+    };
+    Local::nearest().quickly(quick).unwrap_or_else(|| (table().end_token)(token, attachments.into()));
 }
 
 /// Ends the innermost region of this name.
@@ -130,11 +135,13 @@ pub fn end_name(text: &[u8], attachments: &[u64]) -> Status {
 
 /// Appends a record that neither begins nor ends a region.
 pub fn event(kind: Kind, name: Handle, payload: &[u64]) -> Status {
-    (table().event)(kind, name, payload.into())
+    let quickly = Local::nearest().quickly(|thread| thread.event_quickly(kind, name.id(), payload));
+    quickly.map_or_else(|| (table().event)(kind, name, payload.into()), |()| Status::DONE)
 }
 
 pub(crate) fn end_span(payload: &[u64]) {
-    (table().end_span)(payload.into());
+    let quickly = Local::nearest().quickly(|thread| thread.event_quickly(Kind::SPAN_END, 0, payload));
+    quickly.unwrap_or_else(|| (table().end_span)(payload.into()));
 }
 
 pub(crate) fn store(metric: Handle, value: f64) {

@@ -1,8 +1,8 @@
 //! One thread's recorder.
 //!
-//! Each operation has two forms. The quick one handles a plain region with the CPU's counter and room in the
-//! ring: a few compares, one clock read and a few stores. It declines anything else, and the general one
-//! takes over.
+//! Each operation has two forms. The one in `quick` declines whatever is unusual, and the general one here takes over.
+
+mod quick;
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use omnitrace_journal::replay;
 use smallvec::SmallVec;
 
 use crate::abi::{Status, Token};
-use crate::clock::{self, Clock};
+use crate::clock::Clock;
 use crate::current::{self, Current};
 use crate::function_table::FunctionTable;
 use crate::gate::{NEVER, gate};
@@ -23,7 +23,7 @@ use crate::names::{self, Name};
 use crate::os;
 use crate::ring::Producer;
 use crate::shadow::Casting;
-use crate::stack::{self, Open, Stack, flag};
+use crate::stack::{self, Stack, flag};
 use crate::tallies;
 
 /// How many names of unmatched pops the warning shows.
@@ -84,40 +84,6 @@ impl Thread {
             verdicts: SmallVec::new_const(),
             recent: [&names::NONE; RECENT],
         }
-    }
-
-    #[inline(always)]
-    pub fn quick(&self) -> u32 {
-        self.quick
-    }
-
-    #[inline(always)]
-    pub fn begin_quickly(&mut self, name: &'static Name) -> Option<Token> {
-        self.stack.push(name, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
-    }
-
-    /// The same for the call of a function, which has a frame of so many bytes or else was inlined. It declines if the
-    /// innermost region may be a call that was left without its hook.
-    #[inline(always)]
-    pub fn begin_call_quickly(
-        &mut self,
-        name: &'static Name,
-        stack_pointer: usize,
-        bytes: usize,
-    ) -> Option<()> {
-        let (top, end) = (self.stack.top(), stack_pointer + bytes);
-        let end = top.reaches_above(end).then(|| if bytes > 0 { end } else { top.frame_end() })?;
-        self.stack
-            .push_call(name, end, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
-    }
-
-    /// Ends the innermost region if it `matches`.
-    #[inline(always)]
-    pub fn end_quickly(&mut self, matches: impl FnOnce(&Open) -> bool) -> Option<()> {
-        self.stack.pop_plain(
-            #[inline(always)]
-            |top| matches(top) && append_quickly(&mut self.ring, &self.high, &record::END),
-        )
     }
 
     #[inline]
@@ -465,13 +431,4 @@ impl Thread {
         (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
         (self.quick, self.quick_if_wanted, self.seen) = (NEVER, false, NEVER);
     }
-}
-
-/// Appends a short record that lacks only its ticks, unless their high half has changed.
-#[inline(always)]
-fn append_quickly(ring: &mut Producer, known_high: &u32, record: &u64) -> bool {
-    ring.append_word(|| {
-        let (high, low) = clock::counter();
-        (high == *known_high).then(|| record + record::short(0, 0, low))
-    })
 }

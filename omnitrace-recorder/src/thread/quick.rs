@@ -1,0 +1,90 @@
+//! The quick forms: a few compares, one read of the CPU's counter and a few stores.
+//!
+//! They apply while the thread records everything, measures nothing but time, and has room in its ring.
+
+use omnitrace_journal::format::record::{self, Kind, Long};
+
+use super::Thread;
+use crate::abi::Token;
+use crate::clock;
+use crate::names::Name;
+use crate::ring::Producer;
+use crate::stack::Open;
+
+impl Thread {
+    #[inline(always)]
+    pub fn quick(&self) -> u32 {
+        self.quick
+    }
+
+    #[inline(always)]
+    pub fn begin_quickly(&mut self, name: &'static Name) -> Option<Token> {
+        self.stack.push(name, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
+    }
+
+    /// The same for the call of a function, which has a frame of so many bytes or else was inlined. It declines if the
+    /// innermost region may be a call that was left without its hook.
+    #[inline(always)]
+    pub fn begin_call_quickly(
+        &mut self,
+        name: &'static Name,
+        stack_pointer: usize,
+        bytes: usize,
+    ) -> Option<()> {
+        let (top, end) = (self.stack.top(), stack_pointer + bytes);
+        let end = top.reaches_above(end).then(|| if bytes > 0 { end } else { top.frame_end() })?;
+        self.stack
+            .push_call(name, end, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
+    }
+
+    /// Ends the innermost region if it `matches`.
+    #[inline(always)]
+    pub fn end_quickly(&mut self, matches: impl FnOnce(&Open) -> bool) -> Option<()> {
+        self.stack.pop_plain(
+            #[inline(always)]
+            |top| matches(top) && append_quickly(&mut self.ring, &self.high, &record::END),
+        )
+    }
+
+    /// Ends the innermost region with attachments, if it has this token.
+    #[inline(always)]
+    pub fn end_quickly_with(&mut self, token: Token, attachments: &[u64]) -> Option<()> {
+        self.stack.pop_plain(
+            #[inline(always)]
+            |top| {
+                top.token == token
+                    && append_long_quickly(&mut self.ring, &mut self.high, Kind::END, 0, attachments)
+            },
+        )
+    }
+
+    /// Appends a long record that neither begins nor ends a region.
+    #[inline(always)]
+    pub fn event_quickly(&mut self, kind: Kind, name: u32, payload: &[u64]) -> Option<()> {
+        append_long_quickly(&mut self.ring, &mut self.high, kind, name, payload).then_some(())
+    }
+}
+
+/// Appends a short record that lacks only its ticks, unless their high half has changed.
+#[inline(always)]
+fn append_quickly(ring: &mut Producer, known_high: &u32, record: &u64) -> bool {
+    ring.append_word(|| {
+        let (high, low) = clock::counter();
+        (high == *known_high).then(|| record + record::short(0, 0, low))
+    })
+}
+
+#[inline(always)]
+fn append_long_quickly(
+    ring: &mut Producer,
+    known_high: &mut u32,
+    kind: Kind,
+    name: u32,
+    payload: &[u64],
+) -> bool {
+    ring.append_if_fits(payload, || {
+        let (high, low) = clock::counter();
+        *known_high = high;
+        Long { kind, name, ticks: u64::from(high) << 32 | u64::from(low), payload }.head()
+    })
+}
