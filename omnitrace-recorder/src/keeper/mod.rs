@@ -3,6 +3,7 @@
 //! It writes full chunks as they gather, and everything else twice a second. Host threads do no I/O for us
 //! while they record.
 
+mod caches;
 mod folding;
 mod outbox;
 mod segments;
@@ -20,6 +21,7 @@ use omnitrace_journal::format::tally::{Tallies, Tally};
 use omnitrace_journal::replay::Pair;
 use omnitrace_settings::Settings;
 
+use self::caches::Evictor;
 use self::outbox::Outbox;
 use self::segments::Segments;
 pub use self::segments::{lasting_segments, shape};
@@ -54,6 +56,7 @@ struct KeeperState {
     /// Those that threads have encoded into, on their way back.
     used_batches: Vec<Batch>,
     windows: Windows,
+    evictor: Option<Evictor>,
     tallies: Tallies,
     flushed: Instant,
     turned: Instant,
@@ -94,6 +97,7 @@ impl Keeper {
             recording,
             cover,
             windows,
+            evictor: Evictor::of_this_cpu(),
             tallies: Tallies::default(),
             flushed: Instant::now(),
             turned: Instant::now(),
@@ -232,7 +236,9 @@ impl KeeperState {
                     .filter(|encoded| encoded.0 == piece.position)
                     .map(|encoded| &mut encoded.1);
                 let stored = omnitrace_journal::Piece { ring: piece.ring, position: piece.position, words };
+                let evictor = self.evictor.filter(|_| fitting.is_none() && piece.takes_room());
                 self.outbox.add_events(stored, fitting);
+                evictor.inspect(|it| it.evict(words));
             }
             self.used_batches.extend(encoded.map(|(_, encoded)| encoded.batch.cleared()));
             self.unwritten.push(piece);
