@@ -41,7 +41,7 @@ impl Notes {
         self.attachments.push(0, Value::Fact(&fact.words()));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn argument(&mut self, key: &Key, value: Option<u64>) {
         if let Some(value) = value
             && let Some(key) = key.1.get_or(|| foreign::intern(USER, key.0.as_bytes()))

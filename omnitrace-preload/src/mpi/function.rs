@@ -33,14 +33,14 @@ pub struct Function {
 impl Function {
     /// None if no library has it.
     #[inline(always)]
-    pub fn target(self) -> Option<Target> {
+    pub fn target(&self) -> Option<Target> {
         let known = self.found.target.load(Relaxed);
         // SAFETY: see `Arguments`.
         unsafe { transmute::<usize, Option<Target>>(if known == 0 { self.find() } else { known }) }
     }
 
     #[cold]
-    fn find(self) -> usize {
+    fn find(&self) -> usize {
         let find = || {
             let address = next::find(&self.symbol.name(self.names));
             (address != 0).then(Library::load);
@@ -54,12 +54,12 @@ impl Function {
     }
 
     #[inline(always)]
-    pub fn known_name(self) -> Option<Handle> {
+    pub fn known_name(&self) -> Option<Handle> {
         self.found.name.get()
     }
 
     /// While a session runs.
-    pub fn name(self) -> Option<Handle> {
+    pub fn name(&self) -> Option<Handle> {
         self.found.name.get_or(|| ranges::name(b"mpi", self.symbol.title(self.names).as_bytes()))
     }
 }

@@ -19,7 +19,7 @@ pub fn track(call: &mut Call, abi: &Abi, state: &mut State, operation: Operation
     let is_persistent = call.has(Role::persistent);
     let handle = call.handle_at(abi, if is_persistent { Role::persistent } else { Role::request })?;
     if is_persistent || !abi.is_finished(handle) {
-        state.requests.insert(handle, Entry::new(operation, is_persistent, &mut call.notes));
+        state.requests.add(handle, operation, is_persistent, &mut call.notes);
     } else if let Operation::Send(message, mode) = operation {
         call.notes.fact(Fact::Sent { message, synchronous: mode == Mode::Synchronous, request: UNAWAITED });
     } else {

@@ -5,6 +5,7 @@
 //! there when it began.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::ffi::c_int;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -188,11 +189,24 @@ impl Requests {
         Self { entries: FxHashMap::with_hasher(FxBuildHasher), displaced: VecDeque::new() }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn insert(&mut self, handle: Handle, entry: Entry) {
         if let Some(older) = self.entries.insert(handle, Entry { number: new_number(), ..entry }) {
             self.displaced.truncate(DISPLACED_LIMIT - 1);
             self.displaced.push_front((handle, older));
+        }
+    }
+
+    /// The same for a new operation. It is built in its place, since copying one that was just written stalls the CPU.
+    #[inline(always)]
+    pub fn add(&mut self, handle: Handle, operation: Operation, is_persistent: bool, notes: &mut Notes) {
+        let Vacant(place) = self.entries.entry(handle) else {
+            return self.insert(handle, Entry::new(operation, is_persistent, notes));
+        };
+        let entry =
+            place.insert(Entry { operation, request: NO_REQUEST, is_persistent, number: new_number() });
+        if !is_persistent {
+            entry.start(notes);
         }
     }
 
@@ -216,20 +230,19 @@ impl Requests {
         status: impl FnOnce() -> Option<Status>,
         notes: &mut Notes,
     ) -> bool {
-        let mut entry = match self.entries.get_mut(&handle).filter(|it| it.number <= began.0) {
-            Some(entry) if entry.request == NO_REQUEST => return false,
-            Some(entry) if entry.is_persistent => {
+        if let Occupied(mut place) = self.entries.entry(handle)
+            && place.get().number <= began.0
+        {
+            let entry = place.get_mut();
+            let is_active = entry.request != NO_REQUEST;
+            if is_active {
                 entry.complete(status, notes);
-                return true;
+                (!entry.is_persistent).then(|| place.remove());
             }
-            Some(_) => self.entries.remove(&handle),
-            None => {
-                let place =
-                    self.displaced.iter().position(|(it, entry)| *it == handle && entry.number <= began.0);
-                place.and_then(|place| Some(self.displaced.remove(place)?.1))
-            }
-        };
-        if let Some(entry) = &mut entry {
+            return is_active;
+        }
+        let place = self.displaced.iter().position(|(it, entry)| *it == handle && entry.number <= began.0);
+        if let Some((_, mut entry)) = place.and_then(|place| self.displaced.remove(place)) {
             entry.complete(status, notes);
         }
         true

@@ -17,7 +17,7 @@ unsafe extern "C-unwind" fn wrap(arguments: &mut Arguments, symbol: Symbol) -> c
     static FOUND: [Found; ROWS * Symbol::FORMS] = [const { Found::new() }; _];
     let function = Function { found: &FOUND[symbol.number()], symbol, names: NAMES };
     // SAFETY: the arguments are the program's, for the function with this signature.
-    unsafe { wrapper::wrap(function, &SIGNATURES[symbol.row()], arguments) }
+    unsafe { wrapper::wrap(&function, &SIGNATURES[symbol.row()], arguments) }
 }
 
 export_calls! {

@@ -60,13 +60,13 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn begin_region(&self, function: Function) {
+    fn begin_region(&self, function: &Function) {
         let name = function.known_name().filter(|_| self.is_known.get()).or_else(|| self.introduce(function));
         self.region.set(name.map_or(Token::NONE, |name| foreign::begin(Local::nearest(), name)));
     }
 
     #[cold]
-    fn introduce(&self, function: Function) -> Option<Handle> {
+    fn introduce(&self, function: &Function) -> Option<Handle> {
         foreign::protect_host(|| {
             self.is_known.set(foreign::is_listening());
             self.is_known.get().then(|| function.name())?
@@ -75,7 +75,7 @@ impl Thread {
 
     /// Notes how a poll went. Returns whether it has a region, which it gets now if it has found something.
     #[inline(always)]
-    fn end_poll(&self, function: Function, has_region: bool, notes: &mut Notes) -> bool {
+    fn end_poll(&self, function: &Function, has_region: bool, notes: &mut Notes) -> bool {
         if !notes.has_found {
             self.polling.fail(polling::now(), has_region);
             has_region.then(|| notes.fact(Fact::Polled));
@@ -121,7 +121,7 @@ impl Drop for Unwinding<'_> {
 ///
 /// The arguments are a program's for this function, which has this signature.
 #[inline(always)]
-pub unsafe fn wrap(function: Function, signature: &Signature, arguments: &mut Arguments) -> c_int {
+pub unsafe fn wrap(function: &Function, signature: &Signature, arguments: &mut Arguments) -> c_int {
     const MPI_ERR_OTHER: c_int = 15;
     let Some(target) = function.target() else { return MPI_ERR_OTHER };
     // SAFETY: the caller vouches for them.
