@@ -56,12 +56,13 @@ test-rust: lint
 # Checking the benchmarks links nothing, so Perfetto's C++ is not built for it.
 lint: $(VENV)/ready
 	$(CARGO) fmt --all --check
-	rustfmt --check --edition 2024 $$(find examples/mixed/build.rs examples/mixed/src tests/outside/src tests/fuzz/*.rs -name '*.rs')
+	rustfmt --check --edition 2024 $$(find examples/mixed/build.rs examples/mixed/src tests/harnesses/*/src tests/outside/src tests/fuzz/*.rs -name '*.rs')
 	$(CARGO) fmt --manifest-path benches/Cargo.toml --all --check
 	PERFETTO_SYS_LIB_DIR=unused $(CARGO) clippy --locked --manifest-path benches/Cargo.toml --workspace \
 		--no-default-features -- -D warnings
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
+	$(CARGO) clippy --locked -p omnitrace-marks -- -D warnings
 	$(CARGO) clippy --locked --features disabled,capi -- -D warnings
 	cp Cargo.lock tests/promises
 	$(CARGO) fmt --manifest-path tests/promises/Cargo.toml --all --check
@@ -77,8 +78,10 @@ stress: stage $(VENV)/ready
 
 bench: stage
 	$(CARGO) build --locked --release --manifest-path benches/Cargo.toml --workspace
+	$(CARGO) build --locked --release -p omnitrace-example-service
 	$(if $(AGAINST),BASELINE=$$(benches/baseline "$(AGAINST)") || exit; export BASELINE;) \
 		target/release/overhead $(ROWS); status=$$?; target/release/analysis $(ROWS) || status=1; \
+		target/release/services $(ROWS) || status=1; \
 		$(if $(filter corpus,$(or $(ROWS),corpus)),(cd tests && python3 -m corpus.bench ../target/stage) || status=1;) \
 		exit $$status
 

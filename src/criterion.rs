@@ -20,53 +20,28 @@
 //! criterion_main!(benches);
 //! ```
 
-use std::fs;
 use std::marker::PhantomData;
 use std::path::Path;
 
 use criterion::Throughput;
 use criterion::measurement::ValueFormatter;
-use omnitrace_core::foreign::say;
 
-use crate::Session;
+use crate::bench::Benchmark;
 use crate::component::{Component, Stopwatch};
 
-/// Starts the names of our files in criterion's folder.
-const PREFIX: &str = "omnitrace-";
-/// The newest half a million regions or so, which the Perfetto UI opens at once.
-const TIMELINE_KB: u32 = 8192;
-
-/// Records each benchmark of `cargo bench -- --profile-time SECONDS` into
-/// `target/criterion/<benchmark>/profile`, in place of its previous recording.
-///
-/// The profile counts every iteration. The trace keeps the last ones, unless the environment sets
-/// `OMNITRACE_PERFETTO_BUFFER_SIZE_KB`.
+/// Makes a [`Benchmark`] of each in `cargo bench -- --profile-time SECONDS`, in `target/criterion/<benchmark>/profile`.
 #[derive(Debug, Default)]
 pub struct Profiler {
-    session: Option<Session>,
+    benchmark: Option<Benchmark>,
 }
 
 impl criterion::profiler::Profiler for Profiler {
-    fn start_profiling(&mut self, _: &str, folder: &Path) {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        for old in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
-            fs::remove_file(old.path()).or_else(|_| fs::remove_dir_all(old.path())).ok();
-        }
-        // A benchmark's name is no pattern.
-        let path = folder.to_string_lossy().replace('%', "%%").replace('$', "%$");
-        let mut builder = Session::builder().output_path(path).time_output(false);
-        builder = builder.set("USE_PID", false).set("OUTPUT_PREFIX", PREFIX);
-        if std::env::var_os("OMNITRACE_PERFETTO_BUFFER_SIZE_KB").is_none() {
-            builder = builder
-                .set("PERFETTO_BUFFER_SIZE_KB", TIMELINE_KB)
-                .set("PERFETTO_FILL_POLICY", "ring_buffer");
-        }
-        self.session =
-            builder.start().inspect_err(|error| say(format_args!("{error}; nothing is recorded"))).ok();
+    fn start_profiling(&mut self, name: &str, folder: &Path) {
+        self.benchmark = Some(Benchmark::start_in(name, folder));
     }
 
     fn stop_profiling(&mut self, _: &str, _: &Path) {
-        self.session = None;
+        self.benchmark = None;
     }
 }
 

@@ -127,7 +127,7 @@ def test_by_calls_or_by_a_component(answers, record, gate, answer):
         "again": (4, 12),
     }
     gate("many", "few", "--by", "trip_count")
-    assert "per-iteration, trip_count" in gate("few", "many", "--by", "heat", status=2).stderr
+    assert "p99.9, trip_count" in gate("few", "many", "--by", "heat", status=2).stderr
 
 
 def test_a_killed_or_running_program_does_not_pass(answers, record, start, tool, gate, answer):

@@ -21,7 +21,7 @@ def test_futures_on_tokio(rust, record):
     assert busy.counts() == {"fetch": 20, "fetch > wait": 20, "stuck": 1}
     assert busy.total("sum (inc)")["fetch"] == sum(it.dur for it in polls)
     assert elapsed.total("sum (inc)")["fetch"] == sum(it.dur for it in lives)
-    assert re.search(r"20  fetch \(busy; elapsed ", run.stderr)
+    assert re.search(r"20  fetch \(in polls; lives ", run.stderr)
 
     (life,) = [it for it in trace.named("stuck") if it.tid is None]
     assert life.args["cancelled"] == 1

@@ -15,9 +15,9 @@ LAYERS = [
     ["omnitrace-symbols"],
     ["omnitrace-recorder", "omnitrace-report"],
     ["omnitrace-core", "omnitrace-analysis"],
-    ["omnitrace-capi"],
+    ["omnitrace-capi", "omnitrace-marks"],
     ["omnitrace", "omnitrace-cli", "omnitrace-preload", "omnitrace-python"],
-    ["omnitrace-tests"],
+    ["omnitrace-example-service", "omnitrace-tests"],
 ]
 MOST_CRATES = 40
 

@@ -46,7 +46,7 @@ def test_the_feature_disabled_compiles_everything_away(outside, record):
     assert b"omnitrace-keep" not in program.read_bytes()
 
 
-@pytest.mark.parametrize(("flags", "most"), [([], 40), (["--no-default-features"], 23)])
+@pytest.mark.parametrize(("flags", "most"), [([], 40), (["--no-default-features"], 24)])
 def test_few_crates_are_pulled_in(flags, most):
     tree = ["cargo", "tree", "--locked", "-p", "omnitrace", "-e", "normal,build", "--prefix", "none"]
     assert len({tuple(line.split()[:2]) for line in call(tree + flags, cwd=ROOT).splitlines()}) <= most

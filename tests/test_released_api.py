@@ -42,6 +42,7 @@ def results(run):
         trace = Trace(file)
         for it in trace.slices:
             it.args.pop("source_location_iid", None)
+            it.args.pop("runnable_ns", None)
         described = (
             (as_released(it.path), it.category, bool(it.tid), *sorted(it.args.items(), key=str))
             for it in trace.slices

@@ -141,7 +141,7 @@ def test_regions_stand_below_the_functions_that_opened_them(lines, tool):
     expected = {"cycle > coarse > relax": 20, "cycle > fine > smoothing > relax": 80}
     assert below_main == pytest.approx(expected, abs=5)
     assert not [path for path in paths if re.search(r"omnitrace(?!\))", path)]
-    assert re.search(r"samples +elapsed +function", tool("report", "out", "--sampled").stdout)
+    assert re.search(r"samples +longest +function", tool("report", "out", "--sampled").stdout)
 
 
 def test_lines_callers_and_source(lines, tool, tmp_path):

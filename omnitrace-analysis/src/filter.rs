@@ -1,6 +1,8 @@
 //! A part of a run: a time window, and some ranks, threads, categories and names.
 
-use omnitrace_journal::replay::{Names, Timeline};
+use std::time::Duration;
+
+use omnitrace_journal::replay::{Names, NoTimeline, Timeline};
 use omnitrace_report::{Part, Profile, Report, Row, SampleRows, View};
 use omnitrace_settings::Ranges;
 use regex_lite::Regex;
@@ -38,6 +40,20 @@ impl Filter {
         if run.processes.is_empty() { Err(Error::NoSuchRank) } else { Ok(()) }
     }
 
+    /// Starts the window this long before the run's last event. Finding that takes a replay.
+    pub fn keep_last(&mut self, run: &Run, time: Duration) {
+        let end = |it: &Process| it.journal.replay(&mut NoTimeline).end_ns.wrapping_add(it.shift_ns);
+        let elapsed_ns = run.processes.iter().map(end).max().unwrap_or(0).saturating_sub(run.start_ns);
+        self.from_ns = Some(elapsed_ns.saturating_sub(time.as_nanos().try_into().unwrap_or(u64::MAX)))
+            .filter(|&ns| ns > 0);
+    }
+
+    /// Whether the window reaches into what a process's timeline has not kept.
+    pub fn is_cut(&self, run: &Run, process: &Process, report: &Report) -> bool {
+        let window = self.has_window().then(|| self.window(run, process));
+        window.zip(report.replay.gap).is_some_and(|(window, gap)| window.clip(gap.0, gap.1).is_some())
+    }
+
     /// Whether it leaves out some of the run's time.
     pub fn has_window(&self) -> bool {
         self.from_ns.is_some() || self.to_ns.is_some()
@@ -52,9 +68,7 @@ impl Filter {
     pub(crate) fn losses(&self, run: &Run, process: &Process, report: &Report) -> Vec<String> {
         let unwanted = if self.sampled { Part::Regions } else { Part::Samples };
         let losses = report.losses().into_iter().filter(|loss| loss.part != unwanted).map(|loss| loss.text);
-        let window = self.has_window().then(|| self.window(run, process));
-        let is_cut =
-            window.zip(report.replay.gap).is_some_and(|(window, gap)| window.clip(gap.0, gap.1).is_some());
+        let is_cut = self.is_cut(run, process, report);
         losses
             .chain(is_cut.then(|| "the window reaches into what the timeline has not kept".into()))
             .collect()
@@ -94,7 +108,7 @@ impl Filter {
     pub fn profile(&self, report: &Report) -> Profile {
         let profile = match self.sampled {
             true => report.stacks.profile(&self.sample_rows),
-            false => Profile::new(&report.replay, View::default()),
+            false => Profile::new(&report.replay, View { latencies: true, ..View::default() }),
         };
         // Outside the window a row has neither calls nor time.
         let wanted = |row: &Row| match &self.name {
@@ -117,6 +131,10 @@ impl Filter {
 pub struct Window(pub u64, pub u64);
 
 impl Timeline for Window {
+    fn wants_slow_calls(&self) -> bool {
+        false
+    }
+
     #[inline(always)]
     fn clip(&self, begin_ns: u64, end_ns: u64) -> Option<u64> {
         end_ns.min(self.1).checked_sub(begin_ns.max(self.0))

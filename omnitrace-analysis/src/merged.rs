@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use omnitrace_journal::format::name::{LIFETIME, Quantity};
 use omnitrace_journal::replay::Values;
-use omnitrace_report::{Escaped, Profile, Report, duration};
+use omnitrace_report::{Durations, Escaped, Latency, Profile, Report, duration};
+use omnitrace_settings::TEST_RUN;
 use rustc_hash::FxHashMap;
 
 use crate::filter::Filter;
@@ -43,6 +44,15 @@ pub struct Node {
     pub slowest: usize,
     /// By the metric's name.
     pub metrics: BTreeMap<Box<str>, Values>,
+    /// How long its calls took.
+    pub latency: Option<Box<Latency>>,
+}
+
+impl Node {
+    /// The durations of its calls, if all were kept.
+    pub fn durations(&self) -> Option<&Durations> {
+        self.latency.as_ref()?.of_calls(self.calls)
+    }
 }
 
 /// A node's parent, name and source.
@@ -58,6 +68,8 @@ pub struct ProcessRow {
     pub host: String,
     /// How many threads recorded.
     pub threads: u64,
+    /// When it began, on its own clock.
+    pub start_ns: u64,
     /// From its start to its end.
     pub elapsed_ns: u64,
     /// The time in regions on its longest thread.
@@ -66,6 +78,8 @@ pub struct ProcessRow {
     pub busy_threads: usize,
     /// It repeated a benchmark for a fixed time.
     pub is_benchmark: bool,
+    /// It is one test of many, which ran in any order.
+    pub is_test: bool,
 }
 
 /// What nodes are sorted by. The largest figure comes first.
@@ -95,7 +109,7 @@ pub struct Merged {
     /// Parents come first.
     pub nodes: Vec<Node>,
     index: FxHashMap<Key, usize>,
-    /// The first process's program.
+    /// The first process's benchmark, or else its program.
     pub program: String,
     /// In the order in which they were added.
     pub processes: Vec<ProcessRow>,
@@ -184,30 +198,36 @@ impl Merged {
             node.elapsed.add(ns, 1.0);
         }
         self.add_quantities(report, profile, &places);
+        for (&row, latency) in &profile.latencies {
+            self.nodes[places[row]].latency.get_or_insert_default().merge(latency, process);
+        }
 
-        let Report { header, replay, .. } = report;
+        let Report { header, settings, .. } = report;
         let read_ns =
             header.facts.iter().find(|fact| fact.0 == "CLOCK_READ_NS").and_then(|fact| fact.1.parse().ok());
         self.region_ns = READS_A_REGION * read_ns.unwrap_or(0.0);
         self.overhead_ns +=
-            self.region_ns * replay.tree.nodes().iter().map(|node| node.slices as f64).sum::<f64>();
+            self.region_ns * profile.rows.iter().map(|row| row.inclusive.count as f64).sum::<f64>();
         report
             .open_regions()
             .into_iter()
             .chain(report.notes())
             .for_each(|note| self.note(note, Some(process)));
         if process == 0 {
-            self.program = header.program().into();
+            self.program =
+                Some(&*settings.benchmark).filter(|it| !it.is_empty()).unwrap_or(header.program()).into();
         }
         self.processes.push(ProcessRow {
             label,
             rank: header.rank,
             host: header.host.clone(),
             threads: report.thread_count(),
+            start_ns: header.start_ns,
             elapsed_ns: report.elapsed_ns(),
             busy_ns: longest.get(&None).copied().unwrap_or(0.0),
             busy_threads,
             is_benchmark: is_benchmark(report),
+            is_test: header.facts.iter().any(|fact| fact.0 == TEST_RUN),
         });
     }
 
@@ -263,8 +283,9 @@ impl Merged {
         if total > 0.0 && self.overhead_ns > 0.0 {
             let (cost, each, share) =
                 (duration(self.overhead_ns), duration(self.region_ns), 100.0 * self.overhead_ns / total);
+            let share = if share < 100.0 { format!("{share:.2}% of") } else { "as much as all".into() };
             lines.push(format!(
-                "recording cost about {cost}, at {each} a plain region: {share:.2}% of the time shown"
+                "recording cost about {cost}, at {each} a plain region: {share} the time shown"
             ));
         }
         let is_short = |node: &&Node| {
@@ -341,8 +362,8 @@ impl Merged {
     }
 }
 
-/// Whether the profiler for criterion made the recording.
-fn is_benchmark(report: &Report) -> bool {
-    report.settings.output_prefix == "omnitrace-"
-        && report.header.command.iter().any(|word| word.starts_with("--profile-time"))
+/// The profiler for criterion in release 1.0 gave no name.
+fn is_benchmark(Report { settings, header, .. }: &Report) -> bool {
+    let is_profiled = || header.command.iter().any(|word| word.starts_with("--profile-time"));
+    !settings.benchmark.is_empty() || settings.output_prefix == "omnitrace-" && is_profiled()
 }

@@ -8,6 +8,7 @@ use omnitrace_journal::replay::{NO_NODE, Replay, SHARED_THREAD, Scheduling};
 use omnitrace_report::Report;
 
 use crate::activity::Sort;
+use crate::latencies::Latencies;
 
 /// What is known of a thread apart from its timeline.
 #[derive(Default)]
@@ -39,6 +40,8 @@ pub struct Outline {
     pub gap: Option<Range<u64>>,
     pub threads: BTreeMap<u32, ThreadOutline>,
     pub has_samples: bool,
+    /// A rank has none.
+    pub latencies: Latencies,
     /// What its journal lacks.
     pub notes: Vec<String>,
     pub keeps_timeline: bool,
@@ -56,6 +59,7 @@ impl Outline {
             gap: replay.gap.map(|(from_ns, to_ns)| from_ns.max(header.start_ns)..to_ns),
             threads: threads(replay),
             has_samples: !replay.samples.nodes().is_empty(),
+            latencies: if header.rank.is_none() { Latencies::of(replay) } else { Latencies::default() },
             notes: report.notes(),
             keeps_timeline: settings.writes_trace(),
             ends_waiting: replay.status != Status::Finished

@@ -6,6 +6,7 @@ use omnitrace_journal::Journal;
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::replay::Replay;
 use omnitrace_report::{Report, Symbols, find};
+use omnitrace_settings::TEST_RUN;
 
 use crate::Error;
 
@@ -53,7 +54,8 @@ pub struct Run {
 }
 
 impl Run {
-    fn new(journals: Vec<Journal>) -> Self {
+    /// The run of these journals, of which there is at least one.
+    pub(crate) fn new(journals: Vec<Journal>) -> Self {
         let mut headers = Vec::from_iter(journals.iter().map(|journal| journal.header().clone()));
         headers.sort_by_key(|header| header.start_unix_ns);
         let epoch = |header: &Header| header.start_unix_ns.wrapping_sub(header.start_ns);
@@ -70,6 +72,16 @@ impl Run {
             start_ns: first.start_ns,
             hosts: hosts.len(),
         }
+    }
+
+    /// The name of the benchmark that it repeats, if it does.
+    pub fn benchmark(&self) -> Option<&str> {
+        self.processes[0].header().benchmark()
+    }
+
+    /// Whether its processes are the tests of one run of `cargo nextest`.
+    pub fn is_of_tests(&self) -> bool {
+        self.processes[0].header().facts.iter().any(|fact| fact.0 == TEST_RUN)
     }
 
     /// The name of the first process's program.

@@ -17,8 +17,8 @@ use crate::stderr::say;
 
 /// Say what to fix, the most valuable first: the cause, its place, the evidence, and the time that a fix would save.
 ///
-/// It finds uneven loads, late messages, serial parts, busy locks, shared cores and hot spots. A fault that costs less
-/// than 5% of the run is not listed.
+/// It finds uneven loads, late messages, serial parts, busy locks, shared cores and hot spots, if they cost 5% of the
+/// run. It also finds polls that block, and what the slowest calls did that the others did not.
 #[derive(clap::Args)]
 pub struct Options {
     /// An output folder, a folder above one, or a journal
@@ -57,6 +57,7 @@ fn command(finding: &Finding, folder: &Path) -> String {
     match finding.more {
         View::Regions => format!("omnitrace report {folder} --flat{whose}"),
         View::Samples => format!("omnitrace report {folder} --sampled{whose}"),
+        View::Latency => format!("omnitrace report {folder} --latency"),
         View::Timeline => format!("omnitrace critical-path {folder} --trace path.proto"),
     }
 }

@@ -11,6 +11,7 @@ mod progress;
 mod report;
 mod run;
 mod settings;
+mod snapshot;
 mod stderr;
 mod symbols;
 mod verdict;
@@ -32,6 +33,7 @@ enum Command {
     Explain(explain::Options),
     Diff(diff::Options),
     CriticalPath(critical_path::Options),
+    Snapshot(snapshot::Options),
     Avail(avail::Options),
 }
 
@@ -60,6 +62,7 @@ fn main() -> ExitCode {
             Command::Explain(options) => explain::run(&options),
             Command::Diff(options) => diff::run(&options),
             Command::CriticalPath(options) => critical_path::run(&options),
+            Command::Snapshot(options) => snapshot::run(&options),
             Command::Avail(options) => avail::run(&options),
         },
     };

@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use omnitrace_analysis::merged::{Merged, Order};
 use omnitrace_analysis::{Filter, Run, Runs, plots};
+use omnitrace_journal::replay::NoTimeline;
 use omnitrace_report::{Escaped, Ranks, Report, SampleRows};
-use omnitrace_settings::local_time;
+use omnitrace_settings::{Interval, local_time};
 
 use crate::formats::{self, Format, deliver, html};
 use crate::stderr::say;
@@ -62,6 +63,12 @@ pub struct Options {
     #[arg(long, default_value = "total", ignore_case = true)]
     #[arg(default_value_ifs([("flat", "true", "self"), ("lines", "true", "self")]))]
     sort: Sort,
+    /// The percentiles of each path's calls, and its slowest calls with their fields
+    #[arg(long, conflicts_with_all = ["rows", "sampled", "format"])]
+    latency: bool,
+    /// Only the end of the run, such as its last 30s
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "to"])]
+    last: Option<Interval>,
     /// The sampled time on each line of the source, in rows named FILE:LINE
     #[arg(long, group = "rows")]
     lines: bool,
@@ -100,9 +107,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let output = options.output.as_deref();
     let chosen = options.format.or(output.map(Format::of));
     let format = chosen.unwrap_or(Format::Text);
-    let (filter, flat) = (options.filter(format)?, options.flat || options.lines || options.source.is_some());
+    let (mut filter, flat) =
+        (options.filter(format)?, options.flat || options.lines || options.source.is_some());
     let recorded = run.processes.len();
     filter.narrow(&mut run)?;
+    options.last.inspect(|time| filter.keep_last(&run, time.0));
+    if options.latency && format != Format::Text {
+        bail!("--latency is a table of text; a .csv file has the percentiles too");
+    }
     if matches!(format, Format::Perfetto | Format::Pprof) && output.is_none() && io::stdout().is_terminal() {
         bail!("this format is binary; name a file with -o");
     }
@@ -110,6 +122,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         bail!("--flat and --top are views of the merged tree, which this format does not hold");
     }
     let mut remarks = Vec::from_iter(older.iter().map(mention));
+    if !filter.sampled && !options.latency && format != Format::Perfetto && has_only_samples(&run) {
+        filter.sampled = true;
+        remarks.push("the benchmark has no regions, so these are its stack samples".into());
+    }
     if run.hosts > 1 {
         remarks.push(format!(
             "{} hosts are aligned by their time of day, and by their MPI messages where they have any",
@@ -122,8 +138,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         let (mut merged, mut ranks, mut plots) =
             (Merged::new(&filter, flat), Ranks::new(run.processes.len()), Vec::new());
         let mut evidence = Evidence::default();
-        let has_verdict =
-            matches!(format, Format::Text | Format::Html) && !filter.is_excerpt() && !filter.sampled;
+        let has_verdict = matches!(format, Format::Text | Format::Html)
+            && !filter.is_excerpt()
+            && !filter.sampled
+            && !options.latency;
         // Files come first, so that a closed pipe cannot stop their recovery.
         progress::each(&run, |process| {
             let mut written = chosen.is_none().then(|| Report::write(&process.journal));
@@ -145,7 +163,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
                 evidence.add(&report, &profile);
             }
             merged.add(process.label(), &report, &profile);
-            if filter.has_window() && report.replay.gap.is_some() {
+            if filter.is_cut(&run, process, &report) {
                 merged.note("a window leaves out whatever the timeline has not kept".into(), None);
             }
             if !report.sampled[0].rows.is_empty() && !filter.sampled {
@@ -170,6 +188,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         }
         deliver(output, |out| match format {
             _ if options.source.is_some() => Ok(formats::source::write(out, &merged)?),
+            _ if options.latency => Ok(formats::text::write_latencies(out, &merged, &shown)?),
             Format::Json => Ok(ranks.write(out)?),
             Format::Csv => formats::csv::write(out, &merged, &shown),
             Format::Folded => Ok(formats::folded::write(out, &merged, &shown)?),
@@ -185,6 +204,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(2) })
 }
 
+/// Whether it is a benchmark without regions, whose samples are all that it has to show.
+fn has_only_samples(run: &Run) -> bool {
+    run.benchmark().is_some() && {
+        let replay = run.processes[0].journal.replay(&mut NoTimeline);
+        replay.tree.nodes().iter().all(|node| node.slices == 0) && !replay.samples.nodes().is_empty()
+    }
+}
+
 fn mention(run: &Run) -> String {
     let (header, path) = (run.processes[0].header(), run.processes[0].journal.path().to_string_lossy());
     let started = local_time((header.start_unix_ns / 1_000_000_000) as i64, "%F %T");
@@ -193,5 +220,9 @@ fn mention(run: &Run) -> String {
     } else {
         String::new()
     };
-    format!("an older run of {}, {started}: {}{others}", Escaped(header.program()), Escaped(&path))
+    format!(
+        "an older run of {}, {started}: {}{others}",
+        Escaped(run.benchmark().unwrap_or(header.program())),
+        Escaped(&path)
+    )
 }

@@ -9,7 +9,7 @@
 //! | `serve` | The table through which every copy of this crate reaches the recorder |
 //! | `session` | Starts and finishes recordings, also at exit and after `fork` |
 //! | `source`, `markers` | What produces events besides regions: gauges, GPUs, stack samples, function hooks |
-//! | `marking` | Guards, call sites, fields, spans and flows |
+//! | `marking` | Guards, call sites, fields, futures, contexts, spans and flows |
 //! | `component`, `gauge` | What can be measured besides time |
 //! | `link` | Finds the process's one recorder, which may be another copy's, and calls it |
 //! | `wire`, `finished`, `environment` | Requests and their results, and the settings |
@@ -37,10 +37,14 @@ pub use api::avail;
 #[doc(hidden)]
 pub use api::call_tree::call_tree_of;
 pub use api::call_tree::{CallTree, Node};
+#[cfg(feature = "reports")]
+pub use api::capture::capture;
 pub use api::error::Error;
 #[doc(hidden)]
 pub use api::foreign;
 pub use api::session::{Builder, Run, Session};
+pub use marking::adapter::{Instrumented, in_region};
+pub use marking::context::{Context, Entered};
 pub use marking::region::{Region, counter, mark, region};
 pub use marking::span::{Flow, Span};
 
@@ -51,5 +55,6 @@ pub mod expansion {
     pub use crate::component::bundle::{Bundles, Measured};
     pub use crate::marking::fields::{Field, Fields, Key, Number};
     pub use crate::marking::future::Call;
+    pub use crate::marking::level::{Inert, wants_level};
     pub use crate::marking::site::Site;
 }

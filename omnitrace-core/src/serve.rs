@@ -50,7 +50,17 @@ static ANCHOR: WholeAnchor = WholeAnchor {
             request,
         },
     },
-    additions: Additions { layout: layout::MARK, own_distance, recorder_distance, follow, lost },
+    additions: Additions {
+        layout: layout::MARK,
+        own_distance,
+        recorder_distance,
+        follow,
+        lost,
+        innermost,
+        path_inside,
+        ticks,
+        level,
+    },
 };
 
 std::arch::global_asm!(
@@ -242,4 +252,31 @@ unsafe extern "C" fn follow(gate: &WipedPage, on: bool) {
 
 extern "C" fn lost() {
     os::protect_host(builtin::offer_our_own);
+}
+
+extern "C" fn innermost() -> Token {
+    on_thread(|thread| thread.innermost()).unwrap_or(Token::NONE)
+}
+
+extern "C" fn path_inside(
+    token: Token,
+    take: extern "C" fn(*mut c_void, Handle),
+    taker: *mut c_void,
+) -> bool {
+    let list = |thread: &mut Thread| {
+        let (is_open, names) = thread.path_inside(token);
+        names.for_each(|name| take(taker, Handle::new(name)));
+        is_open
+    };
+    on_thread(|thread| follow_gate(thread) && list(thread)).unwrap_or(false)
+}
+
+extern "C" fn ticks() -> u64 {
+    recording(|thread| thread.ticks()).unwrap_or(0)
+}
+
+extern "C" fn level() -> u8 {
+    on_thread(|thread| wake(thread).then(|| thread.settings())?.map(|it| it.level as u8))
+        .flatten()
+        .unwrap_or(0)
 }

@@ -47,6 +47,8 @@ pub enum Request {
     Rank(u32, u32),
     /// The calling thread has just started.
     ThreadStarts,
+    /// Say where the running recording's journal is.
+    Journal,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -65,4 +67,6 @@ pub enum Reply {
     BadSetting(String),
     /// The system refused.
     Failed(String),
+    /// The running recording's journal is here.
+    Running(Vec<u8>),
 }

@@ -7,6 +7,7 @@ use crate::Error;
 use crate::format::header::Shape;
 use crate::format::layout;
 use crate::replay::{NoTimeline, Replay, snapshot};
+use crate::slow_files::SlowFiles;
 use crate::source::Opener;
 
 /// Replays a growing journal behind its writer, and removes the segments that leave the timeline. A step that has failed
@@ -17,30 +18,44 @@ pub struct Compactor {
     shape: Shape,
     open: Opener,
     /// `None` at first, and after a segment has failed half way.
-    replay: Option<Replay>,
+    replay: Option<(Replay, Option<SlowFiles>)>,
+    slow_ns: Option<u64>,
 }
 
 impl Compactor {
     /// It will start from the journal's snapshot, or from its first segment if it has none.
     pub fn new(journal: &Path, shape: Shape, open: Opener) -> Self {
-        Self { journal: journal.into(), shape, open, replay: None }
+        Self { journal: journal.into(), shape, open, replay: None, slow_ns: None }
+    }
+
+    /// Calls that last this long or more stay in the journal.
+    pub fn keeping_slow_calls(self, slow_ns: Option<u64>) -> Self {
+        Self { slow_ns, ..self }
     }
 
     /// Replays the segments before `end`, which the writer has closed. Those from `keep` on are then removed, once a
     /// snapshot covers them. Returns the size of that snapshot.
     pub fn fold(&mut self, end: u64, keep: u64) -> Result<Option<u64>, Error> {
-        let replay = match &mut self.replay {
-            Some(replay) => replay,
-            none => none.insert(
+        let (replay, slow) = match &mut self.replay {
+            Some(state) => state,
+            none => none.insert((
                 snapshot::read(&self.journal, self.shape)?.unwrap_or_else(|| Replay::new(self.shape)),
-            ),
+                self.slow_ns.map(|ns| SlowFiles::new(&self.journal, ns)).transpose()?,
+            )),
         };
-        if !self.shape.node_per_call {
+        if !self.shape.node_per_call && slow.is_none() {
             replay.condenser.get_or_insert_default();
         }
         while replay.next_segment < end {
-            let file = (self.open)(&layout::segment(&self.journal, replay.next_segment), 0)?;
-            if let Err(error) = replay.segment(file, &mut NoTimeline) {
+            let segment = replay.next_segment;
+            let file = (self.open)(&layout::segment(&self.journal, segment), 0)?;
+            let outcome = match slow {
+                None => replay.segment(file, &mut NoTimeline),
+                Some(slow) => replay
+                    .segment(file, &mut slow.calls)
+                    .and_then(|()| Ok(slow.write(&self.journal, segment, &replay.names)?)),
+            };
+            if let Err(error) = outcome {
                 self.replay = None;
                 return Err(error);
             }

@@ -3,8 +3,9 @@
 //! It needs nothing but the words that it is given, so any thread can condense any piece of any ring. Replay adds the
 //! totals below whichever region is open there. Long records, and ends of regions that began earlier, stay as they are.
 
+use crate::format::bucket;
 use crate::format::record::{self, Kind, Long};
-use crate::format::totals::{self, Path, StillOpen, Ticks};
+use crate::format::totals::{self, Count, LONGEST_RUN, Path, SLOWEST, StillOpen, Ticks};
 
 /// Totals of a shorter run would be no smaller than the run.
 const SHORTEST_RUN: usize = 32;
@@ -21,11 +22,21 @@ struct Node {
     leaves: Ticks,
     inclusive: Ticks,
     exclusive: Ticks,
+    /// The ticks and the begin of its slowest slices, the slowest first.
+    slowest: [u64; SLOWEST],
 }
 
 impl Node {
     const fn new(key: u64) -> Self {
-        Self { key, begin: 0, inner: 0, leaves: Ticks::NONE, inclusive: Ticks::NONE, exclusive: Ticks::NONE }
+        let [leaves, inclusive, exclusive] = [Ticks::NONE; 3];
+        Self { key, begin: 0, inner: 0, leaves, inclusive, exclusive, slowest: [0; _] }
+    }
+
+    #[cold]
+    fn rank(&mut self, mut slice: u64) {
+        for known in &mut self.slowest {
+            (*known, slice) = (slice.max(*known), slice.min(*known));
+        }
     }
 
     fn parent(&self) -> u8 {
@@ -55,11 +66,23 @@ pub struct Condenser {
     guesses: [Guess; 512],
     /// Open addressing; 0 is free.
     table: [u8; 512],
+    counts: [Count; 4096],
+    counts_used: usize,
+    /// By a hash of its path and its bucket, where a count may be.
+    count_places: [u16; 2048],
 }
 
 impl Default for Condenser {
     fn default() -> Self {
-        Self { nodes: [Node::new(0); _], used: 1, guesses: [Guess::NONE; _], table: [0; _] }
+        Self {
+            nodes: [Node::new(0); _],
+            used: 1,
+            guesses: [Guess::NONE; _],
+            table: [0; _],
+            counts: [Count(0); _],
+            counts_used: 0,
+            count_places: [0; _],
+        }
     }
 }
 
@@ -74,7 +97,7 @@ impl Condenser {
                     Long::split(words).map_or(words.len(), |(_, rest)| words.len() - rest.len())
                 }
                 (record::BEGIN, SHORTEST_RUN) => {
-                    words = &words[self.run(words, out)..];
+                    words = &words[self.run(&words[..words.len().min(LONGEST_RUN)], out)..];
                     continue;
                 }
                 (_, SHORTEST_RUN) => 1,
@@ -87,7 +110,7 @@ impl Condenser {
 
     /// Condenses the run that starts `words`, and returns its length.
     fn run(&mut self, words: &[u64], out: &mut Vec<u64>) -> usize {
-        (self.used, self.table) = (1, [0; _]);
+        (self.used, self.table, self.counts_used) = (1, [0; _], 0);
         (self.nodes[0], self.guesses[0]) = (Node::new(0), Guess::NONE);
         let (length, innermost, last) = self.count(words);
         let open = || {
@@ -95,21 +118,25 @@ impl Condenser {
                 std::iter::successors(Some(innermost), |&at| Some(self.nodes[at as usize].parent()));
             outwards.take_while(|&at| at != 0)
         };
-        let payload = 1 + (self.used - 1) * Path::WORDS + open().count() * StillOpen::WORDS;
+        let counts = self.counts[..self.counts_used].chunks(2);
+        let payload =
+            2 + (self.used - 1) * (SLOWEST + Path::WORDS) + counts.len() + open().count() * StillOpen::WORDS;
         if 2 + payload >= length {
             out.extend_from_slice(&words[..length]);
             return length;
         }
         let stamps = totals::word(record::stamp(words[0]) as u32, last);
-        out.extend(Long::head_of(Kind::TOTALS, 0, stamps, payload));
-        out.push(totals::word(self.used as u32 - 1, self.nodes[0].inner));
+        out.extend(Long::head_of(Kind::TOTALS_AND_DURATIONS, 0, stamps, payload));
+        let paths = self.used as u32 - 1;
+        out.push(totals::word(paths, counts.len() as u32));
+        out.extend(self.nodes[1..self.used].iter().flat_map(|node| node.slowest));
+        out.extend(counts.map(|pair| totals::word(pair.get(1).map_or(0, |it| it.0), pair[0].0)));
+        out.push(totals::word(paths, self.nodes[0].inner));
         for node in &self.nodes[1..self.used] {
             let (inclusive, exclusive) =
                 (node.inclusive.merged(node.leaves), node.exclusive.merged(node.leaves));
-            out.extend(
-                Path { parent: node.parent().into(), name: record::name(node.key), inclusive, exclusive }
-                    .words(),
-            );
+            let (parent, name) = (node.parent().into(), record::name(node.key));
+            out.extend(Path { parent, name, inclusive, exclusive }.words());
         }
         let start = out.len();
         for at in open() {
@@ -137,7 +164,9 @@ impl Condenser {
                 let ticks = stamp - node.begin;
                 node.inclusive.add(ticks);
                 node.exclusive.add(ticks - inner);
-                (rest, now, guess, current) = (after, stamp, 2 * current as usize + 1, node.parent());
+                let (begin, parent) = (node.begin, node.parent());
+                self.distribute(current, ticks, begin);
+                (rest, now, guess, current) = (after, stamp, 2 * current as usize + 1, parent);
                 inner = self.nodes[current as usize].inner + ticks;
                 continue;
             }
@@ -149,6 +178,7 @@ impl Condenser {
                 [end, ref after @ ..] if end as u32 == END && totals::halves(end).0 >= stamp => {
                     now = totals::halves(end).0;
                     self.nodes[child as usize].leaves.add(now - stamp);
+                    self.distribute(child, now - stamp, stamp);
                     (rest, inner, guess) = (after, inner + (now - stamp), 2 * child as usize + 1);
                 }
                 _ => {
@@ -159,6 +189,24 @@ impl Condenser {
         }
         self.nodes[current as usize].inner = inner;
         (words.len() - rest.len(), current, now)
+    }
+
+    /// Adds a slice to its path's histogram, and perhaps to its slowest.
+    #[inline(always)]
+    fn distribute(&mut self, path: u8, ticks: u32, begin: u32) {
+        let bucket = bucket::of(ticks.into());
+        let (wanted, place) =
+            (Count::new(path, bucket), (bucket as usize + 331 * path as usize) % self.count_places.len());
+        let mut at = self.count_places[place] as usize % self.counts.len();
+        if at >= self.counts_used || !self.counts[at].is_for_the_same(wanted) {
+            at = self.counts_used % self.counts.len();
+            (self.counts[at], self.count_places[place], self.counts_used) = (wanted, at as u16, at + 1);
+        }
+        self.counts[at].0 += 1;
+        let node = &mut self.nodes[path as usize];
+        if ticks > totals::halves(node.slowest[SLOWEST - 1]).0 {
+            node.rank(totals::word(ticks, begin));
+        }
     }
 
     /// Makes this record the guess, if it is a begin for whose path there is room.

@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod batch;
+mod calls;
 mod compactor;
 mod condenser;
 #[cfg(feature = "kernel-names")]
@@ -19,9 +20,11 @@ mod liveness;
 mod reader;
 pub mod replay;
 mod skipped;
+mod slow_files;
 mod source;
 
 pub use batch::{Batch, Form, Piece, Scratch};
+pub use calls::SlowCalls;
 pub use compactor::Compactor;
 pub use error::Error;
 pub use follower::Follower;
@@ -29,4 +32,5 @@ pub use liveness::Liveness;
 pub use reader::Journal;
 pub use replay::Status;
 pub use skipped::Skipped;
+pub use slow_files::SLOW_CALL_BYTES;
 pub use source::{Opener, Source};

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::follower::Follower;
 use crate::format::chunk::Rings;
 use crate::format::header::Header;
-use crate::format::{cover, layout};
+use crate::format::{cover, layout, slow_call};
 use crate::liveness::{self, Glance, Liveness};
 use crate::replay::{Replay, Status, Timeline, snapshot};
 
@@ -18,7 +18,8 @@ pub struct Journal {
     path: PathBuf,
     header: Header,
     opened: Option<Glance>,
-    is_own: bool,
+    /// For the process that recorded it, how that stands.
+    own: Option<Liveness>,
 }
 
 /// A part of a journal, and why it cannot be read.
@@ -37,17 +38,22 @@ impl Journal {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let header = Header::read(path)?;
         let opened = (!header.is_of_this_boot()).then(|| Glance::at(path));
-        Ok(Self { path: path.into(), header, opened, is_own: false })
+        Ok(Self { path: path.into(), header, opened, own: None })
     }
 
     /// The same for the process that has recorded into it, and still holds its lock.
     pub fn open_own(path: &Path) -> Result<Self, Error> {
-        Ok(Self { path: path.into(), header: Header::read(path)?, opened: None, is_own: true })
+        Ok(Self { path: path.into(), header: Header::read(path)?, opened: None, own: Some(Liveness::Ended) })
+    }
+
+    /// The same for that process while it goes on recording.
+    pub fn open_running(path: &Path) -> Result<Self, Error> {
+        Ok(Self { own: Some(Liveness::Running), ..Self::open_own(path)? })
     }
 
     /// Whether the process that recorded it has opened it.
     pub fn is_own(&self) -> bool {
-        self.is_own
+        self.own.is_some()
     }
 
     /// The journal's folder.
@@ -62,11 +68,7 @@ impl Journal {
 
     /// How its process stands. For one on another host that has written just now, finding out takes a second.
     pub fn liveness(&self) -> Liveness {
-        if self.is_own {
-            Liveness::Ended
-        } else {
-            liveness::of(&self.path, &self.header, self.opened.as_ref())
-        }
+        self.own.clone().unwrap_or_else(|| liveness::of(&self.path, &self.header, self.opened.as_ref()))
     }
 
     /// Moves the rings that a dead process left in a temporary folder into the journal, which makes it whole.
@@ -196,8 +198,25 @@ impl Journal {
     fn jump(&self, replay: &mut Replay, timeline: &mut impl Timeline) -> Result<bool, Fault> {
         let later = snapshot::read(&self.path, self.header.shape)
             .map_err(|error| (layout::SNAPSHOT.into(), error))?;
-        let later = later.filter(|later| later.next_segment > replay.next_segment);
-        Ok(later.map(|later| replay.jump(later, timeline)).is_some())
+        let Some(later) = later.filter(|later| later.next_segment > replay.next_segment) else {
+            return Ok(false);
+        };
+        let folded = replay.next_segment..later.next_segment;
+        replay.jump(later, timeline);
+        let mut read = || {
+            let kept = if timeline.wants_slow_calls() {
+                layout::segments_with_slow_calls(&self.path)?
+            } else {
+                Vec::new()
+            };
+            kept.into_iter().filter(|index| folded.contains(index)).try_for_each(|index| {
+                let path = layout::slow_calls(&self.path, index);
+                slow_call::read(&path, |call| timeline.slow_call(call, &replay.names))
+            })
+        };
+        // The rest of the journal does not depend on them.
+        replay.damage = read().err().map(|error| format!("its slow calls: {error}"));
+        Ok(true)
     }
 
     /// Replays what only the rings hold, and notes whatever lies between the segments and the end of the recording.

@@ -7,20 +7,30 @@ use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, ExprLit, Ident, Lit, LitStr, Result, Token, parenthesized};
 
-/// `name = ...`, `category = ...`, `fields(...)`, `components(...)` and `skip`, in any order.
+/// `name = ...`, `category = ...`, `level = ...`, `fields(...)`, `components(...)`, `crate = ...` and `skip`, in any order.
 #[derive(Default)]
 pub struct Arguments {
     pub name: Option<Expr>,
     pub category: Option<Expr>,
+    /// 0 for `info`, 1 for `debug`, 2 for `trace`.
+    pub level: u8,
+    /// The path of the crate that the expansion uses.
+    pub facade: Option<TokenStream>,
     pub fields: Vec<Field>,
     /// The type of their bundle.
     pub components: Option<TokenStream>,
     pub skip: bool,
+    /// All of them, as they were written.
+    pub text: TokenStream,
     /// The keywords that were given.
     given: Vec<Ident>,
 }
 
 impl Arguments {
+    pub fn facade(&self) -> TokenStream {
+        self.facade.clone().unwrap_or_else(|| quote::quote!(::omnitrace))
+    }
+
     /// Fails with `reason` if one of `keywords` was given.
     pub fn refuse(&self, keywords: &[&str], reason: &str) -> Result<()> {
         match self.given.iter().find(|given| keywords.iter().any(|keyword| given == keyword)) {
@@ -32,11 +42,10 @@ impl Arguments {
 
 impl Parse for Arguments {
     fn parse(input: ParseStream) -> Result<Self> {
-        const EXPECTED: &str =
-            r#"expected `name = "..."`, `category = "..."`, `fields(...)`, `components(...)` or `skip`"#;
-        let mut arguments = Self::default();
+        const EXPECTED: &str = r#"expected `name = "..."`, `category = "..."`, `level = "..."`, `fields(...)`, `components(...)`, `crate = path` or `skip`"#;
+        let mut arguments = Self { text: input.fork().parse()?, ..Self::default() };
         while !input.is_empty() {
-            let keyword: Ident = input.parse().map_err(|error| Error::new(error.span(), EXPECTED))?;
+            let keyword = Ident::parse_any(input).map_err(|error| Error::new(error.span(), EXPECTED))?;
             if arguments.given.contains(&keyword) {
                 return Err(Error::new(keyword.span(), format!("`{keyword}` is given twice")));
             }
@@ -45,6 +54,8 @@ impl Parse for Arguments {
                 "category" => {
                     arguments.category = Some(input.parse::<Token![=]>().and_then(|_| text(input))?)
                 }
+                "level" => arguments.level = input.parse::<Token![=]>().and_then(|_| level(input))?,
+                "crate" => arguments.facade = Some(input.parse::<Token![=]>().and_then(|_| path(input))?),
                 "fields" => arguments.fields = fields(input)?,
                 "components" => arguments.components = Some(components(input)?),
                 "skip" if input.peek(syn::token::Paren) => {
@@ -72,6 +83,23 @@ fn text(input: ParseStream) -> Result<Expr> {
         }
         expression => Ok(expression),
     }
+}
+
+fn level(input: ParseStream) -> Result<u8> {
+    let span = input.span();
+    match input.parse::<LitStr>().map(|it| it.value().to_lowercase()).as_deref() {
+        Ok("info") => Ok(0),
+        Ok("debug") => Ok(1),
+        Ok("trace") => Ok(2),
+        _ => Err(Error::new(span, r#"expected "info", "debug" or "trace""#)),
+    }
+}
+
+/// A path, with or without quotes.
+fn path(input: ParseStream) -> Result<TokenStream> {
+    let path: syn::Path =
+        if input.peek(LitStr) { input.parse::<LitStr>()?.parse()? } else { input.parse()? };
+    Ok(path.into_token_stream())
 }
 
 fn components(input: ParseStream) -> Result<TokenStream> {
@@ -143,7 +171,7 @@ impl Parse for Call {
             input.parse::<Token![,]>()?;
         }
         let arguments: Arguments = input.parse()?;
-        arguments.refuse(&["name", "skip"], "belongs to `#[instrument]`")?;
+        arguments.refuse(&["name", "skip", "crate"], "belongs to `#[instrument]`")?;
         Ok(Self { facade, name, arguments })
     }
 }

@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Block, Expr, Ident};
+use syn::{Expr, Ident};
 
 use crate::arguments::{Arguments, Field};
 use crate::parameters::Parameters;
@@ -52,39 +52,85 @@ pub fn region(facade: &TokenStream, site: TokenStream, arguments: &Arguments) ->
         (None, []) => plain,
         (None, fields) => with_fields(facade, fields, |event| quote!(#event.enter()), plain),
     };
-    quote!({ #site #enter })
+    at_level(facade, arguments, quote!({ #site #enter }))
+}
+
+/// A call site of a finer level is passed over unless that level is wanted.
+fn at_level(facade: &TokenStream, arguments: &Arguments, block: TokenStream) -> TokenStream {
+    match arguments.level {
+        0 => block,
+        level => {
+            quote!({ if #facade::__private::wants_level(#level) #block else { #facade::__private::Inert::inert() } })
+        }
+    }
 }
 
 pub fn mark(facade: &TokenStream, site: TokenStream, arguments: &Arguments) -> TokenStream {
     let mark = with_fields(facade, &arguments.fields, |event| quote!(#event.mark()), quote!(()));
-    quote!({ #site #mark })
+    at_level(facade, arguments, quote!({ #site #mark }))
 }
 
-/// Statements that run `body` as a future of its own, with a region for each poll.
-pub fn polls(
-    facade: &TokenStream,
-    site: TokenStream,
-    arguments: &Arguments,
-    parameters: &Parameters,
-    body: &Block,
-) -> TokenStream {
-    let none = quote!(::core::option::Option::None);
-    let fields = if arguments.fields.is_empty() {
-        none.clone()
-    } else {
-        parameters.in_sight(evaluated(facade, &arguments.fields))
-    };
-    let rebinding = &parameters.rebinding;
-    let (bundle, bundles) = arguments.components.clone().map_or((quote!(()), none), |bundle| {
-        let bundles = bundles(facade);
-        (bundle, quote!(::core::option::Option::Some(#bundles)))
-    });
-    let [call, future] = ["call", "future"].map(|name| Ident::new(name, Span::mixed_site()));
-    quote! {
-        let #call = { #site #facade::__private::Call::new(&__OMNITRACE_SITE, #fields) };
-        let #future = async move { #rebinding #body };
-        let #future = ::core::pin::pin!(#future);
-        #call.run::<#bundle, _>(#future, #bundles).await
+/// One call of something asynchronous.
+pub struct AsyncCall {
+    /// The statement that declares it.
+    pub declaration: TokenStream,
+    variable: Ident,
+    bundle: TokenStream,
+    bundles: TokenStream,
+}
+
+impl AsyncCall {
+    pub fn new(
+        facade: &TokenStream,
+        site: TokenStream,
+        arguments: &Arguments,
+        parameters: &Parameters,
+    ) -> Self {
+        let none = quote!(::core::option::Option::None);
+        let fields = (!arguments.fields.is_empty()).then(|| {
+            let fields = parameters.in_sight(evaluated(facade, &arguments.fields));
+            quote!(.with(#fields))
+        });
+        let (bundle, bundles) = arguments.components.clone().map_or((quote!(()), none), |bundle| {
+            let bundles = bundles(facade);
+            (bundle, quote!(::core::option::Option::Some(#bundles)))
+        });
+        let variable = Ident::new("call", Span::mixed_site());
+        let call = at_level(
+            facade,
+            arguments,
+            quote!({ #site #facade::__private::Call::new(&__OMNITRACE_SITE) #fields }),
+        );
+        Self {
+            declaration: quote!(#[allow(unused_mut)] let mut #variable: #facade::__private::Call = #call;),
+            variable,
+            bundle,
+            bundles,
+        }
+    }
+
+    /// A statement after which the rest of the function counts as a first poll.
+    pub fn prelude(&self) -> TokenStream {
+        let (Self { variable, bundle, bundles, .. }, guard) =
+            (self, Ident::new("_prelude", Span::mixed_site()));
+        quote!(let #guard = #variable.prelude::<#bundle>(#bundles);)
+    }
+
+    /// A statement that moves it into an `async` block.
+    pub fn captured(&self) -> TokenStream {
+        let variable = &self.variable;
+        quote!(let mut #variable = #variable;)
+    }
+
+    /// Statements that await a future, with a region for each poll. Inside `pin!`, other attributes could not read it.
+    pub fn polls(&self, future: TokenStream) -> TokenStream {
+        let (Self { variable, bundle, bundles, .. }, pinned) =
+            (self, Ident::new("future", Span::mixed_site()));
+        quote! {
+            let #pinned = #future;
+            let #pinned = ::core::pin::pin!(#pinned);
+            #variable.run::<#bundle, _>(#pinned, #bundles).await
+        }
     }
 }
 

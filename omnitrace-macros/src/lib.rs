@@ -5,17 +5,29 @@
 mod arguments;
 mod event;
 mod item;
+mod own_attribute;
 mod parameters;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
 
-use crate::arguments::Call;
+use crate::arguments::{Arguments, Call};
 
 #[allow(missing_docs)]
 #[proc_macro_attribute]
 pub fn instrument(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand(item, |item| item::instrument(&syn::parse(arguments)?, item))
+}
+
+#[allow(missing_docs)]
+#[proc_macro_attribute]
+pub fn instrument_for_marks(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item, |item| {
+        let mut arguments: Arguments = syn::parse(arguments)?;
+        arguments.facade.get_or_insert_with(|| quote::quote!(::omnitrace_marks));
+        arguments.refuse(&["components"], "needs the crate `omnitrace`")?;
+        item::instrument(&arguments, item)
+    })
 }
 
 #[allow(missing_docs)]

@@ -3,9 +3,11 @@
 //! Left alone, the block would take the parameters that the body names and drop them in the order of their use, and the
 //! others would be dropped after it. So it starts by binding each one anew, as the compiler does for the function.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, FnArg, Ident, Pat, PatIdent, PatType, Signature, parse_quote};
+
+use crate::arguments::Field;
 
 /// The parameters of one function.
 #[derive(Default)]
@@ -23,8 +25,9 @@ struct Pattern {
 }
 
 impl Parameters {
-    /// Gives a name to each parameter that has none.
-    pub fn take(signature: &mut Signature) -> Self {
+    /// Gives a name to each parameter that has none. One that a field names counts as used.
+    pub fn take(signature: &mut Signature, fields: &[Field]) -> Self {
+        let in_fields = words(fields.iter().map(|field| field.value.clone()).collect());
         let mut parameters = Self::default();
         for (position, input) in signature.inputs.iter_mut().enumerate() {
             match input {
@@ -33,22 +36,26 @@ impl Parameters {
                     let (conditions, name) = (named(&receiver.attrs, &["cfg"]), receiver.self_token);
                     parameters.rebinding.extend(quote!(#(#conditions)* let _ = &#name;));
                 }
-                FnArg::Typed(parameter) => parameters.rebind(parameter, position),
+                FnArg::Typed(parameter) => parameters.rebind(parameter, position, &in_fields),
             }
         }
         parameters
     }
 
-    fn rebind(&mut self, parameter: &mut PatType, position: usize) {
+    fn rebind(&mut self, parameter: &mut PatType, position: usize, in_fields: &[String]) {
         let conditions = named(&parameter.attrs, &["cfg"]);
-        let lints = named(&parameter.attrs, &["allow", "expect", "warn", "deny", "forbid"]);
+        let mut lints = named(&parameter.attrs, &["allow", "expect", "warn", "deny", "forbid"]);
+        if words(parameter.pat.to_token_stream()).iter().any(|word| in_fields.contains(word)) {
+            lints.insert(0, parse_quote!(#[allow(unused_variables)]));
+        }
         parameter.attrs.retain(|attribute| !attribute.path().is_ident("expect"));
         let pattern = parameter.pat.clone();
         if let Some(PatIdent { ident, mutability, .. }) = variable(&pattern) {
             // A field's expression may still change it outside the block.
             parameter.attrs.extend(mutability.map(|_| parse_quote!(#[allow(unused_mut)])));
-            let unasked =
-                ident.to_string().starts_with('_').then(|| quote!(#[allow(clippy::used_underscore_binding)]));
+            let unasked = ident.to_string().starts_with('_').then(
+                || quote!(#[allow(clippy::used_underscore_binding, clippy::no_effect_underscore_binding)]),
+            );
             self.rebinding.extend(quote!(#(#conditions)* #(#lints)* #unasked let #pattern = #ident;));
         } else {
             let name = format_ident!("argument_{position}", span = Span::mixed_site());
@@ -94,4 +101,13 @@ fn variable(pattern: &Pat) -> Option<&PatIdent> {
 
 fn named(attributes: &[Attribute], names: &[&str]) -> Vec<Attribute> {
     attributes.iter().filter(|it| names.iter().any(|name| it.path().is_ident(name))).cloned().collect()
+}
+
+fn words(tokens: TokenStream) -> Vec<String> {
+    let of_token = |token| match token {
+        TokenTree::Group(group) => words(group.stream()),
+        TokenTree::Ident(word) => vec![word.to_string()],
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(of_token).collect()
 }

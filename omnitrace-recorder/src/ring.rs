@@ -377,8 +377,12 @@ impl Producer {
         }
         let chunk = self.chunk.get();
         let (first, rest) = chunk.words[used..end].split_at(2);
-        first.iter().zip(head()).for_each(|(slot, word)| slot.store(word, Relaxed));
-        rest.iter().zip(payload).for_each(|(slot, &word)| slot.store(word, Relaxed));
+        let [kind, ticks] = head();
+        first[0].store(kind, Relaxed);
+        first[1].store(ticks, Relaxed);
+        for (slot, &word) in rest.iter().zip(payload) {
+            slot.store(word, Relaxed);
+        }
         prefetch(chunk, used);
         prefetch(chunk, end);
         chunk.committed.store(end as u64, Release);

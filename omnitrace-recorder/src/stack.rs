@@ -187,6 +187,11 @@ impl Stack {
         unsafe { slice::from_raw_parts_mut(self.top.add(1).sub(self.depth()).cast_mut(), self.depth()) }
     }
 
+    /// The names of the recorded regions from this depth on.
+    pub fn recorded_from(&self, depth: usize) -> impl Iterator<Item = &'static Name> {
+        self.open().iter().skip(depth).filter(|open| open.token.is_recorded()).map(|open| open.name)
+    }
+
     /// The depth of the innermost region that is recorded.
     pub fn innermost_recorded(&self) -> Option<usize> {
         self.open().iter().rposition(|open| open.token.is_recorded())

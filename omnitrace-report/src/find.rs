@@ -22,7 +22,7 @@ pub struct Found {
 pub fn find(folder: &Path, depth: usize) -> io::Result<Found> {
     fs::read_dir(folder)?;
     let mut found = Found::default();
-    let mut runs = BTreeMap::<String, Vec<Journal>>::new();
+    let mut runs = BTreeMap::<_, Vec<Journal>>::new();
     // `.` has no name to make the reports' names from.
     let mut folders =
         vec![(if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? }, depth)];
@@ -34,7 +34,11 @@ pub fn find(folder: &Path, depth: usize) -> io::Result<Found> {
         };
         if has_header || has_lost_its_header(&folder) {
             match Journal::open(&folder) {
-                Ok(journal) => runs.entry(journal.header().run.clone()).or_default().push(journal),
+                Ok(journal) => {
+                    // Each benchmark of one process is a run of its own.
+                    let key = (journal.header().run.clone(), journal.header().benchmark().map(String::from));
+                    runs.entry(key).or_default().push(journal);
+                }
                 Err(error) if is_named => {
                     found.unreadable.push((folder, error));
                     continue;

@@ -1,10 +1,9 @@
 //! What a reader of the reports must know: whatever is missing, cut or incomplete.
 
-use omnitrace_journal::format::name::{THROTTLED, UNTRACED_OPENMP};
+use omnitrace_journal::format::name::{OUTLIVED, THROTTLED, UNTRACED_OPENMP};
 use omnitrace_journal::format::outage::Outage;
 use omnitrace_journal::format::tally::Tally;
-use omnitrace_journal::replay::Thread;
-use omnitrace_journal::{Liveness, Status};
+use omnitrace_journal::{Liveness, SLOW_CALL_BYTES, Status};
 
 use crate::sampled::unsampled;
 use crate::units::duration;
@@ -62,24 +61,6 @@ pub struct Loss {
 type Note = (Option<Part>, String);
 
 impl Report {
-    /// Where each thread stands or stood, unless the session was finished.
-    pub fn open_regions(&self) -> Vec<String> {
-        const INNERMOST: usize = 24;
-        let line = |(thread, stack): &(Thread, Vec<u32>)| {
-            let inner = &stack[stack.len().saturating_sub(INNERMOST)..];
-            let names =
-                Vec::from_iter(inner.iter().map(|&id| Escaped(&self.replay.names.get(id).text).cut(80)));
-            let more = if inner.len() < stack.len() { "... > " } else { "" };
-            format!(
-                "open on thread {} ({}): {more}{}",
-                thread.number,
-                Escaped(&thread.name),
-                names.join(" > ")
-            )
-        };
-        self.replay.open.iter().filter(|_| self.replay.status != Status::Finished).map(line).collect()
-    }
-
     /// One line for each thing that the reports do not show as it happened.
     pub fn notes(&self) -> Vec<String> {
         self.all_notes().map(|(_, text)| text).collect()
@@ -97,6 +78,7 @@ impl Report {
             .chain(self.nameless_note())
             .chain(unsampled::note(&self.replay).map(|text| (None, text)))
             .chain(self.count_notes())
+            .chain(self.outlived())
             .chain(self.throttled())
             .chain(self.waited())
             .chain(self.untraced_openmp())
@@ -157,11 +139,16 @@ impl Report {
             && !replay.outages.iter().any(Outage::has_lost_events);
         let limit = replay.folded.filter(|_| self.settings.writes_trace()).map(|(from, to)| {
             let profile = if is_exact { "and the profile is complete" } else { "which takes nothing from the profile" };
-            let text = format!(
-                "the journal reached its size limit (OMNITRACE_PERFETTO_BUFFER_SIZE_KB): the timeline lacks {} to {}, {profile}",
-                self.moment(from),
-                self.moment(to)
-            );
+            let [from, to] = [from, to].map(|ns| self.moment(ns));
+            let text = match self.settings.keep_slower_than.map(|it| duration(it.0.as_nanos() as f64)) {
+                Some(slow) => format!(
+                    "up to {to} the timeline has only calls of {slow} or more, the newest {} MB of them, {profile}",
+                    SLOW_CALL_BYTES >> 20
+                ),
+                None => format!(
+                    "the journal reached its size limit (OMNITRACE_PERFETTO_BUFFER_SIZE_KB): the timeline lacks {from} to {to}, {profile}"
+                ),
+            };
             (None, text)
         });
         let outage = |outage: &Outage| {
@@ -230,6 +217,21 @@ impl Report {
         let tallies = TALLIES.map(|(tally, part, what)| (replay.tallies.get(tally), part, what));
         let counts = counts.into_iter().chain(tallies).filter(|&(count, ..)| count > 0);
         counts.map(|(count, part, what)| (part, format!("{what}: {count}"))).collect()
+    }
+
+    fn outlived(&self) -> Option<Note> {
+        let ids = self.replay.facts.keys().filter_map(|key| key.strip_prefix(OUTLIVED)?.parse().ok());
+        let places = Vec::from_iter(ids.take(8).map(|id| self.replay.names.get(id)).map(|name| {
+            let place =
+                name.origin.as_ref().map(|it| format!(" at {}:{}", Escaped(&it.file).cut(120), it.line));
+            format!("`{}`{}", Escaped(&name.text).cut(80), place.unwrap_or_default())
+        }));
+        let text = format!(
+            "the times of {} are wrong: a guard outlived the region around it, and was ended with that. If it is held across \
+             `.await`, put #[omnitrace::instrument] on the async fn, or wrap the future in omnitrace::in_region",
+            places.join(", ")
+        );
+        (!places.is_empty()).then_some((None, text))
     }
 
     fn throttled(&self) -> Option<Note> {

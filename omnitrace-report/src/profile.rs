@@ -1,8 +1,11 @@
 //! The call tree as rows in the order that people read them.
 
+use omnitrace_journal::format::name::LIFETIME;
 use omnitrace_journal::replay::{NO_NODE, Names, Replay, Values};
 use omnitrace_settings::Settings;
 use rustc_hash::FxHashMap;
+
+use crate::latency::Latency;
 
 /// Which paths count as the same.
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,6 +16,8 @@ pub struct View {
     pub flat: bool,
     /// Calls that have their own nodes keep their own rows.
     pub row_per_call: bool,
+    /// The profile has its [`Profile::latencies`].
+    pub latencies: bool,
 }
 
 impl View {
@@ -21,6 +26,7 @@ impl View {
             collapse_threads: settings.collapse_threads,
             flat: settings.flat_profile,
             row_per_call: settings.timeline_profile,
+            latencies: false,
         }
     }
 }
@@ -53,6 +59,8 @@ pub struct Profile {
     pub rows: Vec<Row>,
     /// Each metric's values by row. The key is the metric's label.
     pub metrics: FxHashMap<u32, FxHashMap<usize, Values>>,
+    /// The durations of calls by row, if the view asks for them.
+    pub latencies: FxHashMap<usize, Latency>,
     names: FxHashMap<u32, Box<str>>,
     /// The file and the line of each label that stands for one.
     pub(crate) sources: FxHashMap<u32, (String, u32)>,
@@ -74,7 +82,9 @@ impl Profile {
                     .merge(values);
             }
         }
-        Self { metrics, ..profile }
+        let row_of = |node: usize| row_of_node.get(node).copied().flatten().map(|row| place[row]);
+        let latencies = if view.latencies { latencies(replay, row_of) } else { FxHashMap::default() };
+        Self { metrics, latencies, ..profile }
     }
 
     /// Puts rows whose parents come first in order. Also returns where each has gone.
@@ -116,6 +126,11 @@ impl Profile {
                 if let (Some(row), true) = places[old] {
                     profile.metrics.entry(metric).or_default().entry(place[row]).or_default().merge(values);
                 }
+            }
+        }
+        for (&old, latency) in &self.latencies {
+            if let (Some(row), true) = places[old] {
+                profile.latencies.entry(place[row]).or_default().merge(latency, 0);
             }
         }
         profile
@@ -176,6 +191,26 @@ fn merge(replay: &Replay, view: View) -> (Vec<Row>, Vec<Option<usize>>) {
         row_of_node.push(Some(at));
     }
     (rows, row_of_node)
+}
+
+fn latencies(replay: &Replay, row_of: impl Fn(usize) -> Option<usize>) -> FxHashMap<usize, Latency> {
+    let (mut rows, mut threads) = (FxHashMap::<usize, Latency>::default(), Vec::new());
+    for (at, node) in replay.tree.nodes().iter().enumerate() {
+        let thread = threads.get(node.parent as usize).copied().unwrap_or(node.label);
+        threads.push(thread);
+        if let Some(row) = row_of(at).filter(|_| node.durations.is_some() || node.lives.is_some()) {
+            let latency = rows.entry(row).or_default();
+            node.durations.iter().for_each(|it| latency.slices.add_node(it, thread, &replay.names));
+            node.lives.iter().for_each(|it| latency.lives.add_node(it, thread, &replay.names));
+            latency.add_runnable(node.lives.as_ref().and_then(|it| it.runnable_ns));
+        }
+    }
+    for (node, _, lives) in replay.tree.metrics().filter(|it| it.1 == LIFETIME) {
+        if let Some(latency) = row_of(node as usize).map(|row| rows.entry(row).or_default()) {
+            latency.life_count = latency.life_count.saturating_add(lives.count);
+        }
+    }
+    rows
 }
 
 fn preorder(rows: &[Row]) -> Vec<usize> {

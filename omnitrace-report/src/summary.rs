@@ -90,7 +90,7 @@ impl<'a> Summary<'a> {
             let flag = if row.incomplete > 0 { " (incomplete)" } else { "" };
             let lifetime = profile.metrics.get(&LIFETIME).and_then(|rows| rows.get(index));
             let lifetime =
-                lifetime.map(|it| format!(" (busy; elapsed {})", duration(it.sum))).unwrap_or_default();
+                lifetime.map(|it| format!(" (in polls; lives {})", duration(it.sum))).unwrap_or_default();
             writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{lifetime}{flag}", row.calls)?;
         }
         match rows.len() - shown.len() {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::value::{
-    Bounded, ClockChoice, FillPolicy, GpuMetric, Hertz, MemoryUnit, Pattern, Period, Ranges, Seconds,
-    TimeUnit, Value,
+    Bounded, ClockChoice, FillPolicy, GpuMetric, Hertz, Interval, Level, MemoryUnit, Pattern, Period, Ranges,
+    Seconds, TimeUnit, Value,
 };
 
 /// The declaration of one setting.
@@ -83,6 +83,8 @@ settings! {
         enable_categories: Vec<String> = "ENABLE_CATEGORIES", "";
         /// Never record these categories.
         disable_categories: Vec<String> = "DISABLE_CATEGORIES", "";
+        /// Record only the Rust regions and marks of this level and the coarser ones.
+        level: Level = "LEVEL", "trace";
         /// Off: start paused, until the program calls `omnitrace_user_start_trace`.
         init_enabled: bool = "INIT_ENABLED", "on";
         /// Seconds to wait before regions are recorded.
@@ -203,6 +205,8 @@ settings! {
         time_format: String = "TIME_FORMAT", "%F_%H.%M";
         /// End each file's name with the rank, or else the process id.
         use_pid: bool = "USE_PID", "on";
+        /// The name of the benchmark that the recording repeats. `omnitrace diff` compares each with its namesake, per iteration.
+        benchmark: String = "BENCHMARK", "";
         /// Where the rings go when the output folder is not local. Unset: the system's temporary folder.
         tmpdir: String = "TMPDIR", "";
     }
@@ -213,6 +217,8 @@ settings! {
         perfetto_buffer_size_kb: Bounded<1, { 1 << 40 }> = "PERFETTO_BUFFER_SIZE_KB", "1024000";
         /// What the timeline keeps at that limit: its start and its last moments, or only the newest events.
         perfetto_fill_policy: FillPolicy = "PERFETTO_FILL_POLICY", "discard";
+        /// For a service: keep the newest 32 MB of the timeline, and before that only the calls that took this long or longer.
+        keep_slower_than: Option<Interval> = "KEEP_SLOWER_THAN", "";
         /// Put fields and annotations into the trace.
         perfetto_annotations: bool = "PERFETTO_ANNOTATIONS", "on";
     }

@@ -43,14 +43,34 @@ pub(crate) fn is_unsupported(key: &str) -> bool {
 }
 
 /// The known word that `word` is most likely a misspelling of.
-#[cfg(feature = "files")]
 pub fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let (distance, nearest) = known.map(|known| (strsim::osa_distance(word, known), known)).min()?;
+    let (distance, nearest) = known.map(|known| (edits(word.as_bytes(), known.as_bytes()), known)).min()?;
     (distance <= (word.len() / 4).clamp(1, 3)).then_some(nearest)
 }
 
-/// This build makes no suggestions.
-#[cfg(not(feature = "files"))]
-pub fn nearest<'a>(_word: &str, _known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    None
+/// How many bytes must be added, dropped, changed or swapped. A crate for this would take the SDK past its 40.
+fn edits(from: &[u8], to: &[u8]) -> usize {
+    let [mut older, mut last] = [Vec::new(), Vec::from_iter(0..=to.len())];
+    for (i, a) in from.iter().enumerate() {
+        let mut row = vec![i + 1];
+        for (j, b) in to.iter().enumerate() {
+            let swapped = (i > 0 && j > 0 && (a, b) == (&to[j - 1], &from[i - 1])).then(|| older[j - 1]);
+            row.push(
+                (1 + row[j].min(last[j + 1]).min(swapped.unwrap_or(usize::MAX)))
+                    .min(last[j] + usize::from(a != b)),
+            );
+        }
+        (older, last) = (last, row);
+    }
+    last[to.len()]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_kind_of_slip_is_one_edit() {
+        let edits = ["TRACE", "TRAC", "TRACES", "TRAKE", "TRCAE", "RTACK", ""]
+            .map(|it| super::edits(it.as_bytes(), b"TRACE"));
+        assert_eq!(edits, [0, 1, 1, 1, 1, 2, 5]);
+    }
 }

@@ -6,6 +6,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use crate::job::Job;
 use crate::{Environment, process};
 
+/// The variable that `cargo nextest` gives all the tests of one run. Their journals have it as a fact.
+pub const TEST_RUN: &str = "NEXTEST_RUN_ID";
+
 /// Programs that stand between a launcher and its rank. They have the rank's variables, and are recorded when stacks
 /// are sampled. `omnitrace run` finds any others afterwards.
 const WRAPPERS: &[&str] = &[
@@ -85,7 +88,11 @@ impl Launch {
 
     /// The id of the run, if a launcher made this process part of one.
     pub fn run(&self, environment: &Environment) -> Option<String> {
-        environment.get("OMNITRACE_RUN_ID").map(Into::into).or_else(|| Job::of(self.pid, environment).id)
+        environment
+            .get("OMNITRACE_RUN_ID")
+            .map(Into::into)
+            .or_else(|| Job::of(self.pid, environment).id)
+            .or_else(|| environment.get(TEST_RUN).map(Into::into))
     }
 
     /// The fields of a process's `stat` file that follow its name, so the first is field 3 of `proc(5)`.

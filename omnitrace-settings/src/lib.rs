@@ -25,8 +25,10 @@ mod value;
 pub use declared::{ALL, Setting, Settings};
 pub use environment::{Environment, Wish};
 pub use key::{PREFIX, UNSUPPORTED, nearest};
-pub use launch::Launch;
+pub use launch::{Launch, TEST_RUN};
 pub use load::load;
 pub use loaded::{Loaded, Origin, Problem};
 pub use local_time::local_time;
-pub use value::{ClockChoice, FillPolicy, GpuMetric, MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit};
+pub use value::{
+    ClockChoice, FillPolicy, GpuMetric, Interval, Level, MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit,
+};

@@ -97,6 +97,39 @@ impl Value for Seconds {
     }
 }
 
+/// A length of time, written with its unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interval(pub Duration);
+
+impl Value for Interval {
+    fn parse(text: &str) -> Option<Self> {
+        const UNITS: &[(&str, f64)] = &[
+            ("ns", 1e-9),
+            ("us", 1e-6),
+            ("ms", 1e-3),
+            ("s", 1.0),
+            ("min", 60.0),
+            ("m", 60.0),
+            ("h", 3600.0),
+        ];
+        let number = text.trim_end_matches(|it: char| it.is_ascii_alphabetic());
+        let seconds = f64::parse(number.trim())? * choose(UNITS, &text[number.len()..])?;
+        Duration::try_from_secs_f64(seconds).ok().filter(|it| (1..1 << 63).contains(&it.as_nanos())).map(Self)
+    }
+
+    fn expected() -> String {
+        "a time above 0 with its unit, such as 50ms, 30s or 5min".into()
+    }
+}
+
+impl std::str::FromStr for Interval {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse(text).ok_or_else(|| format!("expected {}", Self::expected()))
+    }
+}
+
 impl Value for f64 {
     fn parse(text: &str) -> Option<Self> {
         text.parse().ok().filter(|number: &f64| number.is_finite())
@@ -230,6 +263,18 @@ words! {
         Discard = "discard" | "fill",
         /// The newest events.
         RingBuffer = "ring_buffer",
+    }
+}
+
+words! {
+    /// How fine a region is. Each level is finer than the one before it.
+    Level {
+        /// The usual one.
+        Info = "info",
+        /// Detail.
+        Debug = "debug",
+        /// The finest detail.
+        Trace = "trace",
     }
 }
 

@@ -21,9 +21,11 @@
 
 mod place;
 mod reading;
+mod recent;
 mod recording;
 mod slice;
 
 pub use reading::Reading;
+pub use recent::save_last;
 pub use recording::Recording;
 pub use slice::{Slice, SliceKind, Value};

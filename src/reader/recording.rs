@@ -38,8 +38,9 @@ impl Recording {
             }
         }
         let nodes = merged.shown(Order::Total, usize::MAX).into_iter().map(|at| &merged.nodes[at]);
-        let call_tree =
-            call_tree_of(nodes.map(|it| (&*it.name, it.depth, it.calls, [it.total_ns, it.self_ns])));
+        let call_tree = call_tree_of(nodes.map(|it| {
+            (&*it.name, it.depth, it.calls, [it.total_ns, it.self_ns], it.durations().map(|it| &it.histogram))
+        }));
         let warnings =
             merged.warnings().into_iter().chain(unreadable.iter().map(ToString::to_string)).collect();
         Ok(Self { run, call_tree, warnings })

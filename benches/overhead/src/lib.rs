@@ -4,6 +4,7 @@
 //! nested two deep with 20-byte names, and prints the nanoseconds for each region and its peak memory in KiB.
 
 pub mod crowd;
+pub mod futures;
 pub mod paired;
 pub mod rounds;
 

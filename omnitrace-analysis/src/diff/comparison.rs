@@ -6,7 +6,7 @@ use omnitrace_journal::format::name::{Merge, Quantity};
 use omnitrace_journal::replay::Values;
 use omnitrace_report::with_merge_rule;
 
-use super::rule::{Measure, Rule};
+use super::rule::{Measure, PERCENTILES, Rule};
 use crate::merged::{Merged, Node};
 
 /// Which of the two sets of runs.
@@ -55,14 +55,15 @@ pub struct Comparison {
     pub runs: [u64; 2],
     /// What the runs of each side have measured besides time, by name.
     pub components: [BTreeMap<Box<str>, Quantity>; 2],
-    /// The one that [`Measure::Component`] stands for.
+    /// The one that [`Measure::Component`] stands for, or the name of the percentile.
     component: Box<str>,
     /// The runs have more than their trees show, so the length of a process says nothing about those.
     pub is_excerpt: bool,
     /// No path is below another.
     pub(super) is_flat: bool,
     is_parallel: bool,
-    are_benchmarks: bool,
+    /// All the runs repeated a benchmark.
+    pub are_benchmarks: bool,
     /// The ranks of the runs of each side.
     ranks: [BTreeSet<BTreeSet<u32>>; 2],
     /// Parents come first.
@@ -71,7 +72,7 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// Without runs. It will keep the figures of `component`, if the runs have one of that name.
+    /// Without runs. It will keep the figures of `component`, if the runs have one of that name, or of that percentile.
     pub fn new(component: &str) -> Self {
         let (runs, components, ranks, children) = Default::default();
         let (is_excerpt, is_flat, is_parallel, are_benchmarks) = (false, false, false, true);
@@ -95,20 +96,25 @@ impl Comparison {
         self.runs[side as usize] += 1;
         self.components[side as usize].extend(run.metrics.clone());
         self.ranks[side as usize].insert(run.processes.iter().filter_map(|it| it.rank).collect());
-        self.is_parallel |= run.processes.iter().map(|it| it.busy_threads).sum::<usize>() > 1;
+        let are_tests = run.processes.iter().all(|it| it.is_test);
+        self.is_parallel |= !are_tests && run.processes.iter().map(|it| it.busy_threads).sum::<usize>() > 1;
         self.are_benchmarks &= !run.is_sampled && run.processes.iter().all(|it| it.is_benchmark);
         (self.is_excerpt, self.is_flat) = (run.is_excerpt, run.flat);
 
         let outermost = run.nodes.iter().filter(|node| node.parent.is_none());
         let iterations = outermost.max_by(|a, b| a.total_ns.total_cmp(&b.total_ns)).map_or(0, |it| it.calls);
         let each = |ns: f64, count: u64| (count > 0).then(|| ns / count as f64);
+        let adds_up = run.metrics.get(&self.component).is_some_and(|it| it.merge == Merge::Sum);
+        let is_repeated = adds_up && run.processes.iter().all(|it| it.is_benchmark);
+        let component = |figure: Option<f64>| if is_repeated { each(figure?, iterations) } else { figure };
+        let per_mille = PERCENTILES.iter().find(|it| *it.0 == *self.component).map(|it| it.1);
         let busy = run.processes.iter().filter(|it| it.busy_threads > 0);
         let elapsed = busy.map(|it| if run.is_excerpt { it.busy_ns } else { it.elapsed_ns as f64 });
         let whole = [
             (Measure::Total, Some(run.total_ns())),
             (Measure::Elapsed, elapsed.reduce(f64::max)),
             (Measure::PerIteration, each(run.total_ns(), iterations)),
-            (Measure::Component, self.component_in_all(run)),
+            (Measure::Component, component(self.component_in_all(run))),
         ];
         self.paths[WHOLE].add(side, whole);
 
@@ -121,7 +127,11 @@ impl Comparison {
                 (Measure::PerCall, each(node.total_ns, node.calls)),
                 (Measure::PerIteration, each(node.total_ns, iterations)),
                 (Measure::Life, lives.map(Values::mean)),
-                (Measure::Component, run.metric(node, &self.component)),
+                (
+                    Measure::Percentile,
+                    per_mille.and_then(|it| node.durations()?.quantile(it)).map(|ns| ns as f64),
+                ),
+                (Measure::Component, component(run.metric(node, &self.component))),
             ];
             self.paths[at].add(side, figures);
             if let (Side::After, Some(lives)) = (side, lives) {
@@ -159,6 +169,11 @@ impl Comparison {
         self.paths[WHOLE].figures[Measure::Elapsed as usize][side as usize].count > 0
     }
 
+    /// Whether any run of this side has the durations of a path's calls.
+    pub fn has_percentiles(&self, side: Side) -> bool {
+        self.paths.iter().any(|path| path.figures[Measure::Percentile as usize][side as usize].count > 0)
+    }
+
     /// A rank that a run of this side must have had: it has a higher one, and another run has this one.
     pub fn missing_rank(&self, side: Side) -> Option<u32> {
         let known = BTreeSet::from_iter(self.ranks.iter().flatten().flatten().copied());
@@ -194,7 +209,7 @@ impl Comparison {
     pub(super) fn figures(&self, path: usize, measure: Measure) -> [Option<Values>; 2] {
         let adds_up = match measure {
             Measure::Total | Measure::Elapsed | Measure::PerIteration => true,
-            Measure::PerCall | Measure::Life => false,
+            Measure::PerCall | Measure::Life | Measure::Percentile => false,
             Measure::Component => self.component().is_some_and(|it| it.merge == Merge::Sum),
         };
         [0, 1].map(|side| {

@@ -8,5 +8,5 @@ mod rule;
 mod verdict;
 
 pub use comparison::{Comparison, PathId, Side};
-pub use rule::{Measure, Rule};
+pub use rule::{Measure, PERCENTILES, Rule};
 pub use verdict::{Change, Verdict};

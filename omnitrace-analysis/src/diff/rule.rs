@@ -13,7 +13,9 @@ pub enum Measure {
     PerIteration,
     /// The mean life of an async function's calls.
     Life,
-    /// What the comparison's component has measured.
+    /// The comparison's percentile of its calls' durations.
+    Percentile,
+    /// What the comparison's component has measured; in a benchmark, for one iteration.
     Component,
 }
 
@@ -28,6 +30,7 @@ impl Measure {
             Self::PerCall => "per-call",
             Self::PerIteration => "per-iteration",
             Self::Life => "life",
+            Self::Percentile => "percentile",
             Self::Component => "component",
         }
     }
@@ -41,3 +44,6 @@ pub struct Rule {
     /// Async functions take [`Measure::Life`] instead.
     pub async_by_life: bool,
 }
+
+/// The percentiles that reports show and that runs can be judged by, in thousandths.
+pub const PERCENTILES: [(&str, u32); 4] = [("p50", 500), ("p90", 900), ("p99", 990), ("p99.9", 999)];

@@ -12,6 +12,9 @@ const SMALL_NS: f64 = 1e6;
 /// A change within this many standard errors is noise.
 const NOISE: f64 = 2.0;
 
+/// Percentiles come in steps of up to this part of them.
+const BUCKET: f64 = 1.0 / 64.0;
+
 /// What has become of one path.
 pub struct Change {
     /// Which.
@@ -71,12 +74,16 @@ fn change(comparison: &Comparison, path: usize, measure: Measure) -> Option<Chan
     let figure = figures[side]?;
     let sum_ns = match measure {
         Measure::Life => Some(comparison.paths[path].lives_ns),
-        Measure::PerCall | Measure::PerIteration => comparison.figures(path, Measure::Total)[side],
+        Measure::Percentile if comparison.paths[path].is_async() => Some(comparison.paths[path].lives_ns),
+        Measure::PerCall | Measure::PerIteration | Measure::Percentile => {
+            comparison.figures(path, Measure::Total)[side]
+        }
         Measure::Total | Measure::Elapsed | Measure::Component => None,
     };
     let calls = sum_ns.filter(|_| figure > 0.0).map_or(1.0, |ns| ns.mean() / figure);
     let variance: f64 = values.iter().flatten().map(|it| it.variance() / it.count as f64).sum();
     let (growth, noise) = (figures[1].unwrap_or(0.0) - figures[0].unwrap_or(0.0), NOISE * variance.sqrt());
+    let noise = if measure == Measure::Percentile { noise.max(BUCKET * figure) } else { noise };
     Some(Change { path: PathId(path), measure, figures, growth, noise, is_regression: false, calls })
 }
 
@@ -86,12 +93,12 @@ fn judge(comparison: &Comparison, changes: &mut [Change], limit: f64) {
     let small_ns = |measure| (SMALL_SHARE * whole_ns(measure)).max(SMALL_NS);
     let (small_total, small_elapsed) = (small_ns(Measure::Total), small_ns(Measure::Elapsed));
     let largest = changes.iter().filter_map(|it| it.figures[0]).fold(0.0, f64::max);
-    let is_time = comparison.component().is_some_and(|it| it.unit == "ns");
+    let is_time = comparison.component().is_some_and(|it| it.unit == "ns") && !comparison.are_benchmarks;
     let small_component = (SMALL_SHARE * largest).max(if is_time { SMALL_NS } else { 0.0 });
     for change in changes.iter_mut() {
         let small = match change.measure {
             Measure::Elapsed => small_elapsed,
-            Measure::Life => small_total.max(small_elapsed),
+            Measure::Life | Measure::Percentile => small_total.max(small_elapsed),
             Measure::Component => small_component,
             _ => small_total,
         };

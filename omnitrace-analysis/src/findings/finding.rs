@@ -39,6 +39,8 @@ pub enum View {
     Regions,
     /// The culprit's stack samples.
     Samples,
+    /// The durations of calls.
+    Latency,
     /// The timeline, with the critical path.
     Timeline,
 }

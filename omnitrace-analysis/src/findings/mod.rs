@@ -2,7 +2,10 @@
 //!
 //! Each kind of finding has a file, and a line in `FINDERS`. They all look at one `Case`: the critical path, the
 //! threads' times and the team of workers. `losses` divides the time that was lost to waiting among them.
+//!
+//! `blocked_poll` and `tail_latency` are about calls rather than the run. They go by the profile and the slow calls.
 
+mod blocked_poll;
 mod case;
 mod finding;
 mod hot_line;
@@ -14,6 +17,8 @@ mod losses;
 mod missing;
 mod serial;
 mod shared_core;
+mod slow_calls;
+mod tail_latency;
 
 use std::cmp::Reverse;
 
@@ -70,6 +75,7 @@ impl Diagnosis {
         // Who lacks a core seems overloaded and late. That hides any smaller fault.
         let crowded_ns = findings.iter().find(|it| it.kind == shared_core::KIND).map_or(0, |it| it.saving_ns);
         findings.retain(|it| it.kind == shared_core::KIND || it.saving_ns > crowded_ns + crowded_ns / 4);
+        let is_service = add_latencies(timelines, &mut findings);
         findings.sort_by(|a, b| (Reverse(a.saving_ns), &a.region).cmp(&(Reverse(b.saving_ns), &b.region)));
 
         let mut hot_lines = HotLines::new(timelines);
@@ -77,6 +83,9 @@ impl Diagnosis {
 
         let mut notes = missing(&path);
         notes.extend(advice(&case, &findings));
+        if is_service {
+            notes = timelines.outlines[timelines.members[0] as usize].notes.clone();
+        }
         let efficiency =
             if team.runtime_ns < LEAST_KEPT * timelines.elapsed_ns() as f64 && !timelines.blind.is_empty() {
                 let mut profiles = Profiles::default();
@@ -98,10 +107,31 @@ impl Diagnosis {
             launch_ns: times.on_path_ns(|sort| sort == Sort::Launch),
             findings,
             longest: longest.map(|(activity, ns, _)| (case.name(activity), ns as u64)),
-            efficiency,
+            efficiency: efficiency.filter(|_| !is_service),
             notes,
         })
     }
+}
+
+/// Adds what is wrong with the calls of a process that is no rank. Returns whether it is a service, whose threads are an
+/// executor's: those are idle by design, and the length of its run is not its own choice.
+fn add_latencies(timelines: &Timelines<'_>, findings: &mut Vec<Finding>) -> bool {
+    let [only] = timelines.members[..] else { return false };
+    let latencies = &timelines.outlines[only as usize].latencies;
+    let mut blocking = blocked_poll::find(latencies);
+    let tails = tail_latency::find(
+        &timelines.run.processes[only as usize],
+        timelines.elapsed_ns(),
+        latencies,
+        &mut blocking,
+    );
+    let found = Vec::from_iter(blocking.into_iter().map(|it| it.1).chain(tails));
+    let is_service = latencies.futures() >= blocked_poll::FEWEST_FUTURES;
+    findings.retain(|it| {
+        !is_service || it.kind == "hot_spot" && found.iter().all(|other| other.region != it.region)
+    });
+    findings.extend(found);
+    is_service
 }
 
 /// Says so if much of the path has no name, or is in calls whose length nobody's lateness explains.

@@ -1,4 +1,4 @@
-//! A verdict as a table, and as JSON.
+//! A verdict as a table, as Markdown and as JSON.
 
 use std::io::Write;
 
@@ -10,18 +10,52 @@ use serde_json::json;
 /// A path is cut to this many characters.
 const PATH_WIDTH: usize = 120;
 const USUAL_ROWS: usize = 30;
+const MARKDOWN_ROWS: usize = 10;
 
-pub struct Answer<'a> {
-    pub comparison: &'a Comparison,
-    pub rule: Rule,
-    /// The name of the rule's measure or component.
-    pub by: &'a str,
-    pub verdict: &'a Verdict,
-    /// What the profiles lack.
-    pub losses: &'a [String],
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    /// For a pull request
+    #[value(alias = "md")]
+    Markdown,
 }
 
-impl Answer<'_> {
+pub struct Answer {
+    /// Its name, if several are compared.
+    pub benchmark: Option<String>,
+    pub comparison: Comparison,
+    pub rule: Rule,
+    /// The name of the rule's measure or component.
+    pub by: String,
+    pub verdict: Verdict,
+    /// What the profiles lack.
+    pub losses: Vec<String>,
+}
+
+pub fn write(out: &mut dyn Write, answers: &[Answer], format: Format, top: Option<usize>) -> Result<()> {
+    let failures = answers.iter().filter(|it| it.verdict.fails()).count();
+    match (format, answers) {
+        (Format::Text, _) => answers.iter().try_for_each(|it| it.write_text(out, top)),
+        (Format::Markdown, _) => answers.iter().try_for_each(|it| it.write_markdown(out, top)),
+        (Format::Json, [only @ Answer { benchmark: None, .. }]) => only.write_json(out, top),
+        (Format::Json, _) => {
+            write!(out, "{{\"regression\":{},\"benchmarks\":[", failures > 0)?;
+            for (at, answer) in answers.iter().enumerate() {
+                write!(out, "{}", if at > 0 { "," } else { "" })?;
+                answer.write_json(out, top)?;
+            }
+            Ok(writeln!(out, "]}}")?)
+        }
+    }
+}
+
+/// Users' text as a code span in a table's cell.
+fn code(text: &str) -> String {
+    format!("`{}`", text.replace('`', "'").replace('|', "\\|"))
+}
+
+impl Answer {
     /// The first changes, and every regression.
     fn rows(&self, top: usize) -> impl Iterator<Item = &Change> {
         let numbered = self.verdict.changes.iter().enumerate();
@@ -54,30 +88,65 @@ impl Answer<'_> {
         }
     }
 
-    pub fn write_text(&self, out: &mut dyn Write, top: Option<usize>) -> Result<()> {
+    /// What the figures are.
+    fn method(&self) -> String {
         let [before, after] = self.comparison.runs;
         let meaning = match self.rule.measure {
             Measure::Total => "summed over threads and processes",
             Measure::Elapsed => "on the slowest rank or thread",
-            Measure::PerCall | Measure::Life => "for one call",
-            Measure::PerIteration => "for one call of the outermost region",
-            Measure::Component => "over all threads and processes",
+            Measure::PerCall | Measure::Life | Measure::Percentile => "for one call",
+            Measure::Component if !self.comparison.are_benchmarks => "over all threads and processes",
+            Measure::PerIteration | Measure::Component => "for one call of the outermost region",
         };
         let lives = if self.rule.async_by_life { "; async functions by their mean life" } else { "" };
-        writeln!(
-            out,
-            "omnitrace: means of {before} and {after} runs, {meaning} (--by {}){lives}",
-            Escaped(self.by)
-        )?;
+        format!("means of {before} and {after} runs, {meaning} (--by {}){lives}", Escaped(&self.by))
+    }
+
+    fn write_text(&self, out: &mut dyn Write, top: Option<usize>) -> Result<()> {
+        let name = self.benchmark.as_ref().map(|it| format!("{}: ", Escaped(it))).unwrap_or_default();
+        writeln!(out, "omnitrace: {name}{}", self.method())?;
         writeln!(out, "{:>11} {:>11} {:>12} {:>9} {:>11}  path", "before", "after", "change", "", "noise")?;
-        self.rows(top.unwrap_or(USUAL_ROWS)).try_for_each(|change| self.write_row(out, change))?;
+        for change in self.rows(top.unwrap_or(USUAL_ROWS)) {
+            let [before, after, growth, share, noise, path] = self.cells(change);
+            let flag = if change.is_regression { "  REGRESSION" } else { "" };
+            writeln!(out, "{before:>11} {after:>11} {growth:>12} {share:>9} {noise:>11}  {path}{flag}")?;
+        }
         if let Some(path) = self.verdict.explained_by {
             writeln!(out, "omnitrace: most of the change is in {}", self.label(path))?;
         }
         Ok(())
     }
 
-    fn write_row(&self, out: &mut dyn Write, change: &Change) -> Result<()> {
+    fn write_markdown(&self, out: &mut dyn Write, top: Option<usize>) -> Result<()> {
+        let name =
+            self.benchmark.as_ref().map_or("omnitrace".into(), |it| code(&Escaped(it).cut(PATH_WIDTH)));
+        let flag = |is_regression| if is_regression { "**regression**" } else { "" };
+        writeln!(out, "### {name}{}\n", if self.verdict.fails() { ": regression" } else { "" })?;
+        writeln!(out, "| Path | Before | After | Change | Noise | |\n|---|--:|--:|--:|--:|---|")?;
+        for change in self.rows(top.unwrap_or(MARKDOWN_ROWS)) {
+            let [before, after, _, share, noise, path] = self.cells(change);
+            // A component's unit is users' text too.
+            let [before, after, noise] =
+                [before, after, noise].map(|it| if self.unit() == "ns" { it } else { code(&it) });
+            writeln!(
+                out,
+                "| {} | {before} | {after} | {share} | {noise} | {} |",
+                code(&path),
+                flag(change.is_regression)
+            )?;
+        }
+        writeln!(out, "\nThese are {}.", self.method())?;
+        if let Some(path) = self.verdict.explained_by {
+            writeln!(out, "Most of the change is in {}.", code(&self.label(path)))?;
+        }
+        self.losses.iter().try_for_each(|loss| {
+            writeln!(out, "\nA profile lacks events: {}", code(&Escaped(loss).to_string()))
+        })?;
+        Ok(writeln!(out)?)
+    }
+
+    /// Before, after, the growth, the same in percent, the noise and the path.
+    fn cells(&self, change: &Change) -> [String; 6] {
         let [before, after] = change.figures.map(|figure| figure.map_or("-".into(), |it| self.amount(it)));
         let share = match change.figures {
             [None, _] => "new".into(),
@@ -90,17 +159,15 @@ impl Answer<'_> {
         let growth =
             format!("{}{}", if change.growth < 0.0 { '-' } else { '+' }, self.amount(change.growth.abs()));
         let noise = if self.comparison.runs == [1, 1] { "unknown".into() } else { self.amount(change.noise) };
-        let (path, life) =
-            (self.label(change.path), if change.measure == Measure::Life { " (life)" } else { "" });
-        let flag = if change.is_regression { "  REGRESSION" } else { "" };
-        Ok(writeln!(out, "{before:>11} {after:>11} {growth:>12} {share:>9} {noise:>11}  {path}{life}{flag}")?)
+        let life = if change.measure == Measure::Life { " (life)" } else { "" };
+        [before, after, growth, share, noise, self.label(change.path) + life]
     }
 
     /// Each change is written by itself, since together they spell out the square of the depth.
-    pub fn write_json(&self, out: &mut dyn Write, top: Option<usize>) -> Result<()> {
+    fn write_json(&self, out: &mut dyn Write, top: Option<usize>) -> Result<()> {
         let Self { comparison, verdict, .. } = self;
         let head = json!({
-            "by": self.by, "unit": self.unit(), "runs": comparison.runs, "losses": self.losses,
+            "benchmark": self.benchmark, "by": self.by, "unit": self.unit(), "runs": comparison.runs, "losses": self.losses,
             "regression": verdict.fails(), "explained_by": verdict.explained_by.map(|path| comparison.names(path)),
         })
         .to_string();
@@ -108,7 +175,7 @@ impl Answer<'_> {
         for (at, change) in self.rows(top.unwrap_or(usize::MAX)).enumerate() {
             let row = json!({
                 "path": comparison.names(change.path),
-                "by": if change.measure == self.rule.measure { self.by } else { change.measure.name() },
+                "by": if change.measure == self.rule.measure { &self.by } else { change.measure.name() },
                 "before": change.figures[0], "after": change.figures[1],
                 "noise": (comparison.runs != [1, 1]).then_some(change.noise), "regression": change.is_regression,
             });

@@ -8,6 +8,8 @@ use omnitrace_report::Escaped;
 
 use super::call_path::CallPath;
 
+const PERCENTILES: [(&str, u32); 4] = [("p50_ns", 500), ("p90_ns", 900), ("p99_ns", 990), ("p999_ns", 999)];
+
 /// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe goes first.
 fn text(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
@@ -29,7 +31,8 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()
         "max_ns",
         "slowest",
     ];
-    table.write_record(titles.into_iter().chain(merged.metrics.keys().map(|name| &**name)).map(text))?;
+    let metrics = merged.metrics.keys().map(|name| &**name);
+    table.write_record(titles.into_iter().chain(metrics).chain(PERCENTILES.map(|it| it.0)).map(text))?;
     let mut path = CallPath::default();
     for &at in shown {
         let node = &merged.nodes[at];
@@ -47,6 +50,8 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()
                 .keys()
                 .map(|name| merged.metric(node, name).map(|it| it.to_string()).unwrap_or_default()),
         );
+        let quantile = |per_mille| node.durations()?.quantile(per_mille);
+        cells.extend(PERCENTILES.map(|it| quantile(it.1).map(|ns| ns.to_string()).unwrap_or_default()));
         table.write_record(cells)?;
     }
     Ok(table.flush()?)

@@ -5,6 +5,7 @@ pub mod csv;
 pub mod diagnosis;
 pub mod folded;
 pub mod html;
+mod latency;
 pub mod mpi;
 pub mod perfetto;
 pub mod pprof;

@@ -33,7 +33,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], rows: &Sampl
         let what = if merged.is_sampled { "samples" } else { "regions" };
         writeln!(out, "  no {what} were recorded, or none passes the filters")?;
     } else {
-        let elapsed: &[_] = if many { &["min", "mean", "max", "slowest"] } else { &["elapsed"] };
+        let elapsed: &[_] = if many { &["min", "mean", "max", "slowest"] } else { &["longest"] };
         let titles = ["total"].into_iter().chain(has_own.then_some("self")).chain([count]);
         let mut titles = titles.chain(metrics.iter().chain(elapsed).copied());
         titles.try_for_each(|title| write!(out, "{:>11} ", Escaped(title).to_string()))?;
@@ -53,8 +53,23 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], rows: &Sampl
         writeln!(out, "  and {} more", merged.nodes.len() - shown.len())?;
     }
     if !merged.nodes.is_empty() {
-        let rest = if many { "min, mean and max compare each process's" } else { "elapsed is the" };
-        writeln!(out, "omnitrace: total and self are summed over threads; {rest} longest thread")?;
+        let rest = if many {
+            "min, mean and max compare each process's longest thread"
+        } else {
+            "longest is the time of one"
+        };
+        writeln!(out, "omnitrace: total and self are summed over threads; {rest}")?;
     }
+    super::latency::write_futures(out, merged, shown)?;
+    write_notes(out, merged)
+}
+
+pub fn write_latencies(out: &mut dyn Write, merged: &Merged, shown: &[usize]) -> Result<()> {
+    writeln!(out, "omnitrace: {}", heading(merged))?;
+    super::latency::write_all(out, merged, shown)?;
+    write_notes(out, merged)
+}
+
+fn write_notes(out: &mut dyn Write, merged: &Merged) -> Result<()> {
     merged.overhead().iter().chain(&merged.warnings()).try_for_each(|line| writeln!(out, "omnitrace: {line}"))
 }

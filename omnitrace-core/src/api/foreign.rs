@@ -7,7 +7,7 @@
 //! omnitrace_core::foreign::Request::AddGauge([8, 0]);
 //! ```
 
-pub use omnitrace_journal::format::attachment::{Attachments, Value};
+pub use omnitrace_journal::format::attachment::{Attachments, Value, decode};
 use omnitrace_journal::format::codec;
 pub use omnitrace_journal::format::name::{Origin, USER};
 pub use omnitrace_journal::format::record::Kind;
@@ -20,11 +20,14 @@ pub use omnitrace_recorder::os::{OwnStack, for_each_object, page_size, sanitizer
 pub use crate::environment::settings;
 use crate::link;
 pub use crate::link::{
-    GATE, Handle, Local, Slot, begin, begin_text, begin_with, by_address, count, end, end_name, end_with,
-    event, intern, is_active, is_awake, is_listening, is_our_work, new_id, protect_host, say, wants,
-    with_file_io,
+    GATE, Handle, Local, Slot, begin, begin_at, begin_text, begin_with, by_address, count, end, end_name,
+    end_with, event, intern, is_active, is_awake, is_listening, is_our_work, new_id, protect_host, say,
+    wants, with_file_io,
 };
+pub use crate::marking::adapter::task;
+pub use crate::marking::context::context_of;
 pub use crate::marking::fields::{push_argument, push_formatted};
+pub use crate::marking::future::push_later_poll;
 #[cfg(records)]
 pub use crate::marking::handover::{Handover, Seen, push_fact};
 pub use crate::marking::mark::mark_text;
@@ -51,6 +54,17 @@ pub fn is_decided() -> bool {
 #[cfg(records)]
 pub fn recorder_address() -> usize {
     std::ptr::from_ref(link::table()).addr()
+}
+
+/// The folder of the journal that the process is recording into.
+pub fn running_journal() -> Option<std::path::PathBuf> {
+    match link::request(&Request::Journal) {
+        #[cfg(records)]
+        Reply::Running(path) => {
+            Some(<std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(path).into())
+        }
+        _ => None,
+    }
 }
 
 /// Adds a fact to the metadata.

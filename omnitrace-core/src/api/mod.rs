@@ -3,6 +3,8 @@
 #[cfg(records)]
 pub mod avail;
 pub mod call_tree;
+#[cfg(feature = "reports")]
+pub mod capture;
 pub mod error;
 pub mod foreign;
 pub mod session;

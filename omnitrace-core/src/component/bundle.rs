@@ -147,7 +147,6 @@ impl Bundles {
 pub struct Measured<B: Bundle> {
     token: Token,
     running: Option<(B::Running, &'static [Member])>,
-    pub(crate) resumed: bool,
     thread: PhantomData<*const ()>,
 }
 
@@ -161,7 +160,7 @@ impl<B: Bundle> Measured<B> {
     /// The guard of a region that has begun without components of its own.
     #[inline(always)]
     pub(crate) fn plain(token: Token) -> Self {
-        Self { token, running: None, resumed: false, thread: PhantomData }
+        Self { token, running: None, thread: PhantomData }
     }
 
     #[inline]
@@ -177,12 +176,22 @@ impl<B: Bundle> Measured<B> {
             (B::start(members, text, &wanted), members)
         };
         let running = token.is_recorded().then(|| link::protect_host(start)).flatten();
-        Self { token, running, resumed: false, thread: PhantomData }
+        Self { token, running, thread: PhantomData }
+    }
+
+    /// Its token, unless it measures anything.
+    #[inline]
+    pub(crate) fn plain_token(&self) -> Option<Token> {
+        self.running.is_none().then_some(self.token)
     }
 
     #[inline(never)]
     fn end(&mut self) {
-        let mut attachments = Attachments::default();
+        self.end_with(&mut Attachments::default());
+    }
+
+    /// Ends it now, with these attachments beside what it has measured.
+    pub(crate) fn end_with(&mut self, attachments: &mut Attachments) {
         if let Some((running, members)) = self.running.take() {
             let mut take = |entry: &Entry, value: f64| {
                 if let Some(metric) = entry.metric().filter(|_| !value.is_nan()) {
@@ -191,10 +200,7 @@ impl<B: Bundle> Measured<B> {
             };
             link::protect_host(|| B::stop(running, members, &mut take));
         }
-        if self.resumed {
-            attachments.push(0, Value::Resumed);
-        }
-        link::end_with(self.token, attachments.words());
+        link::end_with(std::mem::replace(&mut self.token, Token::NONE), attachments.words());
     }
 }
 

@@ -26,6 +26,15 @@ pub fn table() -> &'static Table {
     unsafe { ELECTED.load(Acquire).as_ref() }.map_or_else(elect, |anchor| &anchor.table)
 }
 
+/// What the recorder has beyond its table, unless it is older than that.
+#[inline]
+pub fn recorder_additions() -> Option<&'static Additions> {
+    table();
+    let elected = ELECTED.load(Acquire);
+    // SAFETY: the anchor stays loaded.
+    (!elected.is_null()).then(|| unsafe { additions(elected) })?
+}
+
 /// Whether this copy is the process's recorder. Once that is so, it may use the threads' state.
 #[inline(always)]
 pub fn is_recorder() -> bool {

@@ -16,7 +16,7 @@ use omnitrace_recorder::local::Local;
 use omnitrace_recorder::thread::Thread;
 use omnitrace_recorder::{by_address, names, os};
 
-use super::election::table;
+use super::election::{recorder_additions, table};
 use super::handle::Handle;
 
 /// False if nothing is recorded for sure. This is all that a dormant program runs.
@@ -81,6 +81,58 @@ extern "C" fn begin_plain(name: Handle) -> Token {
 #[inline(never)]
 pub fn begin_with(name: Handle, attachments: &[u64]) -> Token {
     (table().begin)(name, attachments.into())
+}
+
+/// Begins a region, and gives the ticks at which it has, or 0.
+#[inline]
+pub fn begin_at(name: Handle, attachments: &[u64]) -> (Token, u64) {
+    let quick = || Local::nearest().quickly(|thread| thread.begin_quickly_at(name.name()));
+    attachments.is_empty().then(quick).flatten().unwrap_or_else(|| (begin_with(name, attachments), ticks()))
+}
+
+/// The recording's clock, or 0.
+pub fn ticks() -> u64 {
+    recorder_additions().map_or(0, |it| (it.ticks)())
+}
+
+/// Begins a future and its first poll, if the quick form applies.
+#[inline(always)]
+pub(crate) fn begin_future_quickly(name: Handle, payload: &[u64]) -> Option<Token> {
+    Local::nearest().quickly(
+        #[inline(always)]
+        |thread| thread.begin_future_quickly(name.name(), payload),
+    )
+}
+
+/// Ends a future and its only poll, if the quick form applies.
+#[inline(always)]
+pub(crate) fn end_future_quickly(token: Token, id: u64) -> Option<()> {
+    Local::nearest().quickly(
+        #[inline(always)]
+        |thread| thread.end_future_quickly(token, id),
+    )
+}
+
+/// The token of the thread's innermost region. `None` if the recorder is too old to say.
+#[inline]
+pub(crate) fn innermost() -> Option<Token> {
+    let quickly = Local::nearest().quickly(|thread| Some(thread.innermost()));
+    quickly.or_else(|| recorder_additions().map(|it| (it.innermost)()))
+}
+
+/// Returns whether a region is open on the thread. Gives the names of those inside it if so, and else of all.
+pub(crate) fn path_inside(token: Token, mut take: &mut dyn FnMut(Handle)) -> bool {
+    extern "C" fn call(take: *mut c_void, name: Handle) {
+        // SAFETY: this is the argument below.
+        unsafe { (*take.cast::<&mut dyn FnMut(Handle)>())(name) }
+    }
+    recorder_additions().is_some_and(|it| (it.path_inside)(token, call, (&raw mut take).cast()))
+}
+
+/// Whether regions of this level are recorded. An older recorder takes them all.
+#[inline(never)]
+pub(crate) fn wants_level(level: u8) -> bool {
+    recorder_additions().is_none_or(|it| level <= (it.level)())
 }
 
 /// Begins a region that the run-time bundle leaves alone.
@@ -153,6 +205,7 @@ pub(crate) fn measures(metric: Handle) -> bool {
 }
 
 /// An id for a span or a flow.
+#[inline]
 pub fn new_id() -> u64 {
     (table().new_id)()
 }

@@ -77,6 +77,13 @@ empty! {
     pub fn wants(Handle) -> bool = false;
     pub fn begin(&Local, Handle) -> Token = Token::NONE;
     pub fn begin_with(Handle, &[u64]) -> Token = Token::NONE;
+    pub fn begin_at(Handle, &[u64]) -> (Token, u64) = (Token::NONE, 0);
+    pub fn ticks() -> u64 = 0;
+    pub fn begin_future_quickly(Handle, &[u64]) -> Option<Token> = None;
+    pub fn end_future_quickly(Token, u64) -> Option<()> = None;
+    pub fn innermost() -> Option<Token> = None;
+    pub fn path_inside(Token, &mut dyn FnMut(Handle)) -> bool = false;
+    pub fn wants_level(u8) -> bool = false;
     pub fn begin_bare(Handle, &[u64]) -> Token = Token::NONE;
     pub fn begin_text(&Local, &[u8]) -> Token = Token::NONE;
     pub fn end(&Local, Token);

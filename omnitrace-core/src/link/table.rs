@@ -80,4 +80,12 @@ pub struct Additions {
     pub follow: unsafe extern "C" fn(&WipedPage, bool),
     /// Called in a copy that has found another to be the recorder.
     pub lost: extern "C" fn(),
+    /// The token of the thread's innermost region.
+    pub innermost: extern "C" fn() -> Token,
+    /// Returns whether a region is open on the thread. Calls back with the names of those inside it if so, and else of all.
+    pub path_inside: extern "C" fn(Token, extern "C" fn(*mut c_void, Handle), *mut c_void) -> bool,
+    /// The recording's clock, or 0.
+    pub ticks: extern "C" fn() -> u64,
+    /// The finest level that is recorded: 0 for `info`, 1 for `debug`, 2 for `trace`.
+    pub level: extern "C" fn() -> u8,
 }

@@ -12,9 +12,10 @@ use omnitrace_recorder::abi::Token;
 /// Keeps a region open until it is dropped.
 ///
 /// Dropping a guard also ends the regions that began inside it. A guard whose region has ended that way, or
-/// whose session is over, does nothing.
+/// whose session is over, does nothing. The report names a region that was ended early like that.
 ///
-/// A region belongs to its thread, so the guard is not `Send`.
+/// A region belongs to its thread, so the guard is not `Send`, and must not be held across `.await`. For that there is
+/// [`in_region`](crate::in_region).
 #[must_use = "the region ends when this guard is dropped; bind it, as in `let _region = ...`"]
 #[derive(Debug)]
 pub struct Region {

@@ -106,12 +106,12 @@ impl Site {
     }
 
     #[inline(never)]
-    pub(super) fn wanted(&self) -> Option<Handle> {
+    fn wanted(&self) -> Option<Handle> {
         self.handle().filter(|&name| link::wants(name))
     }
 
     #[inline(always)]
-    fn handle(&self) -> Option<Handle> {
+    pub(super) fn handle(&self) -> Option<Handle> {
         self.handle.get_or(|| self.register())
     }
 

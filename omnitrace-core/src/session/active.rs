@@ -28,7 +28,7 @@ const START_PATIENCE: Duration = Duration::from_millis(250);
 pub struct Active {
     pub plan: Plan,
     header: Header,
-    journal: PathBuf,
+    pub journal: PathBuf,
     rings: PathBuf,
     lock: FileLock,
     keeper: Keeper,

@@ -65,6 +65,10 @@ impl Control {
         self.active.is_some()
     }
 
+    pub fn journal(&self) -> Option<&std::path::Path> {
+        self.active.as_ref().map(|it| &*it.journal)
+    }
+
     pub fn has_recorded(&self) -> bool {
         self.kept.recordings > 0
     }

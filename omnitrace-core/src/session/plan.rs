@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::layout::{self, Naming};
-use omnitrace_settings::{Environment, Launch, Origin, Setting, Settings, load, local_time};
+use omnitrace_settings::{Environment, Launch, Origin, Setting, Settings, TEST_RUN, load, local_time};
 
 use omnitrace_recorder::os;
 
@@ -96,6 +96,7 @@ impl Plan {
             ("SYSTEM_VERSION", os::read_trimmed("/proc/sys/kernel/osrelease")),
             ("SYSTEM_PROCESSOR", std::env::consts::ARCH.into()),
         ];
+        let tests = std::env::var(TEST_RUN).ok().map(|id| (TEST_RUN, id));
         Header {
             run: self.run.clone(),
             host: host(),
@@ -106,7 +107,7 @@ impl Plan {
             version: env!("CARGO_PKG_VERSION").into(),
             shape: omnitrace_recorder::keeper::shape(&self.settings),
             settings: self.settings.to_pairs(),
-            facts: facts.into_iter().map(|(key, value)| (key.into(), value)).collect(),
+            facts: facts.into_iter().chain(tests).map(|(key, value)| (key.into(), value)).collect(),
             ..Header::default()
         }
     }

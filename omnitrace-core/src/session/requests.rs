@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 
 use omnitrace_recorder::gate::{CLOSED, gate};
 use omnitrace_recorder::thread::Thread;
@@ -33,6 +34,11 @@ fn meet(thread: &mut Thread, request: Request) -> Reply {
         Request::Finish(session) => {
             let journal = |finished: Finished| Reply::Finished(finished.journal.into_os_string().into_vec());
             return finish_here(session).map_or_else(Reply::Failed, |it| it.map_or(Reply::Dormant, journal));
+        }
+        Request::Journal if !wake(thread) => return Reply::Dormant,
+        Request::Journal => {
+            let journal = with_control(|control| control.journal().map(Path::to_owned));
+            return journal.map_or(Reply::Dormant, |it| Reply::Running(it.into_os_string().into_vec()));
         }
         Request::Init => starting(Control::init),
         Request::Finalize => finishing(Control::finalize).unwrap_or_else(os::say),

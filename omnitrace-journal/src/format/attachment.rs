@@ -38,6 +38,23 @@ pub enum Value<'a> {
     Title(&'a [u8]),
     /// What a wrapper saw of a call: the words of a [`Fact`](super::fact::Fact). Its key is 0 and names nothing.
     Fact(&'a [u64]),
+    /// On an end: the slice was a later poll of the future with this id.
+    Poll(u64),
+    /// On a begin: the slice does work for a call elsewhere. The words are the id of the future there or 0, and then the
+    /// name ids of that call's path, from the outermost.
+    Context(&'a [u64]),
+    /// On a future's end: for how many nanoseconds it was woken and not yet polled.
+    Runnable(u64),
+    /// First on a future's begin: the ticks at which its life began, if that was before the poll that is open.
+    Began(u64),
+}
+
+impl Value<'_> {
+    /// Whether the program gave it as a field or an annotation.
+    pub fn is_argument(&self) -> bool {
+        use Value::*;
+        matches!(self, Int(_) | Uint(_) | Float(_) | Bool(_) | Pointer(_) | Text(_))
+    }
 }
 
 /// Attachments being built. A dozen numbers fit without allocation.
@@ -65,19 +82,24 @@ impl Attachments {
             Value::Flow(id) => (8, id),
             Value::FlowEnd(id) => (9, id),
             Value::Resumed => return self.0.push(head(10, 0)),
-            Value::Fact(words) => {
-                self.0.push(head(12, size_of_val(words)));
-                return self.0.extend_from_slice(words);
+            Value::Fact(words) | Value::Context(words) => {
+                self.0.push(head(if matches!(value, Value::Fact(_)) { 12 } else { 14 }, size_of_val(words)));
+                return self.extend(words);
             }
+            Value::Poll(id) => (13, id),
+            Value::Runnable(ns) => (15, ns),
+            Value::Began(ticks) => (16, ticks),
         };
         self.0.push(head(code, 8));
         self.0.push(word);
     }
 
-    /// Appends attachments that are already encoded.
-    #[inline]
+    /// Appends attachments that are already encoded. They are few, and a call of `memmove` would cost more.
+    #[inline(always)]
     pub fn extend(&mut self, words: &[u64]) {
-        self.0.extend_from_slice(words);
+        for &word in words {
+            self.0.push(word);
+        }
     }
 
     /// The encoded form.
@@ -111,12 +133,28 @@ pub fn decode(mut words: &[u64]) -> impl Iterator<Item = (u32, Value<'_>)> {
                     (10, _) => Value::Resumed,
                     (11, _) => Value::Title(&bytemuck::cast_slice(body)[..bytes]),
                     (12, _) => Value::Fact(body),
+                    (13, &[word]) => Value::Poll(word),
+                    (14, _) => Value::Context(body),
+                    (15, &[word]) => Value::Runnable(word),
+                    (16, &[word]) => Value::Began(word),
                     _ => continue,
                 };
                 return Some((head as u32 >> 8, value));
             }
         },
     )
+}
+
+/// The first eight arguments of a call's begin and end, with strings cut at 128 bytes.
+pub fn first_arguments(payloads: [&[u64]; 2]) -> Attachments {
+    let mut kept = Attachments::default();
+    for (key, value) in payloads.into_iter().flat_map(decode).filter(|it| it.1.is_argument()).take(8) {
+        kept.push(
+            key,
+            if let Value::Text(text) = value { Value::Text(&text[..text.len().min(128)]) } else { value },
+        );
+    }
+    kept
 }
 
 #[cfg(test)]

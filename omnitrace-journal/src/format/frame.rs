@@ -57,6 +57,8 @@ impl Kind {
     pub const STOPPED: Self = Self(13);
     /// Sampled frames, each with its [functions](super::function::Function) from the outermost.
     pub const FUNCTIONS: Self = Self(14);
+    /// A [`SlowCall`](super::slow_call::SlowCall).
+    pub const SLOW_CALL: Self = Self(15);
 }
 
 /// The bytes that start a file.

@@ -85,6 +85,11 @@ impl Default for Shape {
 }
 
 impl Header {
+    /// The name of the benchmark that the process repeats, if it does.
+    pub fn benchmark(&self) -> Option<&str> {
+        self.settings.iter().find(|it| it.0 == "BENCHMARK").map(|it| &*it.1)
+    }
+
     /// The program's name without its folder.
     pub fn program(&self) -> &str {
         self.command.first().and_then(|path| path.rsplit('/').next()).unwrap_or("program")

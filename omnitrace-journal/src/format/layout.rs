@@ -26,6 +26,7 @@ pub const PROVISIONAL: &str = "provisional";
 
 const STEM: &str = "journal";
 const SEGMENT: &str = "segment-";
+const SLOW_CALLS: &str = "slow-calls-";
 
 /// The path of a segment.
 pub fn segment(journal: &Path, index: u64) -> PathBuf {
@@ -34,10 +35,24 @@ pub fn segment(journal: &Path, index: u64) -> PathBuf {
 
 /// The indices of the segments that exist, in order.
 pub fn segments(journal: &Path) -> io::Result<Vec<u64>> {
+    numbered(journal, SEGMENT)
+}
+
+/// The path of the slow calls that ended in a segment which is gone.
+pub fn slow_calls(journal: &Path, segment: u64) -> PathBuf {
+    journal.join(format!("{SLOW_CALLS}{segment:06}"))
+}
+
+/// The indices of the segments that have such a file, in order.
+pub fn segments_with_slow_calls(journal: &Path) -> io::Result<Vec<u64>> {
+    numbered(journal, SLOW_CALLS)
+}
+
+fn numbered(journal: &Path, prefix: &str) -> io::Result<Vec<u64>> {
     let mut indices = Vec::new();
     for entry in fs::read_dir(journal)? {
         let name = entry?.file_name();
-        indices.extend(name.to_str().and_then(|name| name.strip_prefix(SEGMENT)?.parse::<u64>().ok()));
+        indices.extend(name.to_str().and_then(|name| name.strip_prefix(prefix)?.parse::<u64>().ok()));
     }
     indices.sort_unstable();
     Ok(indices)

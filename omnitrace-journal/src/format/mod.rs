@@ -1,6 +1,7 @@
 //! Byte layouts, from the smallest unit to the largest. Everything is little-endian.
 
 pub mod attachment;
+pub(crate) mod bucket;
 pub mod chunk;
 pub mod codec;
 pub mod cover;
@@ -13,6 +14,7 @@ pub mod name;
 pub mod outage;
 pub mod packing;
 pub mod record;
+pub mod slow_call;
 pub mod tally;
 pub mod thread;
 pub(crate) mod totals;

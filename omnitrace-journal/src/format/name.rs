@@ -10,6 +10,8 @@ pub const USER: u32 = 1;
 pub const LIFETIME: u32 = 2;
 /// Starts the key of a fact whose rest is the name of a function that was throttled.
 pub const THROTTLED: &str = "THROTTLED ";
+/// Starts the key of a fact whose rest is the name id of a region that was ended before its guard was dropped.
+pub const OUTLIVED: &str = "OUTLIVED_GUARD ";
 /// The key of a fact that names an OpenMP runtime which has started threads, and has no tool interface.
 pub const UNTRACED_OPENMP: &str = "UNTRACED_OPENMP";
 /// The most bytes in a name or a string argument.

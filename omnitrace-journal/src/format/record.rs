@@ -77,6 +77,8 @@ impl Kind {
     /// A counter has overflowed in some thread. Its name is a metric's. Payload: how many events that stands for, and
     /// then as in a [`Self::SAMPLE`] that stands for no time.
     pub const OVERFLOW: Self = Self(20);
+    /// The same as [`Self::TOTALS`], with each path's histogram and its slowest slices.
+    pub const TOTALS_AND_DURATIONS: Self = Self(21);
 
     /// Whether such a record is about the thread that writes it, and so needs a [`Self::THREAD_START`] first.
     pub fn is_about_its_thread(self) -> bool {

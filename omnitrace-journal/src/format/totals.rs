@@ -16,6 +16,43 @@
 //! ```
 //!
 //! Times are ticks. The run's stamps share their high half, so no sum passes 32 bits and no sum of squares 64.
+//!
+//! In a [`TOTALS_AND_DURATIONS`](super::record::Kind::TOTALS_AND_DURATIONS) record, this goes before the start:
+//!
+//! ```text
+//!            | paths           | words of counts |
+//! each path  | inclusive       | begin stamp     |    three times: its slowest slices, or 0
+//! counts     | second          | first           |    each a path (8 bits), a bucket (11) and its slices (13), or 0
+//! ```
+
+/// How many of a path's slowest calls are kept.
+pub const SLOWEST: usize = 3;
+/// The most records in a run, so that no [`Count`] overflows.
+pub(crate) const LONGEST_RUN: usize = 8190;
+
+/// How many slices of one path have their inclusive ticks in one [bucket](super::bucket). Several may be for the same.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Count(pub u32);
+
+impl Count {
+    const BITS: u32 = 13;
+
+    /// One without slices.
+    #[inline(always)]
+    pub fn new(path: u8, bucket: u32) -> Self {
+        Self(u32::from(path) << 24 | bucket << Self::BITS)
+    }
+
+    #[inline(always)]
+    pub fn is_for_the_same(self, other: Self) -> bool {
+        (self.0 ^ other.0) >> Self::BITS == 0
+    }
+
+    /// Its path, its bucket and its slices.
+    pub fn parts(self) -> (usize, u32, u32) {
+        ((self.0 >> 24) as usize, self.0 << 8 >> (8 + Self::BITS), self.0 % (1 << Self::BITS))
+    }
+}
 
 /// Joins two halves.
 pub(crate) fn word(high: u32, low: u32) -> u64 {

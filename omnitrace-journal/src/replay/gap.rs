@@ -14,6 +14,7 @@ impl Replay {
             self.tree.rewind(&earlier.tree);
             (self.counters, self.samples) = (earlier.counters, earlier.samples);
             self.rings.values_mut().flat_map(|ring| &mut ring.stack).for_each(|open| open.inner_ns = 0);
+            self.rings.values_mut().for_each(|ring| ring.details.rewind());
         }
         (self.gap, self.folded) =
             (earlier.gap, Some((earlier.folded.map_or(earlier.end_ns, |it| it.0), self.end_ns)));

@@ -5,7 +5,9 @@
 //! all run this code, so their results cannot disagree.
 
 mod clock;
+mod distribution;
 mod gap;
+mod histogram;
 mod idle;
 mod names;
 mod pending;
@@ -22,8 +24,10 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 pub use clock::Pair;
+pub use distribution::{DISTRIBUTION_BYTES, Distribution, SlowestCall};
+pub use histogram::Histogram;
 pub use names::Names;
-pub use pending::OPEN_SPANS;
+pub use pending::{OPEN_SPANS, Unfinished};
 pub use samples::{Sampled, Samples, Step};
 pub use scheduling::Scheduling;
 pub use stats::{Durations, Values};
@@ -31,6 +35,7 @@ pub use timeline::{Ending, Event, NoTimeline, Stretch, Timeline};
 pub use tree::{NO_NODE, Node, SHARED_THREAD, Tree};
 
 pub use crate::format::thread::Thread;
+pub use crate::format::totals::SLOWEST;
 
 use self::clock::Clock;
 use self::idle::IdleThreads;
@@ -38,6 +43,7 @@ use self::pending::{Pending, Results};
 use self::ring::Ring;
 use crate::Error;
 use crate::condenser::Condenser;
+use crate::format::attachment::{self, Value};
 use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
@@ -102,6 +108,8 @@ pub struct Replay {
     pub liveness: Liveness,
     /// The regions that were open at the end, outermost first, for each thread that had some.
     pub open: Vec<(Thread, Vec<u32>)>,
+    /// The spans and futures that had not ended then, the oldest first.
+    pub unfinished: Vec<Unfinished>,
     /// Why a part of the journal could not be read.
     pub damage: Option<String>,
     /// That was the file system's refusal, so another try may get further.
@@ -136,6 +144,7 @@ impl Replay {
             stopped_ns: None,
             gap: None,
             open: Vec::new(),
+            unfinished: Vec::new(),
             damage: None,
             folded: None,
             outages: Vec::new(),
@@ -225,7 +234,9 @@ impl Replay {
                         });
                     }
                 }
-                frame::Kind::FLUSHED => self.flushed_ns = Some(codec::from_words(frame.payload)?),
+                frame::Kind::FLUSHED => {
+                    timeline.flushed(*self.flushed_ns.insert(codec::from_words(frame.payload)?), &self.names)
+                }
                 frame::Kind::OUTAGE => self.outage(codec::from_words(frame.payload)?, timeline),
                 frame::Kind::STOPPED => self.stopped_ns = Some(codec::from_words(frame.payload)?),
                 frame::Kind::FINISH => self.status = Status::Finished,
@@ -292,8 +303,10 @@ impl Replay {
             ring.advance(end_ns);
             self.end_thread(&mut ring, timeline);
         }
+        self.unfinished = self.pending.unfinished(&self.tree);
         let (pending, mut results) = self.pending(timeline);
         pending.close_spans(end_ns, &mut results);
+        timeline.flushed(u64::MAX, &self.names);
         self.open.sort_by_key(|(thread, _)| thread.number);
     }
 
@@ -368,7 +381,7 @@ impl Replay {
             self.names.push(codec::from_words(long.payload)?);
             return Ok(());
         }
-        if long.kind == Kind::TOTALS {
+        if matches!(long.kind, Kind::TOTALS | Kind::TOTALS_AND_DURATIONS) {
             let (from_ns, to_ns) =
                 totals::replay(long, ring, (&mut self.clock, &self.names, &mut self.tree), timeline)?;
             self.widen_gap(from_ns, to_ns);
@@ -391,8 +404,12 @@ impl Replay {
                 timeline.counter(Event { name, attachments: &[], ..event }, value);
             }
             (Kind::SPAN_BEGIN | Kind::FUTURE_BEGIN | Kind::SPAN_END, payload) => {
+                let began_ns = match attachment::decode(payload.get(1..).unwrap_or_default()).next() {
+                    Some((_, Value::Began(ticks))) => Some(self.clock.ns(ticks).min(ns)),
+                    _ => None,
+                };
                 let (pending, mut results) = self.pending(timeline);
-                pending.span(ring, long.kind, long.name, payload, &mut results);
+                pending.span(ring, long.kind, long.name, payload, began_ns, &mut results);
             }
             (Kind::LAUNCH, &[id, ..]) => {
                 let (pending, mut results) = self.pending(timeline);

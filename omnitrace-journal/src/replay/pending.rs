@@ -12,7 +12,7 @@ use super::ring::Ring;
 use super::stats::Values;
 use super::timeline::{Ending, Event, Stretch, Timeline};
 use super::tree::{NO_NODE, Tree};
-use crate::format::name::LIFETIME;
+use crate::format::attachment;
 use crate::format::record::{Kind, Work};
 
 /// A launch may have any amount of work, so none is ever done with. This many of the newest are remembered.
@@ -59,18 +59,42 @@ pub(super) struct Results<'a, T> {
     pub timeline: &'a mut T,
 }
 
+/// The spans or futures of one path that had not ended when the journal did.
+#[derive(Clone, Debug)]
+pub struct Unfinished {
+    /// The labels of the path.
+    pub path: Vec<u32>,
+    /// How many there are.
+    pub count: u64,
+    /// When the oldest began.
+    pub begin_ns: u64,
+    /// Its first arguments, as attachments.
+    pub fields: Box<[u64]>,
+}
+
 impl<T: Timeline> Results<'_, T> {
-    fn whole_span(&mut self, first: Half, last: Half, ending: Ending) {
+    fn whole_span(&mut self, id: u64, first: Half, last: Half, ending: Ending) {
         let Some((name, node, is_future)) = first.begin else { return };
         let end_ns = last.ns.max(first.ns);
+        let attachments = [&first.attachments[..], &last.attachments];
         match self.timeline.clip(first.ns, end_ns) {
-            Some(ns) if is_future => self.tree.measure(node, LIFETIME, ns as f64, 0),
-            Some(ns) => self.tree.count(node, ns, ns, ending),
+            Some(ns) if is_future => self.tree.add_life(node, ns, first.ns, attachments),
+            Some(ns) => {
+                self.tree.count(node, ns, ns, ending);
+                self.tree.time(node, ns, first.ns, attachments);
+            }
             None => {}
         }
-        let attachments = [first.attachments, last.attachments].concat();
+        let attachments = attachments.concat();
         let event = Event { ns: first.ns, name, attachments: &attachments, names: self.names };
-        self.timeline.stretch(Stretch { event, end_ns, track: self.names.label(name), launch: None, ending });
+        self.timeline.stretch(Stretch {
+            event,
+            end_ns,
+            track: self.names.label(name),
+            launch: None,
+            span: Some(id),
+            ending,
+        });
     }
 
     fn outermost(&mut self, ring: &Ring, name: u32) -> u32 {
@@ -85,6 +109,7 @@ impl Pending {
         kind: Kind,
         name: u32,
         payload: &[u64],
+        began_ns: Option<u64>,
         to: &mut Results<'_, impl Timeline>,
     ) {
         let Some((&id, attachments)) = payload.split_first() else { return };
@@ -95,11 +120,12 @@ impl Pending {
             _ => None,
         };
         let first_poll = ring.stack.last().filter(|_| kind == Kind::FUTURE_BEGIN);
-        let ns = first_poll.map_or(ring.last_ns, |poll| poll.begin_ns);
+        let ns = began_ns.unwrap_or(first_poll.map_or(ring.last_ns, |poll| poll.begin_ns));
+        first_poll.inspect(|_| to.timeline.poll(id));
         let half = Half { ns, begin, attachments: attachments.into() };
         match self.spans.remove(&id).inspect(|other| self.weight_of_spans -= other.weight()) {
-            Some(end) if begin.is_some() => to.whole_span(half, end, Ending::Complete),
-            Some(begin) => to.whole_span(begin, half, Ending::Complete),
+            Some(end) if begin.is_some() => to.whole_span(id, half, end, Ending::Complete),
+            Some(begin) => to.whole_span(id, begin, half, Ending::Complete),
             None => self.hold(id, half),
         }
         if self.weight_of_spans > OPEN_SPANS {
@@ -126,16 +152,44 @@ impl Pending {
             let Some(half) = self.spans.remove(id) else { continue };
             self.weight_of_spans -= half.weight();
             self.abandoned_spans = self.abandoned_spans.wrapping_add(half.begin.is_some().into());
-            to.whole_span(half, Half { ns: now_ns, begin: None, attachments: [].into() }, Ending::Incomplete);
+            to.whole_span(
+                *id,
+                half,
+                Half { ns: now_ns, begin: None, attachments: [].into() },
+                Ending::Incomplete,
+            );
         }
+    }
+
+    /// The spans that are open, by path, the oldest first.
+    pub fn unfinished(&self, tree: &Tree) -> Vec<Unfinished> {
+        // By node and name, the oldest and their number.
+        let mut by_node = BTreeMap::<(u32, u32), (&Half, u64)>::new();
+        for (half, (name, node, _)) in self.spans.values().filter_map(|half| Some((half, half.begin?))) {
+            let (oldest, count) = by_node.entry((node, name)).or_insert((half, 0));
+            (*oldest, *count) = (if half.ns < oldest.ns { half } else { *oldest }, *count + 1);
+        }
+        let mut by_age = Vec::from_iter(by_node);
+        by_age.sort_by_key(|(_, (oldest, _))| oldest.ns);
+        let (mut groups, mut by_path) = (Vec::new(), BTreeMap::new());
+        for ((node, name), (oldest, count)) in by_age {
+            let path = Some(tree.path(node)).filter(|it| !it.is_empty()).unwrap_or_else(|| vec![name]);
+            let at = *by_path.entry(path).or_insert_with_key(|path| {
+                let fields = attachment::first_arguments([&oldest.attachments, &[]]).words().into();
+                groups.push(Unfinished { path: path.clone(), count: 0, begin_ns: oldest.ns, fields });
+                groups.len() - 1
+            });
+            groups[at].count += count;
+        }
+        groups
     }
 
     /// Ends the spans that are open.
     pub fn close_spans(&mut self, end_ns: u64, to: &mut Results<'_, impl Timeline>) {
         self.weight_of_spans = 0;
-        for begin in std::mem::take(&mut self.spans).into_values() {
+        for (id, begin) in std::mem::take(&mut self.spans) {
             let end = Half { ns: end_ns, begin: None, attachments: [].into() };
-            to.whole_span(begin, end, Ending::Incomplete);
+            to.whole_span(id, begin, end, Ending::Incomplete);
         }
     }
 
@@ -162,7 +216,7 @@ impl Pending {
         }
         let event = Event { ns: work.begin_ns, name, attachments, names: to.names };
         let (track, launch) = (work.track as u32, Some(work.launch));
-        to.timeline.stretch(Stretch { event, end_ns, track, launch, ending: Ending::Complete });
+        to.timeline.stretch(Stretch { event, end_ns, track, launch, span: None, ending: Ending::Complete });
     }
 
     fn forget_old_launches(&mut self) {

@@ -28,6 +28,11 @@ const SAMPLES: Kind = Kind(42);
 const LACKS: Kind = Kind(43);
 const SCHEDULING: Kind = Kind(44);
 const FIRST_USES: Kind = Kind(45);
+/// These come after the nodes and the rings that they belong to.
+const DISTRIBUTIONS: Kind = Kind(46);
+const RING_DETAILS: Kind = Kind(47);
+
+const NO_OWNER: Error = Error::Damaged("details belong to no node or ring");
 
 /// Replaces the snapshot at `path` in one step.
 pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
@@ -46,6 +51,9 @@ pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
         batches(out, SAMPLES, 4096, replay.samples.nodes())?;
         batches(out, SCHEDULING, 256, &replay.scheduling)?;
         batches(out, FIRST_USES, 1, &replay.samples.first_uses)?;
+        let timed = (0u32..).zip(&tree.nodes).filter(|(_, it)| it.durations.is_some() || it.lives.is_some());
+        batches(out, DISTRIBUTIONS, 32, timed.map(|(at, node)| (at, (&node.durations, &node.lives))))?;
+        batches(out, RING_DETAILS, 1, replay.rings.iter().map(|(id, ring)| (id, &ring.details)))?;
         frame::write(out, LACKS, &(replay.flushed_ns, &replay.outages, replay.pending.abandoned_spans))?;
         let counts = (replay.next_segment, replay.end_ns, tree.too_deep, tree.past_limit);
         frame::write(out, REST, &(counts, replay.thread_count, &replay.clock, &replay.tallies)).map(drop)
@@ -100,6 +108,21 @@ pub(crate) fn read(journal: &Path, shape: Shape) -> Result<Option<Replay>, Error
             }
             SCHEDULING => replay.scheduling.extend(pairs::<u32, _>(words)?),
             FIRST_USES => replay.samples.first_uses.extend(pairs::<u32, _>(words)?),
+            DISTRIBUTIONS => {
+                for (at, distributions) in pairs::<u32, _>(words)? {
+                    let node = replay.tree.nodes.get_mut(at as usize).ok_or(NO_OWNER)?;
+                    (node.durations, node.lives) = distributions;
+                    node.durations
+                        .iter()
+                        .chain(&node.lives)
+                        .for_each(|it| replay.tree.budget.spend(it.bytes()));
+                }
+            }
+            RING_DETAILS => {
+                for (id, details) in pairs::<u32, _>(words)? {
+                    replay.rings.get_mut(&id).ok_or(NO_OWNER)?.details = details;
+                }
+            }
             LACKS => {
                 (replay.flushed_ns, replay.outages, replay.pending.abandoned_spans) =
                     codec::from_words(words)?

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::names::Names;
 use crate::format::attachment::{self, Value};
 use crate::format::record::Sample;
+use crate::format::slow_call::SlowCall;
 use crate::format::thread::Thread;
 
 /// Why a slice ends.
@@ -52,6 +53,8 @@ pub struct Stretch<'a> {
     pub track: u32,
     /// For work on a device, the id of its launch. That is also the id of a flow from the launching call.
     pub launch: Option<u64>,
+    /// For a span or a future, its id.
+    pub span: Option<u64>,
     /// Why it ends.
     pub ending: Ending,
 }
@@ -71,12 +74,30 @@ pub trait Timeline {
     fn begin(&mut self, event: Event<'_>) {}
     /// The innermost slice ends.
     fn end(&mut self, event: Event<'_>, ending: Ending) {}
+    /// The innermost slice is a poll of the future with this id. Later polls say so in their ends' attachments.
+    fn poll(&mut self, future: u64) {}
+    /// Every event before this time has been handed over.
+    fn flushed(&mut self, ns: u64, names: &Names) {}
     /// An instant.
     fn mark(&mut self, event: Event<'_>) {}
     /// A counter of the process takes a value.
     fn counter(&mut self, event: Event<'_>, value: f64) {}
     /// A slice apart from the threads. These come in no order.
     fn stretch(&mut self, stretch: Stretch<'_>) {}
+    /// Whether the calls that were kept from a gap are worth reading.
+    fn wants_slow_calls(&self) -> bool {
+        true
+    }
+    /// One such call. Usually each of its slices is a stretch on the track of its name.
+    fn slow_call(&mut self, call: &SlowCall, names: &Names) {
+        for slice in &call.slices {
+            let event =
+                Event { ns: slice.begin_ns, name: slice.name, attachments: &slice.attachments, names };
+            let (end_ns, track, ending) =
+                (slice.end_ns.max(slice.begin_ns), names.label(slice.name), Ending::Complete);
+            self.stretch(Stretch { event, end_ns, track, launch: None, span: None, ending });
+        }
+    }
     /// A sample of any thread, with its frames from the outermost. Each thread's come in order.
     fn sample(&mut self, sample: &Sample, frames: &[u64], names: &Names) {}
     /// The same, with the name ids of the regions that were open, from the outermost.
@@ -100,4 +121,8 @@ pub trait Timeline {
 #[derive(Debug)]
 pub struct NoTimeline;
 
-impl Timeline for NoTimeline {}
+impl Timeline for NoTimeline {
+    fn wants_slow_calls(&self) -> bool {
+        false
+    }
+}

@@ -7,8 +7,9 @@ use super::stats::Durations;
 use super::timeline::{Event, Timeline};
 use super::tree::{NO_NODE, Tree};
 use crate::Error;
-use crate::format::record::Long;
-use crate::format::totals::{self, Path, StillOpen, Ticks};
+use crate::format::bucket;
+use crate::format::record::{Kind, Long};
+use crate::format::totals::{self, Count, Path, SLOWEST, StillOpen, Ticks};
 
 const DAMAGED: Error = Error::Damaged("totals do not form a tree");
 
@@ -19,7 +20,8 @@ pub(super) fn replay(
     (clock, names, tree): (&mut Clock, &Names, &mut Tree),
     timeline: &mut impl Timeline,
 ) -> Result<(u64, u64), Error> {
-    let (&start, rest) = record.payload.split_first().ok_or(DAMAGED)?;
+    let (slowest, buckets, payload) = split_durations(&record).ok_or(DAMAGED)?;
+    let (&start, rest) = payload.split_first().ok_or(DAMAGED)?;
     let (count, outermost) = totals::halves(start);
     let (paths, open) = rest.split_at_checked(count as usize * Path::WORDS).ok_or(DAMAGED)?;
     let paths = Vec::from_iter(paths.as_chunks().0.iter().map(Path::from_words));
@@ -50,6 +52,20 @@ pub(super) fn replay(
             &scale.durations(own),
         );
     }
+    for (slices, &(node, ..)) in slowest.chunks(SLOWEST).zip(&places[1..]).filter(|_| counts) {
+        for (ticks, stamp) in slices.iter().filter(|&&it| it != 0).map(|&it| totals::halves(it)) {
+            tree.rank(
+                node,
+                scale.ns(ticks),
+                first_ns + scale.ns(stamp.clamp(first, last.max(first)) - first),
+            );
+        }
+    }
+    for &count in bytemuck::cast_slice(buckets).iter().filter(|&&it| it != 0 && counts) {
+        let (path, bucket, slices) = Count(count).parts();
+        let node = places.get(path).ok_or(DAMAGED)?.0;
+        tree.distribute(node, scale.ns(bucket::middle(bucket) as u32), slices.into());
+    }
 
     let add_inner = |ring: &mut Ring, path: u32, ticks: u32| {
         if let Some(open) = ring.stack.last_mut().filter(|_| places[path as usize].2) {
@@ -65,6 +81,17 @@ pub(super) fn replay(
     }
     ring.advance(last_ns);
     Ok((first_ns, last_ns))
+}
+
+/// The slowest slices, the counts, and the totals themselves.
+fn split_durations<'a>(record: &Long<'a>) -> Option<(&'a [u64], &'a [u64], &'a [u64])> {
+    if record.kind == Kind::TOTALS {
+        return Some((&[], &[], record.payload));
+    }
+    let (&sizes, rest) = record.payload.split_first()?;
+    let (paths, words) = totals::halves(sizes);
+    let (slowest, rest) = rest.split_at_checked(paths as usize * SLOWEST)?;
+    rest.split_at_checked(words as usize).map(|(counts, totals)| (slowest, counts, totals))
 }
 
 /// Nanoseconds per tick.

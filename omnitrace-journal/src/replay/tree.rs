@@ -3,10 +3,12 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::distribution::{Budget, Distribution};
 use super::stats::{Durations, Values};
 use super::timeline::Ending;
+use crate::format::attachment::{self, Value};
 use crate::format::header::Shape;
-use crate::format::name::OTHER;
+use crate::format::name::{LIFETIME, OTHER};
 
 /// Stands for no node: the parent of a root, or a region that the profile leaves to its ancestor.
 pub const NO_NODE: u32 = u32::MAX;
@@ -36,6 +38,12 @@ pub struct Node {
     /// repeat themselves, so these spare most hash look-ups.
     #[serde(skip)]
     guesses: [u32; 2],
+    /// The durations of its slices, but for those that did work for a call elsewhere.
+    #[serde(skip)]
+    pub durations: Option<Box<Distribution>>,
+    /// The lives of the futures that were first polled here.
+    #[serde(skip)]
+    pub lives: Option<Box<Distribution>>,
 }
 
 /// Where a node is looked for first: see [`Node::guesses`].
@@ -52,6 +60,7 @@ pub struct Tree {
     pub(super) nodes: Vec<Node>,
     pub(super) metrics: FxHashMap<(u32, u32), Values>,
     pub(super) index: FxHashMap<(u32, u32), u32>,
+    pub(super) budget: Budget,
     /// Regions that were too deep for a node.
     pub too_deep: u64,
     /// Regions that were counted under `(other)` for want of nodes.
@@ -61,7 +70,7 @@ pub struct Tree {
 impl Tree {
     pub(super) fn new(shape: Shape) -> Self {
         let (metrics, index) = Default::default();
-        Self { shape, nodes: Vec::new(), metrics, index, too_deep: 0, past_limit: 0 }
+        Self { shape, nodes: Vec::new(), metrics, index, budget: Budget::WHOLE, too_deep: 0, past_limit: 0 }
     }
 
     /// Every node, parents first.
@@ -83,7 +92,7 @@ impl Tree {
                 ..earlier.nodes.get(index).cloned().unwrap_or_default()
             };
         }
-        self.metrics = earlier.metrics.clone();
+        (self.metrics, self.budget) = (earlier.metrics.clone(), earlier.budget);
     }
 
     /// Adds a slice to a node.
@@ -97,6 +106,74 @@ impl Tree {
                 node.incomplete = node.incomplete.wrapping_add(1);
             }
         }
+    }
+
+    /// Adds a call's duration to a node's distribution. Its attachments come in two parts.
+    #[inline(always)]
+    pub(super) fn time(&mut self, node: u32, ns: u64, begin_ns: u64, attachments: [&[u64]; 2]) {
+        let known = self.nodes.get_mut(node as usize).and_then(|node| node.durations.as_mut());
+        if !known.is_some_and(|it| it.add_quickly(ns)) {
+            self.time_slowly(node, ns, begin_ns, attachments);
+        }
+    }
+
+    #[inline(never)]
+    fn time_slowly(&mut self, node: u32, ns: u64, begin_ns: u64, attachments: [&[u64]; 2]) {
+        if let Some((durations, budget)) = self.durations(node) {
+            durations.count(ns, 1, budget);
+            durations.rank(ns, begin_ns, attachments, budget);
+        }
+    }
+
+    fn durations(&mut self, node: u32) -> Option<(&mut Distribution, &mut Budget)> {
+        Some((self.budget.allot(&mut self.nodes.get_mut(node as usize)?.durations)?, &mut self.budget))
+    }
+
+    /// Adds calls of one length to a node's histogram.
+    pub(super) fn distribute(&mut self, node: u32, ns: u64, calls: u64) {
+        self.durations(node).into_iter().for_each(|(durations, budget)| durations.count(ns, calls, budget));
+    }
+
+    /// Keeps a call without attachments, if it is among a node's slowest.
+    pub(super) fn rank(&mut self, node: u32, ns: u64, begin_ns: u64) {
+        self.durations(node).into_iter().for_each(|(it, budget)| it.rank(ns, begin_ns, [&[]; 2], budget));
+    }
+
+    /// Adds the life of a future, with the attachments of its begin and its end.
+    pub(super) fn add_life(&mut self, node: u32, ns: u64, begin_ns: u64, attachments: [&[u64]; 2]) {
+        self.measure(node, LIFETIME, ns as f64, 0);
+        let Self { nodes, budget, .. } = self;
+        let Some(lives) = nodes.get_mut(node as usize).and_then(|node| budget.allot(&mut node.lives)) else {
+            return;
+        };
+        if !lives.add_quickly(ns) {
+            lives.count(ns, 1, budget);
+            lives.rank(ns, begin_ns, attachments, budget);
+        }
+        for (_, value) in attachment::decode(attachments[1]) {
+            if let Value::Runnable(runnable_ns) = value {
+                lives.runnable_ns = Some(runnable_ns.min(ns).saturating_add(lives.runnable_ns.unwrap_or(0)));
+            }
+        }
+    }
+
+    /// Adds a slice that did work for a call elsewhere. It goes on with that call, and with those around it.
+    pub(super) fn count_for_caller(&mut self, mut node: u32, ns: u64, mut own_ns: u64) {
+        while let Some(caller) = self.nodes.get_mut(node as usize).filter(|it| it.parent != NO_NODE) {
+            caller.resumed = caller.resumed.wrapping_add(1);
+            let parent = caller.parent;
+            self.count(node, ns, std::mem::take(&mut own_ns), Ending::Complete);
+            node = parent;
+        }
+    }
+
+    /// The labels of a node's path, from the outermost.
+    pub fn path(&self, node: u32) -> Vec<u32> {
+        let upwards =
+            std::iter::successors(self.nodes.get(node as usize), |it| self.nodes.get(it.parent as usize));
+        let mut labels = Vec::from_iter(upwards.filter(|it| it.parent != NO_NODE).map(|it| it.label));
+        labels.reverse();
+        labels
     }
 
     /// Adds complete slices to a node.

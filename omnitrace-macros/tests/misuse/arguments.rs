@@ -24,4 +24,7 @@ struct Data;
 const fn constant() {}
 
 #[omnitrace::main(output = "x")]
+#[omnitrace::instrument(level = "loud")]
+fn unknown_level() {}
+
 fn main() {}

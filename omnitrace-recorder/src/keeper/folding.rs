@@ -80,9 +80,10 @@ pub struct Folding {
 }
 
 impl Folding {
-    /// The first `keep` segments are replayed but never removed.
-    pub fn new(journal: &Path, shape: Shape, keep: u64) -> Self {
-        let compactor = Mutex::new(Compactor::new(journal, shape, KeptFile::source));
+    /// The first `keep` segments are replayed but never removed. Of the others, the calls of `slow_ns` or more stay.
+    pub fn new(journal: &Path, shape: Shape, keep: u64, slow_ns: Option<u64>) -> Self {
+        let compactor =
+            Mutex::new(Compactor::new(journal, shape, KeptFile::source).keeping_slow_calls(slow_ns));
         let shared = Shared { progress: Mutex::default(), changed: Condvar::new(), compactor, keep };
         Self { shared: shared.into(), worker: None }
     }

@@ -23,6 +23,9 @@ const LAST_SEGMENT_BYTES: u64 = 32 << 20;
 /// Without a trace, segments only wait to be folded. At this size a fold is done while they are in the cache.
 const PROFILE_SEGMENT_BYTES: u64 = 4 << 20;
 
+/// The most of the newest timeline that is kept beside the slow calls.
+const RECENT_BYTES: u64 = 32 << 20;
+
 /// How replay builds the call tree under these settings.
 pub fn shape(settings: &Settings) -> Shape {
     Shape { max_depth: settings.max_depth.0 as u32, node_per_call: settings.timeline_profile }
@@ -53,6 +56,9 @@ impl Retention {
         let size = size_of_each(SEGMENTS);
         let (size, head, tail, form) = match settings.perfetto_fill_policy {
             _ if !settings.writes_trace() => (size.min(PROFILE_SEGMENT_BYTES), 0, 0, Form::Condensed),
+            _ if settings.keep_slower_than.is_some() => {
+                (size.min(RECENT_BYTES / SEGMENTS), 0, SEGMENTS - 1, Form::Whole)
+            }
             FillPolicy::Discard => {
                 let segments = (limit / LAST_SEGMENT_BYTES).max(SEGMENTS);
                 (size_of_each(segments), segments - 2, 1, Form::Both)
@@ -90,9 +96,11 @@ pub struct Segments {
 impl Segments {
     pub fn create(journal: &Path, index: u64, settings: &Settings, cover: Arc<Cover>) -> io::Result<Self> {
         let retention = Retention::new(settings);
+        let slow_ns =
+            settings.keep_slower_than.filter(|_| settings.writes_trace()).map(|it| it.0.as_nanos() as u64);
         Ok(Self {
             file: create(journal, index)?,
-            folding: Folding::new(journal, shape(settings), retention.head),
+            folding: Folding::new(journal, shape(settings), retention.head, slow_ns),
             journal: journal.into(),
             retention,
             cover,

@@ -2,17 +2,20 @@
 //!
 //! Each operation has two forms. The one in `quick` declines whatever is unusual, and the general one here takes over.
 
+mod outlived;
 mod quick;
 
 use std::sync::Arc;
 
 use omnitrace_journal::format::attachment::Attachments;
 use omnitrace_journal::format::codec;
+use omnitrace_journal::format::name::OUTLIVED;
 use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT, Scheduled};
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_journal::replay;
 use smallvec::SmallVec;
 
+use self::outlived::Outlived;
 use crate::abi::{Status, Token};
 use crate::clock::Clock;
 use crate::current::{self, Current};
@@ -61,6 +64,7 @@ pub struct Thread {
     number: Option<(u32, u32)>,
     /// What the policy said of each category so far.
     verdicts: SmallVec<[(u32, bool); 2]>,
+    outlived: Outlived,
 }
 
 impl Thread {
@@ -82,6 +86,7 @@ impl Thread {
             hooked: false,
             number: None,
             verdicts: SmallVec::new_const(),
+            outlived: Outlived::new(),
             recent: [&names::NONE; RECENT],
         }
     }
@@ -119,7 +124,7 @@ impl Thread {
         let is_another = recording(&new) != recording(&self.current);
         if is_another {
             (self.ring, self.announced, self.measuring) = (Producer::none(), false, Measuring::new());
-            self.shadow = None;
+            (self.shadow, self.outlived) = (None, Outlived::new());
             if !std::mem::take(&mut self.forked) {
                 self.stack.clear();
                 self.paused = false;
@@ -247,6 +252,23 @@ impl Thread {
         self.end_at(self.stack.depth().saturating_sub(1), &[]);
     }
 
+    /// The token of the innermost region, if there is one.
+    #[inline]
+    pub fn innermost(&self) -> Token {
+        Token(self.stack.top().token.0 & !flag::MEASURED)
+    }
+
+    /// Whether a region is open, and the names of the recorded regions inside it if so, and else of all.
+    pub fn path_inside(&self, token: Token) -> (bool, impl Iterator<Item = &'static Name>) {
+        let depth = self.stack.find_token(token);
+        (depth.is_some(), self.stack.recorded_from(depth.map_or(0, |depth| depth + 1)))
+    }
+
+    /// The recording's clock.
+    pub fn ticks(&self) -> u64 {
+        self.current.as_ref().map_or(0, |current| current.recording.clock.ticks())
+    }
+
     pub fn is_inside(&self, name: &Name) -> bool {
         self.stack.find_id(name.id).is_some()
     }
@@ -265,6 +287,9 @@ impl Thread {
             self.set_excess(self.stack.excess.saturating_sub(1));
         } else if let Some(depth) = self.stack.find_token(token) {
             self.end_at(depth, attachments);
+        } else if let Some(name) = self.outlived.recognize(token) {
+            let fact = || (format!("{OUTLIVED}{}", name.id), String::from_utf8_lossy(name.text()));
+            os::protect_host(|| self.append(Kind::FACT, 0, &codec::to_words(&fact())));
         }
     }
 
@@ -300,7 +325,11 @@ impl Thread {
         while self.stack.depth() > depth
             && let Some(open) = self.stack.pop()
         {
-            let attachments = if self.stack.depth() == depth { attachments } else { &[] };
+            let is_inner = self.stack.depth() > depth;
+            let attachments = if is_inner { &[] } else { attachments };
+            if is_inner {
+                self.outlived.remember(Token(open.token.0 & !flag::MEASURED), open.name);
+            }
             if open.token.0 & flag::MEASURED != 0 {
                 os::protect_host(|| self.end_measured(attachments));
             } else if open.token.is_recorded() {

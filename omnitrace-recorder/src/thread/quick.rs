@@ -58,6 +58,35 @@ impl Thread {
         )
     }
 
+    /// Begins a region, and gives the ticks at which it has.
+    #[inline(always)]
+    pub fn begin_quickly_at(&mut self, name: &'static Name) -> Option<(Token, u64)> {
+        let (high, low) = clock::counter();
+        let word = (high == self.high).then(|| name.begin + record::short(0, 0, low));
+        let token = self.stack.push(name, || self.ring.append_word(|| word).then_some(true))?;
+        Some((token, ticks((high, low))))
+    }
+
+    /// Begins a future and its first poll at one reading of the counter.
+    #[inline(always)]
+    pub fn begin_future_quickly(&mut self, name: &'static Name, payload: &[u64]) -> Option<Token> {
+        let (token, ticks) = self.ring.fits(3 + payload.len()).then(|| self.begin_quickly_at(name))??;
+        self.ring.append_if_fits(payload, || {
+            Long { kind: Kind::FUTURE_BEGIN, name: name.id, ticks, payload }.head()
+        });
+        Some(token)
+    }
+
+    /// Ends a future and its only poll in the same way.
+    #[inline(always)]
+    pub fn end_future_quickly(&mut self, token: Token, id: u64) -> Option<()> {
+        let (high, low) = clock::counter();
+        let word = (high == self.high && self.ring.fits(4)).then(|| record::short(record::END, 0, low));
+        self.stack.pop_plain(|top| top.token == token && self.ring.append_word(|| word))?;
+        let end = Long { kind: Kind::SPAN_END, name: 0, ticks: ticks((high, low)), payload: &[id] };
+        self.ring.append_if_fits(end.payload, || end.head()).then_some(())
+    }
+
     /// Appends a long record that neither begins nor ends a region.
     #[inline(always)]
     pub fn event_quickly(&mut self, kind: Kind, name: u32, payload: &[u64]) -> Option<()> {
@@ -85,6 +114,11 @@ fn append_long_quickly(
     ring.append_if_fits(payload, || {
         let (high, low) = clock::counter();
         *known_high = high;
-        Long { kind, name, ticks: u64::from(high) << 32 | u64::from(low), payload }.head()
+        Long { kind, name, ticks: ticks((high, low)), payload }.head()
     })
+}
+
+#[inline(always)]
+fn ticks((high, low): (u32, u32)) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
 }

@@ -226,10 +226,12 @@ impl<'a> Perfetto<'a> {
                     continue;
                 }
                 (_, Value::Resumed | Value::Title(_) | Value::Fact(_)) => continue,
+                (_, Value::Poll(_) | Value::Context(_) | Value::Began(_)) => continue,
                 (Key::Name(_), _) if !self.settings.perfetto_annotations => continue,
                 (Key::Name(id), Value::Metric(value)) => {
                     Value::Float(self.units.convert(value, id, event.names, &self.settings))
                 }
+                (_, Value::Runnable(ns)) => Value::Uint(ns),
                 _ => value,
             };
             direct::annotation(&mut self.annotations, sequence.key(&mut self.out, key, event.names), value);
@@ -345,7 +347,9 @@ impl Timeline for Perfetto<'_> {
     }
 
     fn gap(&mut self, from_ns: u64, to_ns: u64) {
-        let name = if self.settings.writes_trace() {
+        let name = if self.settings.writes_trace() && self.settings.keep_slower_than.is_some() {
+            "timeline not kept, but for the slow calls"
+        } else if self.settings.writes_trace() {
             "timeline not kept: the journal reached its size limit"
         } else {
             "timeline not kept: only a profile was recorded"

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use omnitrace::component::{NumMinorPageFaults, ThreadCpuClock};
-use overhead::{INNER, Job, OUTER, body, crowd, report};
+use overhead::{INNER, Job, OUTER, body, crowd, futures, report};
 use tracing_subscriber::prelude::*;
 
 fn main() {
@@ -66,6 +66,10 @@ fn main() {
                 let _inner = tracing::info_span!(INNER).entered();
             })
         }
+        "ready" | "yields" => {
+            let yields = job.mode == "yields";
+            job.time(|| futures::run(outer(yields)))
+        }
         "idle" => {
             let _region = omnitrace::region!(OUTER);
             std::thread::sleep(std::time::Duration::from_millis(200));
@@ -81,6 +85,16 @@ fn main() {
     };
     drop(session);
     report(ns);
+}
+
+#[omnitrace::instrument(name = OUTER)]
+async fn outer(yields: bool) {
+    inner(yields).await;
+}
+
+#[omnitrace::instrument(name = INNER)]
+async fn inner(yields: bool) {
+    futures::body(yields).await;
 }
 
 /// Seconds on one of the kernel's clocks.

@@ -198,6 +198,13 @@ impl Case {
             } else if has_trace {
                 // Stack samples have slices too.
                 let [begins, ends] = begins_and_ends(&trace);
+                // A future has a slice for its life, and one for each poll.
+                let regions = regions
+                    * match self.mode {
+                        "ready" => 2,
+                        "yields" => 3,
+                        _ => 1,
+                    };
                 let most = if self.settings.contains(&"USE_SAMPLING=on") {
                     regions + regions / 1000
                 } else {

@@ -135,6 +135,7 @@ pub fn all() -> Vec<Row> {
     ];
     rows.extend(sampling());
     rows.extend(mpi());
+    rows.extend(async_calls());
     rows.extend(long_runs());
     rows.extend(many_threads().into_iter().filter(|row| row.cases[0].threads < cores()));
     rows
@@ -192,6 +193,19 @@ fn mpi() -> Vec<Row> {
 }
 
 const PROFILE_ONLY: &[&str] = &["PROFILE=on"];
+
+fn async_calls() -> Vec<Row> {
+    let calls = |program, mode| case(program, mode, 1, MILLION);
+    let against = |name, peer, mode, target| ratio(name, calls("ours", mode), calls(peer, mode), target);
+    vec![
+        per_region("Async: a call that is ready at once", calls("ours", "ready"), None),
+        against("Async: the same against tracing with its registry", "peer-registry", "ready", 0.25),
+        against("Async: the same against fastrace", "peer-fastrace", "ready", 0.8),
+        per_region("Async: a call that is woken once", calls("ours", "yields"), None),
+        against("Async: that against tracing with its registry", "peer-registry", "yields", 0.25),
+        against("Async: that against fastrace", "peer-fastrace", "yields", 0.8),
+    ]
+}
 
 fn long_runs() -> Vec<Row> {
     let long = case("ours", "static", 1, 100 * MILLION);

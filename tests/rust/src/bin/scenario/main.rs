@@ -3,6 +3,7 @@
 mod futures;
 mod macros;
 mod release;
+mod services;
 mod sessions;
 
 macro_rules! scenarios {
@@ -20,5 +21,7 @@ scenarios! {
     futures: on_tokio slow_backend spans with_tracing;
     macros: shapes fields;
     release: finished killed;
+    services: guard_over_await regions_over_await three_parts hangs known_lengths mostly_quick cache_misses
+        saves_its_last_moments traced_service levels stolen_work;
     sessions: unasked in_turn takeover at_exit plugin panics;
 }

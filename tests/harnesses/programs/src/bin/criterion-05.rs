@@ -1,0 +1,3 @@
+extern crate criterion_05 as criterion;
+
+include!("../sums.rs");

@@ -1,0 +1,3 @@
+extern crate criterion_06 as criterion;
+
+include!("../sums.rs");

@@ -1,0 +1,3 @@
+extern crate criterion_07 as criterion;
+
+include!("../sums.rs");
