@@ -4,6 +4,7 @@ import re
 import shutil
 import tomllib
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from readers import Profile, Trace
@@ -57,7 +58,8 @@ def results(run):
                 if name.startswith("test ")
             },
         }
-    for file in run.files("**/*wall_clock.json"):
+    # So short a run may or may not get a stack sample.
+    for file in (it for it in run.files("**/*wall_clock.json") if "sampling" not in it.name):
         counts = Profile(file, "wall_clock").counts()
         found[file.relative_to(run.folder)] = {as_released(path): count for path, count in counts.items()}
     return found
@@ -121,7 +123,13 @@ def test_rust_gives_the_same(features, prefix, tmp_path):
     recorded = {"functions::Grid::step > refine", "solve > allocate", "in_its_own_session"}
     recorded |= {"from C > inside C", "handle", "benchmarked"} if features == "all" else set()
     assert paths(wanted) == set() if features == "disabled" else paths(wanted) >= recorded
-    assert outcome(today(prefix), tmp_path / "today") == wanted
+    found = outcome(today(prefix), tmp_path / "today")
+    if features == "all":
+        # Release 1.0 gave no life to a span of `tracing` that is entered twice.
+        slices = found[Path("built/perfetto-trace.proto")]["slices"]
+        (life,) = (it for it in slices if it[:3] == ("handle", "web", False))
+        assert slices.pop(life) == 1 and {("id", 3), ("late", 1)} <= set(life)
+    assert found == wanted
 
 
 def words(*files):
