@@ -32,7 +32,7 @@ FEATURES = {
 
 
 def results(run):
-    """Everything that a run printed and recorded, apart from times, ids and the machine's gauges."""
+    """Everything that a run printed and recorded, apart from times, ids, stack samples and gauges."""
     found = {"stdout": run.stdout.splitlines()}
 
     def as_released(path):
@@ -47,6 +47,7 @@ def results(run):
         described = (
             (as_released(it.path), it.category, bool(it.tid), *sorted(it.args.items(), key=str))
             for it in trace.slices
+            if it.category != "timer_sampling"
         )
         found[file.relative_to(run.folder)] = {
             "slices": Counter(described),
@@ -58,7 +59,6 @@ def results(run):
                 if name.startswith("test ")
             },
         }
-    # So short a run may or may not get a stack sample.
     for file in (it for it in run.files("**/*wall_clock.json") if "sampling" not in it.name):
         counts = Profile(file, "wall_clock").counts()
         found[file.relative_to(run.folder)] = {as_released(path): count for path, count in counts.items()}
