@@ -49,6 +49,11 @@ fn main() {
         }
     });
     fastrace::flush();
+    // What its queue had no room for waits on this thread, and moves on only with a later span.
+    for _ in (0..1000).take_while(|_| RECORDED.load(Relaxed) < job.total()) {
+        drop(Span::root("root", SpanContext::random()));
+        fastrace::flush();
+    }
     assert_eq!(RECORDED.load(Relaxed), job.total());
     report(ns);
 }
