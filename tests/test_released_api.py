@@ -32,12 +32,16 @@ FEATURES = {
 
 
 def results(run):
-    """Everything that a run printed and recorded, apart from times, ids, stack samples and gauges."""
+    """Everything that a run printed and recorded, apart from times, ids and the machine's gauges."""
     found = {"stdout": run.stdout.splitlines()}
 
     def as_released(path):
         """Release 1.0 gave every parallel region one name."""
         return re.sub(r"omp parallel in [^>]*[^> ]", "ompt_parallel", path)
+
+    def is_benchmark_sample(file, name):
+        """Release 1.0 took no stack samples of a benchmark."""
+        return file.parent.name == "criterion" and "sampling" in name
 
     for file in run.files("**/*.proto"):
         trace = Trace(file)
@@ -47,7 +51,7 @@ def results(run):
         described = (
             (as_released(it.path), it.category, bool(it.tid), *sorted(it.args.items(), key=str))
             for it in trace.slices
-            if it.category != "timer_sampling"
+            if not is_benchmark_sample(file, it.category)
         )
         found[file.relative_to(run.folder)] = {
             "slices": Counter(described),
@@ -59,7 +63,7 @@ def results(run):
                 if name.startswith("test ")
             },
         }
-    for file in (it for it in run.files("**/*wall_clock.json") if "sampling" not in it.name):
+    for file in (it for it in run.files("**/*wall_clock.json") if not is_benchmark_sample(it, it.name)):
         counts = Profile(file, "wall_clock").counts()
         found[file.relative_to(run.folder)] = {as_released(path): count for path, count in counts.items()}
     return found
