@@ -1,6 +1,7 @@
 """Fixtures. `make test` stages the installation that they start from."""
 
 import functools
+import platform
 import shutil
 import subprocess
 
@@ -10,7 +11,8 @@ pytest.register_assert_rewrite("readers", "recording", "tools")
 
 from recorded_waits import Waits  # noqa: E402
 from recording import Recording, environment  # noqa: E402
-from tools import COMPILERS, ROOT, STRICT, TARGET, call, need  # noqa: E402
+from tools import COMPILERS, ROOT, STRICT, TARGET, call, need, skip  # noqa: E402
+from vendor_files import VENDORS  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -52,6 +54,15 @@ def rust():
     """The folder that holds the Rust programs of tests/rust, and `examples`."""
     call(["cargo", "build", "--locked", "--workspace", "--bins", "--examples"], cwd=ROOT)
     return TARGET / "debug"
+
+
+@pytest.fixture(scope="session")
+def vendors():
+    for program in ("micromamba", "apt-get", "c++"):
+        need(program, program)
+    if platform.machine() != "x86_64":
+        skip("needs x86-64, which AMD's libraries are built for")
+    call([ROOT / "tests/gpu/vendors", VENDORS])
 
 
 @pytest.fixture(scope="session")

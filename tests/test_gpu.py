@@ -1,27 +1,12 @@
-"""GPU tracing without a GPU: the vendors' real headers and libraries, and records captured on a real one."""
+"""GPU tracing without a GPU: the vendors' real headers, and AMD's real libraries."""
 
-import platform
+import re
+import shutil
 from collections import Counter
 
 import pytest
-from tools import ROOT, TARGET, call, in_namespace, need, skip
-
-VENDORS = TARGET / "vendors"
-AMD = ["-D__HIP_PLATFORM_AMD__"] + [
-    f"-isystem{VENDORS / folder}"
-    for folder in ("debian/usr/include", "debian/usr/include/hsa", "roctracer", "roctracer/source/inc")
-]
-CUDA_13 = f"-isystem{VENDORS}/cuda13/nvidia/cu13/include"
-CUDA_12 = [f"-isystem{VENDORS}/cuda12/nvidia/cuda_{it}/include" for it in ("cupti", "runtime", "nvcc")]
-
-
-@pytest.fixture(scope="session")
-def vendors():
-    for program in ("micromamba", "apt-get", "c++"):
-        need(program, program)
-    if platform.machine() != "x86_64":
-        skip("needs x86-64, which AMD's libraries are built for")
-    call([ROOT / "tests/gpu/vendors", VENDORS])
+from tools import call, in_namespace
+from vendor_files import AMD, CUDA_12, CUDA_13, VENDORS, libraries
 
 
 @pytest.fixture(scope="session")
@@ -32,14 +17,6 @@ def stand_in(vendors, build):
     return library.rename(library.with_name("libamdhip64.so.6"))
 
 
-def libraries(*first):
-    folders = [
-        *first,
-        *(VENDORS / it for it in ("roctracer", "conda/lib", "debian/usr/lib/x86_64-linux-gnu")),
-    ]
-    return {"LD_LIBRARY_PATH": ":".join(map(str, folders))}
-
-
 @pytest.mark.parametrize(
     ("library", "headers", "flags"),
     [
@@ -48,12 +25,14 @@ def libraries(*first):
             ["roctracer_hip.h", "roctracer_hsa.h", "roctracer_roctx.h"],
             [*AMD, "-DAMD_INTERNAL_BUILD"],
         ),
+        ("hip", ["roctracer_hip.h"], AMD),
         ("rocm_smi", ["rocm_smi/rocm_smi.h"], AMD),
         ("amd_smi", ["amd_smi/amdsmi.h"], AMD),
         ("cupti", ["cupti.h"], [CUDA_13]),
         ("cupti", ["cupti.h"], CUDA_12),
         ("nvml", ["nvml.h"], [CUDA_13]),
-        ("nvtx", ["nvtx3/nvToolsExt.h"], [CUDA_13]),
+        ("nvtx", ["nvtx3/nvToolsExtPayload.h"], [CUDA_13]),
+        ("nvtx_extensions", ["nvtx3/nvToolsExtCounters.h"], [CUDA_13]),
     ],
 )
 def test_the_bindings_agree_with_the_vendors_headers(vendors, rust, library, headers, flags):
@@ -145,33 +124,6 @@ def test_real_roctx_ranges_become_regions(vendors, build, omnitrace, record):
     assert (trace.one("inner").category, run.stdout) == ("rocm_roctx", "1\n")
 
 
-def test_nvtx_ranges_of_an_unmodified_program(vendors, build, omnitrace, record):
-    run = record(omnitrace, "run", "--", build("tests/c/nvtx.c", CUDA_13, link=()))
-    inner = "plain > wide é > registered"
-    run.expect({"started": 1, "plain": 1, "plain > wide é": 1, inner: 1}, marks={f"{inner} > marked": 1})
-
-
-def test_nvtx_marker_sends_regions_to_another_tool(vendors, build, omnitrace, record):
-    tool = build("tests/c/nvtx_tool.c", CUDA_13, "-shared", "-fPIC", "-Wno-cast-function-type", link=())
-    command = [
-        omnitrace,
-        "run",
-        "--timemory-components=nvtx_marker",
-        "--",
-        build("tests/c/contract.c"),
-        "outer_pop",
-    ]
-    run = record(*command, NVTX_INJECTION64_PATH=tool)
-    assert (
-        run.stdout == "outer{middle{inner{}}}after{}"
-        and "another tool holds NVTX_INJECTION64_PATH" in run.stderr
-    )
-    assert (
-        sum(record(*command, output_prefix="own-").profile("own-wall_clock", "wall_clock").counts().values())
-        == 4
-    )
-
-
 def test_a_tracer_that_is_taken_or_missing_is_one_message(stand_in, build, omnitrace, record):
     command = [omnitrace, "run", "--", build("tests/c/rocm.c")]
     run = record(*command, "taken", **libraries(stand_in.parent))
@@ -183,7 +135,98 @@ def test_a_tracer_that_is_taken_or_missing_is_one_message(stand_in, build, omnit
     assert "has no function cuptiGetVersion" in listing and "libroctracer64.so.4 was not found" in listing
 
 
-def make_devices(root):
+def hip_program(omnitrace, build, scenario):
+    return [omnitrace, "run", "--", build("tests/c/rocm.c"), scenario]
+
+
+@pytest.mark.parametrize("place", ["beside HIP", "loaded later"])
+def test_a_wheels_own_roctracer_is_found(stand_in, build, omnitrace, record, tmp_path, place):
+    wheel = tmp_path / ("hip" if place == "beside HIP" else "elsewhere")
+    for folder, library in [(tmp_path / "hip", stand_in), (wheel, VENDORS / "roctracer/libroctracer64.so.4")]:
+        folder.mkdir(exist_ok=True)
+        shutil.copy(library, folder)
+    later = {} if place == "beside HIP" else {"LATER": wheel / "libroctracer64.so.4"}
+    run = record(
+        *hip_program(omnitrace, build, "wheel"),
+        HIP=tmp_path / "hip/libamdhip64.so.6",
+        LD_LIBRARY_PATH=VENDORS / "conda/lib",
+        **later,
+    )
+    assert run.profile().counts() == {"hipLaunchKernel": 1} and "not traced" not in run.stderr
+
+
+def test_a_roctracer_that_never_comes_is_one_message(stand_in, build, omnitrace, record):
+    run = record(
+        *hip_program(omnitrace, build, "work"), LD_LIBRARY_PATH=stand_in.parent, ROCM_PATH="/missing"
+    )
+    assert run.stderr.count("HIP is not traced: libroctracer64.so.4 was not found") == 1
+
+
+@pytest.mark.parametrize(
+    ("hip", "function"), [("newer", "hipFromTheFuture"), ("older", "hipChooseDeviceR0600")]
+)
+def test_a_roctracer_of_another_version_is_left_alone(stand_in, build, omnitrace, record, hip, function):
+    run = record(*hip_program(omnitrace, build, "work"), STAND_IN=hip, **libraries(stand_in.parent))
+    assert run.stderr.count("HIP is not traced: roctracer is from another ROCm version") == 1
+    assert function in run.stderr and run.profile().counts() == {"launches": 1, "later": 1}
+
+
+@pytest.mark.parametrize("ending", ["exit", "finalize"])
+def test_the_last_kernels_are_waited_for(stand_in, build, omnitrace, record, ending):
+    run = record(
+        *hip_program(omnitrace, build, "unsynchronized"), ENDING=ending, **libraries(stand_in.parent)
+    )
+    assert sum(run.profile("gpu_kernels").counts().values()) == 200
+    assert run.metadata()["notes"] == [] and "hipStreamQuery" not in run.profile().counts()
+
+
+def test_kernels_that_never_end_are_counted(stand_in, build, omnitrace, record):
+    run = record(*hip_program(omnitrace, build, "hung"), **libraries(stand_in.parent))
+    assert sum(run.profile("gpu_kernels").counts().values()) == 1
+    (note,) = run.metadata()["notes"]
+    assert "kernels that had not ended" in note and re.findall(r"\b\d+\b", note) in (["3", "2"], ["2", "3"])
+
+
+@pytest.mark.parametrize("hip", ["real", "stand-in"])
+def test_a_profiler_that_takes_roctracer_later_is_reported(stand_in, build, omnitrace, record, hip):
+    folders = libraries(*[stand_in.parent] * (hip == "stand-in"))
+    run = record(*hip_program(omnitrace, build, "taken_later"), **folders)
+    assert run.stderr.count("HIP is no longer traced: another tool, such as torch.profiler") == 1
+    (note,) = run.metadata()["notes"]
+    assert "another tool took over" in note
+
+
+def test_polling_evicts_no_launch(stand_in, build, omnitrace, record):
+    run = record(*hip_program(omnitrace, build, "polling"), timing_units="us", **libraries(stand_in.parent))
+    assert run.profile().counts()["polls > hipEventQuery"] == 300_000
+    assert run.profile("roctracer").total("sum (inc)") == {"launch": pytest.approx(1)}
+
+
+@pytest.mark.parametrize("found", ["linked", "looked up"])
+def test_ranges_sent_to_the_newer_roctx(build, omnitrace, record, tmp_path, found):
+    name = "librocprofiler-sdk-roctx.so.1"
+    shutil.copy(
+        build("tests/gpu/newer_roctx.c", "-shared", "-fPIC", f"-Wl,-soname,{name}", link=()), tmp_path / name
+    )
+    linked = ["-Wl,--no-as-needed", tmp_path / name] * (found == "linked")
+    command = [omnitrace, "run", "--", build("tests/c/rocm.c", *linked), "roctx"]
+    where = {"ROCTX": "" if linked else name, "LD_LIBRARY_PATH": tmp_path}
+    run = record(*command, **where)
+    counts = {"started": 2, "pushed": 1, "pushed > ours": 1, "pushed > ours > inner": 1}
+    trace = run.expect(counts, marks={"pushed > ours > inner > marked": 1})
+    assert (trace.one("inner").category, run.stdout) == (
+        "rocm_roctx",
+        "1\n",
+    ) and "not traced" not in run.stderr
+    run = record(*command, use_roctx="off", output_prefix="off-", **where)
+    assert run.profile("off-wall_clock", "wall_clock").counts() == {"ours": 1}
+
+
+def test_a_program_without_roctx_finds_none(build, omnitrace, record):
+    assert record(*hip_program(omnitrace, build, "no_roctx")).stdout == "0 0\n"
+
+
+def make_devices(root, nodes_in_order=(1, 2)):
     """What the kernel shows in /sys/class for two AMD GPUs."""
 
     def write(folder, **files):
@@ -230,7 +273,7 @@ def make_devices(root):
         properties = f"cpu_cores_count 0\nsimd_count 4\nlocation_id {(gpu + 3) * 256}\ndomain 0\n"
         properties += "hive_id 0\narray_count 1\nsimd_arrays_per_engine 1\ncu_per_simd_array 1\n"
         properties += f"unique_id {gpu + 1}\ndrm_render_minor {128 + gpu}"
-        write(nodes / str(gpu + 1), gpu_id=1000 + gpu, name="gpu", properties=properties)
+        write(nodes / str(nodes_in_order[gpu]), gpu_id=1000 + gpu, name="gpu", properties=properties)
     for node in nodes.iterdir():
         write(node / "io_links")
 
@@ -261,6 +304,34 @@ def test_the_real_rocm_smi_gives_four_gauges(vendors, omnitrace, record, tmp_pat
         "one-*.proto"
     )
     assert [name for name in trace.counters if "GPU" in name] == ["GPU Power [1] (S)"]
+
+
+def test_a_gpu_has_one_number_on_tracks_and_gauges(stand_in, build, omnitrace, record, tmp_path):
+    # The stand-in's work runs on node 2, which here is the GPU with the lower PCI address.
+    make_devices(tmp_path / "class", nodes_in_order=(2, 1))
+    inside = in_namespace("mount --bind class /sys/class && mount -t tmpfs none /dev/shm")
+    run = record(*inside, *hip_program(omnitrace, build, "work"), FOR_GAUGES=1, **libraries(stand_in.parent))
+    trace = run.trace()
+    tracks = {it.track for it in trace.slices if it.category == "device_hip"}
+    assert tracks == {f"HIP Activity Device 0, Queue {n}" for n in (0, 1)}
+    assert [set(trace.counters[f"GPU Busy [{n}] (S)"]) for n in (0, 1)] == [{40}, {41}]
+    assert [run.metadata()["info"][f"AMD_GPU_{n}"] for n in (0, 1)] == ["0000:03:00.0", "0000:04:00.0"]
+
+
+def test_the_programs_amd_smi_keeps_rocm_smi_out(vendors, build, omnitrace, record, tmp_path):
+    make_devices(tmp_path / "class")
+    library = build("tests/gpu/amd_smi.cpp", "-shared", "-fPIC", *AMD, link=())
+    inside = in_namespace("mount --bind class /sys/class && mount -t tmpfs none /dev/shm")
+    program = [
+        "env",
+        f"LD_PRELOAD={shutil.copy(library, tmp_path / 'libamd_smi.so.99')}",
+        omnitrace,
+        "run",
+        "-D",
+    ]
+    run = record(*inside, *program, "--", "sleep", 0.3, LD_DEBUG="files", **libraries())
+    assert "librocm_smi" not in run.stderr
+    assert run.profile("sampling_gpu_busy").total("mean (inc)") == {"GPU Busy [1] (S)": 77}
 
 
 def test_helper_processes_leave_no_files_and_load_no_vendor_library(vendors, build, omnitrace, record):

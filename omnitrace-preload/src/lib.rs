@@ -5,13 +5,14 @@
 #![cfg(target_os = "linux")]
 #![allow(unsafe_code, non_snake_case)]
 
-mod absent_mpi;
 mod jump;
 mod kokkos;
 mod loading;
+mod lookups;
 mod mpi;
 mod next;
 mod region;
+mod roctx;
 mod stacks;
 mod threads;
 mod waits;
@@ -27,7 +28,8 @@ static CONSTRUCTOR: extern "C" fn() = {
             stacks::start(settings.use_sampling);
             region::choose(&settings);
             mpi::turn_on(settings.use_mpip);
-            absent_mpi::clear_weak_references();
+            roctx::turn_on(settings.use_roctx);
+            lookups::clear_weak_references();
             kokkos::give_way();
             loading::has_new_runtime();
             waits::start(&settings);

@@ -12,7 +12,7 @@ use omnitrace_core::foreign::{self, Order};
 
 use crate::jump::export_by_jump;
 use crate::next::{DLOPEN, for_each_library, real_dlopen};
-use crate::{absent_mpi, stacks};
+use crate::{lookups, roctx, stacks};
 
 export_by_jump!(dlopen, choose);
 
@@ -38,7 +38,7 @@ unsafe extern "C" fn wrapped(name: *const c_char, flags: c_int) -> *mut c_void {
     let library = unsafe { real_dlopen(name, flags) };
     if !library.is_null() {
         foreign::protect_host(|| {
-            absent_mpi::clear_weak_references();
+            lookups::clear_weak_references();
             announce_runtime();
         });
     }
@@ -64,14 +64,14 @@ fn is_found_alike(name: &[u8], caller: *const c_void) -> Option<bool> {
     Some(candidates(caller)? == candidates(choose as *const c_void)?)
 }
 
-/// Whether HIP or ROCTx has come in since the last call. CUDA calls us by itself.
+/// Whether one of ROCm's libraries has come in since the last call. CUDA calls us by itself.
 pub fn has_new_runtime() -> bool {
     static SEEN: AtomicU32 = AtomicU32::new(0);
     let mut loaded = 0;
     for_each_library(|path| {
         let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        loaded |=
-            u32::from(name.starts_with(b"libamdhip64")) | u32::from(name.starts_with(b"libroctx64")) << 1;
+        let stems = [&b"libamdhip64"[..], b"libroctracer64", b"libroctx64", roctx::LIBRARY];
+        loaded |= stems.iter().position(|stem| name.starts_with(stem)).map_or(0, |bit| 1 << bit);
     });
     loaded & !SEEN.fetch_or(loaded, Relaxed) != 0
 }

@@ -6,11 +6,13 @@ fn main() {
     for library in std::env::args().skip(1) {
         let assumptions = match library.as_str() {
             "roctracer" => roctracer::assumptions(),
+            "hip" => hip::assumptions(),
             "rocm_smi" => rocm_smi::assumptions(),
             "amd_smi" => amd_smi::assumptions(),
             "cupti" => cupti::assumptions(),
             "nvml" => nvml::assumptions(),
             "nvtx" => nvtx::assumptions(),
+            "nvtx_extensions" => nvtx_extensions::assumptions(),
             other => panic!("no library {other}"),
         };
         for (expression, value) in assumptions {

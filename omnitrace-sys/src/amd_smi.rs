@@ -14,6 +14,8 @@ library! {
     fn amdsmi_get_temp_metric(Handle, u32, u32, *mut i64) -> u32;
     fn amdsmi_get_gpu_memory_usage(Handle, u32, *mut u64) -> u32;
     fn amdsmi_get_power_info(Handle, *mut amdsmi_power_info_t) -> u32;
+    optional
+    fn amdsmi_get_gpu_bdf_id(Handle, *mut u64) -> u32;
 }
 
 layout! {

@@ -12,21 +12,32 @@ macro_rules! library {
             $($(pub $extra: Option<unsafe extern "C" fn($($extra_argument),*) -> $extra_result>,)+)?
         }
 
-        /// The functions, or why they cannot be had.
+        static API: std::sync::OnceLock<Api> = std::sync::OnceLock::new();
+
+        /// The functions, or why they could not be had at first.
         pub fn api() -> Result<&'static Api, String> {
-            static API: std::sync::OnceLock<Result<Api, String>> = std::sync::OnceLock::new();
+            static FAILURE: std::sync::OnceLock<String> = std::sync::OnceLock::new();
+            match (API.get(), FAILURE.get()) {
+                (None, Some(reason)) => Err(reason.clone()),
+                _ => look_again().inspect_err(|reason| _ = FAILURE.set(reason.clone())),
+            }
+        }
+
+        /// The same, but a search that has failed is repeated.
+        pub fn look_again() -> Result<&'static Api, String> {
             // Loading waits for the dynamic loader, so no lock of ours is held meanwhile.
             if API.get().is_none() {
+                let library = LIBRARY.load()?;
                 // SAFETY: the types are those that the vendor's header declares.
-                let api = LIBRARY.load().and_then(|library| unsafe {
-                    Ok(Api {
+                let api = unsafe {
+                    Api {
                         $($name: library.function(stringify!($name))?,)+
                         $($($extra: library.function(stringify!($extra)).ok(),)+)?
-                    })
-                });
+                    }
+                };
                 API.set(api).ok();
             }
-            API.wait().as_ref().map_err(Clone::clone)
+            Ok(API.wait())
         }
     };
 }

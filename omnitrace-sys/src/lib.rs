@@ -13,9 +13,11 @@
 mod declare;
 pub mod amd_smi;
 pub mod cupti;
+pub mod hip;
 pub mod loader;
 pub mod nvml;
 pub mod nvtx;
+pub mod nvtx_extensions;
 pub mod rocm_smi;
 pub mod roctracer;
 pub mod roctx;

@@ -38,6 +38,17 @@ layout! {
     const NVTX_CBID_CORE2_DomainRegisterStringW: usize = 11;
     const NVTX_CBID_CORE2_DomainCreateA: usize = 12;
     const NVTX_CBID_CORE2_DomainCreateW: usize = 13;
+    const NVTX_CBID_CORE_NameCategoryA: usize = 12;
+    const NVTX_CBID_CORE_NameCategoryW: usize = 13;
+    const NVTX_CBID_CORE2_DomainNameCategoryA: usize = 8;
+    const NVTX_CBID_CORE2_DomainNameCategoryW: usize = 9;
+    const NVTX_PAYLOAD_TYPE_UNSIGNED_INT64: i32 = 1;
+    const NVTX_PAYLOAD_TYPE_INT64: i32 = 2;
+    const NVTX_PAYLOAD_TYPE_DOUBLE: i32 = 3;
+    const NVTX_PAYLOAD_TYPE_UNSIGNED_INT32: i32 = 4;
+    const NVTX_PAYLOAD_TYPE_INT32: i32 = 5;
+    const NVTX_PAYLOAD_TYPE_FLOAT: i32 = 6;
+    const NVTX_PAYLOAD_TYPE_EXT: i32 = 0xDFBD_0009_u32 as i32;
     const NVTX_MESSAGE_TYPE_ASCII: i32 = 1;
     const NVTX_MESSAGE_TYPE_UNICODE: i32 = 2;
     const NVTX_MESSAGE_TYPE_REGISTERED: i32 = 3;
@@ -48,7 +59,12 @@ layout! {
     }
 
     struct nvtxEventAttributes_t, 48 bytes {
-        _head: [u64; 4],
+        _version_and_size: u32,
+        category: u32,
+        _color: [u32; 2],
+        payloadType: i32,
+        payload_count as "reserved0": i32,
+        payload: u64,
         messageType: i32,
         message: *const c_void,
     }

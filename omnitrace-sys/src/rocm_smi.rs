@@ -9,6 +9,7 @@ library! {
     fn rsmi_dev_busy_percent_get(u32, *mut u32) -> u32;
     fn rsmi_dev_temp_metric_get(u32, u32, u32, *mut i64) -> u32;
     fn rsmi_dev_memory_usage_get(u32, u32, *mut u64) -> u32;
+    fn rsmi_dev_pci_id_get(u32, *mut u64) -> u32;
     optional
     fn rsmi_dev_power_get(u32, *mut u64, *mut u32) -> u32;
     fn rsmi_dev_power_ave_get(u32, u32, *mut u64) -> u32;

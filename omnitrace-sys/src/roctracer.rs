@@ -13,6 +13,7 @@ library! {
     fn roctracer_version_major() -> u32;
     fn roctracer_version_minor() -> u32;
     fn roctracer_op_string(u32, u32, u32) -> *const c_char;
+    fn roctracer_op_code(u32, *const c_char, *mut u32, *mut u32) -> i32;
     fn roctracer_enable_domain_callback(u32, Callback, *mut c_void) -> i32;
     fn roctracer_open_pool(*const roctracer_properties_t) -> i32;
     fn roctracer_enable_domain_activity(u32) -> i32;

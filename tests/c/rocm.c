@@ -6,7 +6,7 @@
 #include "check.h"
 
 static void *find(const char *library, const char *name) {
-  void *handle = dlopen(library, RTLD_NOW), *function = handle ? dlsym(handle, name) : NULL;
+  void *handle = dlopen(*library ? library : NULL, RTLD_NOW), *function = handle ? dlsym(handle, name) : NULL;
   EXPECT(1, function != NULL && dlerror() == NULL);
   return function;
 }
@@ -29,16 +29,17 @@ static void work(void) {
   OK(omnitrace_push_region("later"));
   if (fork() == 0) exit(0);
   wait(NULL);
-  sleep_ms(60);
+  sleep_ms(getenv("FOR_GAUGES") ? 600 : 60);
   OK(omnitrace_pop_region("later"));
 }
 
 static void roctx(void) {
-  int (*push)(const char *) = find("libroctx64.so.4", "roctxRangePushA");
-  int (*pop)(void) = find("libroctx64.so.4", "roctxRangePop");
-  uint64_t (*start)(const char *) = find("libroctx64.so.4", "roctxRangeStartA");
-  void (*stop)(uint64_t) = find("libroctx64.so.4", "roctxRangeStop");
-  void (*mark)(const char *) = find("libroctx64.so.4", "roctxMarkA");
+  const char *library = getenv("ROCTX") ? getenv("ROCTX") : "libroctx64.so.4";
+  int (*push)(const char *) = find(library, "roctxRangePushA");
+  int (*pop)(void) = find(library, "roctxRangePop");
+  uint64_t (*start)(const char *) = find(library, "roctxRangeStartA");
+  void (*stop)(uint64_t) = find(library, "roctxRangeStop");
+  void (*mark)(const char *) = find(library, "roctxMarkA");
   const uint64_t first = start("started"), second = start("started");
   push("pushed");
   stop(first);
@@ -61,10 +62,72 @@ static void taken(void) {
   REGION("still recorded");
 }
 
+typedef void Submit(uint32_t operation, uint64_t queue, uint64_t later_ns);
+
+/* As a Python wheel does, it loads the libraries by their paths. */
+static void wheel(void) {
+  Submit *submit = find(getenv("HIP"), "stand_in_submit");
+  if (getenv("LATER")) find(getenv("LATER"), "roctracer_open_pool");
+  submit(0, 0, 0);
+}
+
+#define HIP(name) find("libamdhip64.so.6", name)
+static const uint64_t NEVER = 1000000000000;
+
+/* It ends with kernels on the default stream and on one of its own. */
+static void unsynchronized(void) {
+  int (*create)(void **) = HIP("hipStreamCreate"), (*destroy)(void *) = HIP("hipStreamDestroy");
+  int (*set_device)(int) = HIP("hipSetDevice");
+  void (*launch)(void *, uint64_t) = HIP("stand_in_launch"), *kept, *gone;
+  set_device(1);
+  create(&kept);
+  create(&gone);
+  destroy(gone);
+  for (int i = 0; i < 200; i++) launch(i % 2 ? kept : NULL, 200000000);
+  if (strcmp(getenv("ENDING"), "finalize") == 0) omnitrace_finalize();
+}
+
+static void hung(void) {
+  void (*launch)(void *, uint64_t) = HIP("stand_in_launch");
+  for (int i = 0; i < 4; i++) launch(NULL, i ? NEVER : 0);
+}
+
+static void polling(void) {
+  void (*launch)(void *, uint64_t) = HIP("stand_in_launch");
+  int (*query)(void *) = HIP("hipEventQuery");
+  OK(omnitrace_push_region("launch"));
+  launch(NULL, 0);
+  OK(omnitrace_pop_region("launch"));
+  OK(omnitrace_push_region("polls"));
+  for (int i = 0; i < 300000; i++) query(NULL);
+  OK(omnitrace_pop_region("polls"));
+}
+
+static void ignore(void) {}
+
+/* What torch.profiler does as it starts. */
+static void taken_later(void) {
+  int (*peek)(void) = HIP("hipPeekAtLastError");
+  int (*enable)(int, void (*)(void), void *) = find("libroctracer64.so.4", "roctracer_enable_domain_callback");
+  peek();
+  OK(enable(3, ignore, NULL));
+  peek();
+}
+
+extern int roctxRangePop(void) __attribute__((weak));
+
+static void no_roctx(void) { printf("%d %d\n", roctxRangePop != NULL, dlsym(NULL, "roctxMarkA") != NULL); }
+
 int main(int argc, char **argv) {
   SCENARIO(hip);
   SCENARIO(work);
   SCENARIO(roctx);
   SCENARIO(taken);
+  SCENARIO(wheel);
+  SCENARIO(unsynchronized);
+  SCENARIO(hung);
+  SCENARIO(polling);
+  SCENARIO(taken_later);
+  SCENARIO(no_roctx);
   return 98;
 }

@@ -1,8 +1,14 @@
 // Stands in for libamdhip64.so.6: it has no GPU, but tells roctracer of calls and work as the real one does.
+// STAND_IN=newer gives it a function that roctracer does not know, and STAND_IN=older takes away those of ROCm 6.
 #include <hip/hip_runtime.h>
 
 #include <atomic>
+#include <cstdlib>
+#include <cstring>
 #include <ctime>
+#include <deque>
+#include <map>
+#include <mutex>
 
 #include "roctracer_hip.h"
 
@@ -10,37 +16,129 @@ static std::atomic<int (*)(activity_domain_t, uint32_t, void *)> tracer;
 
 extern "C" void hipRegisterTracerCallback(int (*function)(activity_domain_t, uint32_t, void *)) { tracer = function; }
 
+static bool is(const char *version) { return getenv("STAND_IN") && strcmp(getenv("STAND_IN"), version) == 0; }
+
 const char *hipApiName(uint32_t id) {
-  return id == HIP_API_ID_hipLaunchKernel ? "hipLaunchKernel" : id == HIP_API_ID_hipMemcpyAsync ? "hipMemcpyAsync" : "hipEventRecord";
+  if (is("newer") && id == HIP_API_ID_LAST + 1) return "hipFromTheFuture";
+  return is("older") && id > 363 ? "unknown" : hip_api_name(id);
 }
 
 extern "C" const char *hipGetCmdName(unsigned kind) { return kind == 0x11F4 ? "CopyHostToDevice" : "KernelExecution"; }
 
-// Makes one call, whose work starts `later_ns` after it and lasts a microsecond.
-extern "C" void stand_in_submit(uint32_t operation, uint64_t queue, uint64_t later_ns) {
-  const uint32_t calls[] = {HIP_API_ID_hipLaunchKernel, HIP_API_ID_hipMemcpyAsync, HIP_API_ID_hipEventRecord};
-  struct Trace {
-    hip_api_data_t data;
-    uint64_t enter_ns, phase_data;
-    void (*enter)(uint32_t, Trace *), (*exit)(uint32_t, Trace *);
-  } trace{};
-  if (!tracer) return;
-  const bool traced = tracer.load()(ACTIVITY_DOMAIN_HIP_API, calls[operation], &trace) == 0;
-  if (traced && trace.enter) trace.enter(calls[operation], &trace);
+static uint64_t now_ns() {
   timespec now;
   clock_gettime(CLOCK_BOOTTIME, &now);
-  if (traced) trace.exit(calls[operation], &trace);
-
-  activity_record_t record{};
-  record.domain = ACTIVITY_DOMAIN_HIP_OPS;
-  record.op = operation;
-  record.kind = operation == HIP_OP_ID_COPY ? 0x11F4 : 0x11F0;
-  record.correlation_id = trace.data.correlation_id;
-  record.begin_ns = now.tv_sec * 1000000000ull + now.tv_nsec + later_ns;
-  record.end_ns = record.begin_ns + 1000;
-  record.device_id = 2;
-  record.queue_id = queue;
-  if (operation == HIP_OP_ID_DISPATCH) record.kernel_name = "_Z5saxpyifPfS_";
-  if (operation == HIP_OP_ID_COPY) record.bytes = 4096;
-  tracer.load()(ACTIVITY_DOMAIN_HIP_OPS, operation, &record);
+  return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
+
+// Reports a call that lasts as long as it does.
+struct Call {
+  hip_api_data_t data;
+  uint64_t enter_ns = 0, phase_data = 0;
+  void (*enter)(uint32_t, Call *) = nullptr, (*exit)(uint32_t, Call *) = nullptr;
+  uint32_t id;
+
+  explicit Call(uint32_t id, hip_api_data_t arguments = {}) : data(arguments), id(id) {
+    if (tracer && tracer.load()(ACTIVITY_DOMAIN_HIP_API, id, this) == 0 && enter) enter(id, this);
+  }
+  ~Call() {
+    if (exit) exit(id, this);
+  }
+
+  // Its work starts `later_ns` from now, and lasts a microsecond.
+  activity_record_t work(uint32_t operation, uint64_t queue, uint64_t later_ns) const {
+    activity_record_t record{};
+    record.domain = ACTIVITY_DOMAIN_HIP_OPS;
+    record.op = operation;
+    record.kind = operation == HIP_OP_ID_COPY ? 0x11F4 : 0x11F0;
+    record.correlation_id = data.correlation_id;
+    record.begin_ns = now_ns() + later_ns;
+    record.end_ns = record.begin_ns + 1000;
+    record.device_id = 2;
+    record.queue_id = queue;
+    if (operation == HIP_OP_ID_DISPATCH) record.kernel_name = "_Z5saxpyifPfS_";
+    if (operation == HIP_OP_ID_COPY) record.bytes = 4096;
+    return record;
+  }
+};
+
+static void report(activity_record_t record) {
+  if (tracer) tracer.load()(ACTIVITY_DOMAIN_HIP_OPS, record.op, &record);
+}
+
+// Makes one call, and reports its work at once.
+extern "C" void stand_in_submit(uint32_t operation, uint64_t queue, uint64_t later_ns) {
+  const uint32_t calls[] = {HIP_API_ID_hipLaunchKernel, HIP_API_ID_hipMemcpyAsync, HIP_API_ID_hipEventRecord};
+  if (is("newer")) Call(HIP_API_ID_LAST + 1);
+  const activity_record_t record = Call(calls[operation]).work(operation, queue, later_ns);
+  report(record);
+}
+
+static thread_local int device;
+
+// As HIP's own state, it is made at its first use and destroyed at the exit. A default stream's key is its device.
+struct Streams {
+  std::mutex lock;
+  std::map<uintptr_t, std::deque<activity_record_t>> work;
+  uintptr_t last = 100;
+  bool is_gone = false;
+  ~Streams() { *(volatile bool *)&is_gone = true; }
+};
+
+static Streams &streams() {
+  static Streams all;
+  if (all.is_gone) abort();
+  return all;
+}
+
+static uintptr_t key(hipStream_t stream) { return stream ? uintptr_t(stream) : device; }
+
+// Launches a kernel, which is reported only when its stream is asked about after its end.
+extern "C" void stand_in_launch(hipStream_t stream, uint64_t later_ns) {
+  const Call call(HIP_API_ID_hipLaunchKernel);
+  const std::lock_guard held(streams().lock);
+  streams().work[key(stream)].push_back(call.work(HIP_OP_ID_DISPATCH, key(stream), later_ns));
+}
+
+hipError_t hipStreamQuery(hipStream_t stream) {
+  const Call call(HIP_API_ID_hipStreamQuery);
+  const std::lock_guard held(streams().lock);
+  if (stream && !streams().work.count(key(stream))) abort();
+  auto &work = streams().work[key(stream)];
+  report(call.work(HIP_OP_ID_BARRIER, key(stream), 0));
+  for (; !work.empty() && work.front().end_ns <= now_ns(); work.pop_front()) report(work.front());
+  return work.empty() ? hipSuccess : hipErrorNotReady;
+}
+
+int hipGetStreamDeviceId(hipStream_t stream) {
+  const std::lock_guard held(streams().lock);
+  return streams().work.count(key(stream)) ? 0 : -1;
+}
+
+hipError_t hipStreamCreate(hipStream_t *stream) {
+  hip_api_data_t data{};
+  data.args.hipStreamCreate.stream = stream;
+  const Call call(HIP_API_ID_hipStreamCreate, data);
+  const std::lock_guard held(streams().lock);
+  streams().work[key(*stream = hipStream_t(++streams().last))];
+  return hipSuccess;
+}
+
+hipError_t hipStreamDestroy(hipStream_t stream) {
+  hip_api_data_t data{};
+  data.args.hipStreamDestroy.stream = stream;
+  const Call call(HIP_API_ID_hipStreamDestroy, data);
+  const std::lock_guard held(streams().lock);
+  streams().work.erase(key(stream));
+  return hipSuccess;
+}
+
+hipError_t hipSetDevice(int chosen) {
+  hip_api_data_t data{};
+  data.args.hipSetDevice.deviceId = device = chosen;
+  return Call(HIP_API_ID_hipSetDevice, data), hipSuccess;
+}
+
+hipError_t hipEventQuery(hipEvent_t) { return Call(HIP_API_ID_hipEventQuery), hipErrorNotReady; }
+
+hipError_t hipPeekAtLastError() { return Call(HIP_API_ID_hipPeekAtLastError), hipSuccess; }

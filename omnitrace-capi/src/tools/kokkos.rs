@@ -72,7 +72,7 @@ unsafe extern "C" fn kokkosp_push_profile_region(name: *const c_char) {
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_pop_profile_region() {
-    foreign::protect_host(|| ranges::pop(domain()));
+    foreign::protect_host(|| ranges::pop(domain(), &[]));
 }
 
 #[unsafe(no_mangle)]

@@ -17,3 +17,9 @@ unsafe extern "C" fn InitializeInjectionNvtx2(get_export_table: *const c_void) -
     (!get_export_table.is_null() && unsafe { foreign::inject_nvtx(std::mem::transmute(get_export_table)) })
         .into()
 }
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn InitializeInjectionNvtxExtension(module: *const c_void) -> c_int {
+    // SAFETY: NVTX passes its description of an extension.
+    unsafe { foreign::inject_nvtx_extension(module.cast()) }.into()
+}

@@ -31,15 +31,15 @@ pub use crate::marking::future::push_later_poll;
 #[cfg(records)]
 pub use crate::marking::handover::{Handover, Seen, push_fact};
 pub use crate::marking::mark::mark_text;
-pub use crate::marking::ranges;
 pub use crate::marking::site::define;
 pub use crate::marking::span::{
     begin_flow, begin_span, begin_span_as, end_flow, end_span, mark_flow, wanted,
 };
+pub use crate::marking::{ranges, roctx};
 #[cfg(all(records, feature = "sampling"))]
 pub use crate::source::functions::{enter as enter_function, exit as exit_function};
 #[cfg(all(records, feature = "gpu"))]
-pub use crate::source::gpu::nvtx::inject as inject_nvtx;
+pub use crate::source::gpu::nvtx::{inject as inject_nvtx, inject_extension as inject_nvtx_extension};
 #[cfg(all(records, feature = "sampling"))]
 pub use crate::source::openmp::register as register_with_openmp;
 use crate::wire::{Reply, Request};

@@ -120,6 +120,7 @@ unsafe extern "C" fn called(_: *mut c_void, domain: u32, id: u32, data: *const C
             let call = Call {
                 function: (id, is_driver),
                 launch: launches.then_some(data.correlationId.into()),
+                awaits_kernel: false,
                 shown: true,
             };
             // SAFETY: the name is a C string.

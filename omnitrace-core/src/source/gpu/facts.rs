@@ -8,10 +8,10 @@ use omnitrace_recorder::os::maps;
 
 use crate::link;
 
-static FACTS: Chain<(&str, String)> = Chain::new();
+static FACTS: Chain<(String, String)> = Chain::new();
 
-pub fn note(key: &'static str, value: String) {
-    FACTS.find_or_add(|fact| fact.0 == key, |_| (key, value.clone()));
+pub fn note(key: impl AsRef<str>, value: String) {
+    FACTS.find_or_add(|fact| fact.0 == key.as_ref(), |_| (key.as_ref().into(), value.clone()));
 }
 
 /// Notes the version in a loaded library's file name. Asking the library would start it, or reenter it.

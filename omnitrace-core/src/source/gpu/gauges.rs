@@ -24,14 +24,18 @@ pub const METRICS: [(GpuMetric, &str, [&str; 4]); 4] = [
 ];
 
 fn amd() -> Result<Vec<Gpu>, String> {
+    // The two libraries have statics of the same names, which would be destroyed twice.
+    if omnitrace_sys::amd_smi::LIBRARY.loaded().is_some() {
+        return smi::amd_smi();
+    }
     match omnitrace_sys::rocm_smi::api() {
         Ok(_) => smi::rocm_smi(),
         Err(first) => smi::amd_smi().map_err(|second| format!("{first}; {second}")),
     }
 }
 
-/// The GPUs that were found. The lock is held while one is read.
-static GPUS: Mutex<Vec<(Gpu, Pace)>> = Mutex::new(Vec::new());
+/// The GPUs that were found, each with its number. The lock is held while one is read.
+static GPUS: Mutex<Vec<(usize, Gpu, Pace)>> = Mutex::new(Vec::new());
 /// The process that has started the vendors' libraries; 0 before that, and [`STOPPED`] once they are going.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 const STOPPED: u32 = u32::MAX;
@@ -67,7 +71,13 @@ fn adopt(found: Vec<Gpu>) {
     let pid = std::process::id();
     if OWNER.compare_exchange(0, pid, Relaxed, Relaxed).map_or_else(|owner| owner == pid, |_| true) {
         os::at_exit(stop);
-        when_unread(|gpus| gpus.extend(found.into_iter().map(|gpu| (gpu, Pace::new(250)))));
+        when_unread(|gpus| {
+            for gpu in found {
+                let number =
+                    gpu.number.into_iter().chain(0..).find(|&number| gpus.iter().all(|it| it.0 != number));
+                gpus.extend(number.map(|number| (number, gpu, Pace::new(250))));
+            }
+        });
     }
 }
 
@@ -79,7 +89,7 @@ extern "C" fn stop() {
 }
 
 /// Runs `work` between two readings, unless one never ends.
-fn when_unread(work: impl FnOnce(&mut Vec<(Gpu, Pace)>)) {
+fn when_unread(work: impl FnOnce(&mut Vec<(usize, Gpu, Pace)>)) {
     let start = Instant::now();
     while start.elapsed() < PATIENCE {
         match GPUS.try_lock() {
@@ -98,10 +108,11 @@ pub fn reader(settings: &Settings) -> Reader {
     Box::new(move || {
         let is_usable = || OWNER.load(Relaxed) == std::process::id();
         let Some(mut gpus) = is_usable().then(|| os::lock(&GPUS)).filter(|_| is_usable()) else { return };
-        for (index, (gpu, pace)) in gpus.iter_mut().enumerate().filter(|(index, _)| chosen.contains(*index)) {
+        for (index, gpu, pace) in gpus.iter_mut().filter(|it| chosen.contains(it.0)) {
             pace.run(|| {
                 for (metric, track, tracks) in &mut metrics {
-                    gpu(*metric).inspect(|&value| tracks.set(&format!("GPU {track} [{index}] (S)"), value));
+                    (gpu.read)(*metric)
+                        .inspect(|&value| tracks.set(&format!("GPU {track} [{index}] (S)"), value));
                 }
             });
         }

@@ -1,16 +1,16 @@
-//! GPU tracing. `roctracer` and `cupti` adapt the vendors' callbacks to one `model`.
+//! GPU tracing. `amd` and `cupti` adapt the vendors' callbacks to one `model`.
 //!
 //! A tracer is attached once its runtime is in the process, and stays so. Between sessions its callbacks do nothing.
 
 #![allow(unsafe_code)]
 
+mod amd;
 mod cupti;
 mod facts;
 mod gauges;
 mod model;
 pub mod nvtx;
 pub mod outgoing;
-mod roctracer;
 mod runtimes;
 mod smi;
 mod tracer;
@@ -21,6 +21,7 @@ use std::time::Duration;
 use omnitrace_settings::Settings;
 use omnitrace_sys as sys;
 
+use self::amd::roctracer;
 use self::runtimes::Runtimes;
 use super::interface::{Item, Occasion, Section, Service, Source, ask_to_attach};
 use super::polling::Polling;
@@ -84,7 +85,7 @@ struct Flushing {
 impl Flushing {
     fn flush(&mut self, everything: bool) {
         cupti::flush(everything);
-        roctracer::flush();
+        roctracer::flush(everything);
         self.facts = facts::record(self.facts);
     }
 }

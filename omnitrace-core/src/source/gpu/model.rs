@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 
 use omnitrace_journal::demangle;
@@ -20,9 +20,13 @@ use omnitrace_recorder::abi::{Status, Token};
 use omnitrace_recorder::os;
 
 /// More than any runtime has functions.
-const FUNCTIONS: usize = 1024;
-/// Launches whose being wanted is remembered.
+pub const FUNCTIONS: usize = 1024;
+/// Launches whose state is remembered.
 const RECENT_LAUNCHES: usize = 1 << 16;
+/// In a launch's state: it was made in a pause, so its work is left out too.
+const IN_PAUSE: u64 = 1;
+/// In a launch's state: its kernel is yet to be reported.
+const AWAITED: u64 = 2;
 
 /// One runtime, as the trace and the profile name it.
 pub struct Runtime {
@@ -35,8 +39,8 @@ pub struct Runtime {
     /// Keeps its correlation ids apart from other flows.
     ids: u64,
     functions: [Slot; 2 * FUNCTIONS],
-    /// Work that was launched in a pause is left out too.
-    in_pause: [AtomicBool; RECENT_LAUNCHES],
+    /// Each is a correlation id, above two bits of state.
+    launches: [AtomicU64; RECENT_LAUNCHES],
 }
 
 pub static HIP: Runtime = Runtime::new("HIP", ["rocm_hip", "device_hip"], "roctracer", 1 << 61);
@@ -49,6 +53,8 @@ pub struct Call {
     pub function: (u32, bool),
     /// Its correlation id, if it can launch work.
     pub launch: Option<u64>,
+    /// Whether a kernel is sure to follow, and is to be waited for at the end.
+    pub awaits_kernel: bool,
     /// Whether it gets a slice.
     pub shown: bool,
 }
@@ -115,8 +121,29 @@ impl Runtime {
         component: &'static str,
         ids: u64,
     ) -> Self {
-        let (functions, in_pause) = ([const { Slot::new() }; _], [const { AtomicBool::new(false) }; _]);
-        Self { name, categories, component, ids, functions, in_pause }
+        let (functions, launches) = ([const { Slot::new() }; _], [const { AtomicU64::new(0) }; _]);
+        Self { name, categories, component, ids, functions, launches }
+    }
+
+    fn launch(&self, id: u64) -> &AtomicU64 {
+        &self.launches[id as usize % RECENT_LAUNCHES]
+    }
+
+    /// Of the recent launches, how many kernels have not been reported.
+    pub fn awaited_kernels(&self) -> u64 {
+        self.launches.iter().filter(|it| it.load(Relaxed) & AWAITED != 0).count() as u64
+    }
+
+    pub fn await_no_more(&self) {
+        let awaited = self.launches.iter().filter(|it| it.load(Relaxed) & AWAITED != 0);
+        awaited.for_each(|it| _ = it.fetch_and(!AWAITED, Relaxed));
+    }
+
+    /// Leaves out the work that a call of our own causes.
+    pub fn disown(&self, id: u64) {
+        _ = self
+            .launch(id)
+            .fetch_update(Relaxed, Relaxed, |it| (it & AWAITED == 0).then_some(id << 2 | IN_PAUSE));
     }
 
     /// Begins a call. `name` is asked once for each function.
@@ -128,7 +155,8 @@ impl Runtime {
             let mut flow = Attachments::default();
             if let Some(id) = call.launch {
                 let paused = link::event(Kind::LAUNCH, name, &[self.ids | id]) != Status::DONE;
-                self.in_pause[id as usize % RECENT_LAUNCHES].store(paused, Relaxed);
+                let state = if paused { IN_PAUSE } else { AWAITED * u64::from(call.awaits_kernel) };
+                self.launch(id).store(id << 2 | state, Relaxed);
                 flow.push(0, Value::Flow(self.ids | id));
             }
             call.shown.then(|| link::begin_bare(name, flow.words()))
@@ -139,9 +167,9 @@ impl Runtime {
     /// Records work. Any thread of the vendor's may call this.
     pub fn deliver(&self, activity: &Activity<'_>) {
         static KEYS: [Key; 3] = [Key::new("bytes"), Key::new("grid"), Key::new("block")];
-        if !link::is_listening()
-            || self.in_pause[activity.correlation as usize % RECENT_LAUNCHES].load(Relaxed)
-        {
+        let (launch, id) = (self.launch(activity.correlation), activity.correlation << 2);
+        let state = launch.compare_exchange(id | AWAITED, id, Relaxed, Relaxed);
+        if !link::is_listening() || state == Err(id | IN_PAUSE) {
             return;
         }
         let record = || {

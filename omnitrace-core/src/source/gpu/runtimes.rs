@@ -11,7 +11,9 @@ use crate::source::interface::Occasion;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Runtimes {
     pub hip: bool,
+    /// The one that tells roctracer.
     pub roctx: bool,
+    pub newer_roctx: bool,
     pub cuda: bool,
 }
 
@@ -35,6 +37,7 @@ impl Runtimes {
         Self {
             hip: has("libamdhip64"),
             roctx: has("libroctx64"),
+            newer_roctx: has("librocprofiler-sdk-roctx"),
             cuda: has("libcuda.so") || has("libcudart"),
         }
     }

@@ -4,10 +4,15 @@ use std::ptr;
 
 use omnitrace_settings::GpuMetric::{self, *};
 
+use super::amd::topology;
 use super::model::bytes;
 
-/// Gives a metric in percent, degrees Celsius, watts or bytes.
-pub type Gpu = Box<dyn Fn(GpuMetric) -> Option<f64> + Send>;
+pub struct Gpu {
+    /// The number that its tracks have, if that is known.
+    pub number: Option<usize>,
+    /// Gives a metric in percent, degrees Celsius, watts or bytes.
+    pub read: Box<dyn Fn(GpuMetric) -> Option<f64> + Send>,
+}
 
 /// The value that `call` fills in, if it returns 0.
 fn ask<T>(mut value: T, call: impl FnOnce(&mut T) -> u32) -> Result<T, u32> {
@@ -23,7 +28,9 @@ fn some(gpus: Vec<Gpu>) -> Result<Vec<Gpu>, String> {
 
 /// Without the kernel's driver, both of AMD's libraries complain on the program's stderr or stdout.
 fn amd_driver() -> Result<(), String> {
-    std::fs::metadata("/sys/class/kfd").map(drop).map_err(|_| "the amdgpu driver is not loaded".into())
+    std::fs::metadata("/sys/class/kfd")
+        .map(|_| topology::read())
+        .map_err(|_| "the amdgpu driver is not loaded".into())
 }
 
 pub fn rocm_smi() -> Result<Vec<Gpu>, String> {
@@ -37,7 +44,8 @@ pub fn rocm_smi() -> Result<Vec<Gpu>, String> {
         let gpu = |gpu| -> Gpu {
             let temperature =
                 move |sensor| ask(0, |it| (api.rsmi_dev_temp_metric_get)(gpu, sensor, RSMI_TEMP_CURRENT, it));
-            Box::new(move |metric| match metric {
+            let number = ask(0, |it| (api.rsmi_dev_pci_id_get)(gpu, it)).ok().and_then(topology::number_at);
+            let read = Box::new(move |metric| match metric {
                 Busy => ask(0, |it| (api.rsmi_dev_busy_percent_get)(gpu, it)).ok().map(f64::from),
                 Temperature => {
                     let millidegrees =
@@ -53,7 +61,8 @@ pub fn rocm_smi() -> Result<Vec<Gpu>, String> {
                 Memory => ask(0, |it| (api.rsmi_dev_memory_usage_get)(gpu, RSMI_MEM_TYPE_VRAM, it))
                     .ok()
                     .map(|it| it as f64),
-            })
+            });
+            Gpu { number, read }
         };
         some((0..count.map_err(|status| format!("rsmi_init says {status}"))?).map(gpu).collect())
     }
@@ -75,7 +84,9 @@ pub fn amd_smi() -> Result<Vec<Gpu>, String> {
         let gpu = |gpu| -> Gpu {
             let temperature =
                 move |sensor| ask(0, |it| (api.amdsmi_get_temp_metric)(gpu, sensor, AMDSMI_TEMP_CURRENT, it));
-            Box::new(move |metric| match metric {
+            let address = api.amdsmi_get_gpu_bdf_id.and_then(|get| ask(0, |it| get(gpu, it)).ok());
+            let number = address.and_then(topology::number_at);
+            let read = Box::new(move |metric| match metric {
                 Busy => ask(0, |it| (api.amdsmi_get_gpu_busy_percent)(gpu, it)).ok().map(f64::from),
                 Temperature => {
                     let degrees = temperature(AMDSMI_TEMPERATURE_TYPE_HOTSPOT)
@@ -91,7 +102,8 @@ pub fn amd_smi() -> Result<Vec<Gpu>, String> {
                 Memory => ask(0, |it| (api.amdsmi_get_gpu_memory_usage)(gpu, AMDSMI_MEM_TYPE_VRAM, it))
                     .ok()
                     .map(|it| it as f64),
-            })
+            });
+            Gpu { number, read }
         };
         let sockets = list(&|count, handles| (api.amdsmi_get_socket_handles)(count, handles));
         let gpus = sockets.flat_map(|socket| {
@@ -113,7 +125,7 @@ pub fn nvml() -> Result<Vec<Gpu>, String> {
         })?;
         let gpu = |index| -> Gpu {
             let gpu = ask(0, |it| (api.nvmlDeviceGetHandleByIndex_v2)(index, it)).ok();
-            Box::new(move |metric| {
+            let read = Box::new(move |metric| {
                 let gpu = gpu?;
                 match metric {
                     Busy => ask(std::mem::zeroed(), |it| (api.nvmlDeviceGetUtilizationRates)(gpu, it))
@@ -128,7 +140,8 @@ pub fn nvml() -> Result<Vec<Gpu>, String> {
                     }
                 }
                 .ok()
-            })
+            });
+            Gpu { number: None, read }
         };
         some((0..count).map(gpu).collect())
     }

@@ -24,6 +24,10 @@ impl Tracer {
         }
     }
 
+    pub fn is_tried(&self) -> bool {
+        self.tried.load(Relaxed)
+    }
+
     /// The hook is newer than the runtime's own, so it runs while the runtime is whole.
     pub fn flush_until_exit(&self, last_flush: extern "C" fn()) {
         self.flushes.store(os::forks() + 1, Relaxed);

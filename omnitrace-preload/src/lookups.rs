@@ -1,6 +1,7 @@
-//! Keeps our MPI wrappers out of sight in a process that has no MPI.
+//! What a program finds when it looks for a function that we wrap.
 //!
-//! A program that can run with or without MPI asks `dlsym` for one of its functions, or tests a weak reference.
+//! One that can run with or without MPI or ROCTx asks `dlsym` for one of their functions, or tests a weak reference.
+//! Where the library is absent, our wrappers stay out of sight.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::slice;
@@ -10,6 +11,7 @@ use omnitrace_core::foreign::{self, for_each_object, page_size};
 
 use crate::jump::export_by_jump;
 use crate::next::{self, is_ours, next_dlsym, real_dlsym};
+use crate::roctx;
 
 #[cfg(not(sanitized))]
 export_by_jump!(dlsym, choose);
@@ -25,10 +27,25 @@ unsafe extern "C" fn choose(handle: *mut c_void, name: *const c_char) -> usize {
             && next::find(CStr::from_ptr(name)) == 0
     };
     // SAFETY: as above.
-    if unsafe { is_mpi(name) } && foreign::protect_host(would_find_a_bare_wrapper) == Some(true) {
-        finds_nothing as *const () as usize
-    } else {
-        next_dlsym()
+    unsafe {
+        if !is_optional(name) {
+            next_dlsym()
+        } else if foreign::protect_host(would_find_a_bare_wrapper) == Some(true) {
+            finds_nothing as *const () as usize
+        } else if starts_with(name, ROCTX) && ![libc::RTLD_DEFAULT, libc::RTLD_NEXT].contains(&handle) {
+            finds_roctx as *const () as usize
+        } else {
+            next_dlsym()
+        }
+    }
+}
+
+unsafe extern "C" fn finds_roctx(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+    // SAFETY: the arguments are the program's. The last call leaves `dlerror` as the program expects it.
+    unsafe {
+        let wrapper = || roctx::wrapper(CStr::from_ptr(name), real_dlsym(handle, name).addr());
+        let (wrapper, found) = (foreign::protect_host(wrapper).flatten(), real_dlsym(handle, name));
+        wrapper.map_or(found, std::ptr::with_exposed_provenance_mut)
     }
 }
 
@@ -38,17 +55,23 @@ unsafe extern "C" fn finds_nothing(_: *mut c_void, name: *const c_char) -> *mut 
     unsafe { real_dlsym(libc::RTLD_NEXT, name) }
 }
 
-/// Whether a C string starts with `MPI_` or `MPIX_`, perhaps after a `P`.
-unsafe fn is_mpi(name: *const c_char) -> bool {
+const ROCTX: &[u8] = b"roctx";
+
+/// The name is a C string.
+unsafe fn starts_with(name: *const c_char, start: &[u8]) -> bool {
     // SAFETY: each byte is read only if those before it are not NUL.
-    unsafe {
-        let name = name.cast::<u8>().add(usize::from(*name as u8 == b'P'));
-        let is_mpi = *name == b'M' && *name.add(1) == b'P' && *name.add(2) == b'I';
-        is_mpi && *name.add(3 + usize::from(*name.add(3) == b'X')) == b'_'
-    }
+    start.iter().enumerate().all(|(at, &byte)| unsafe { *name.cast::<u8>().add(at) } == byte)
 }
 
-/// A word that the loader has filled in for a weak reference to a function of MPI.
+/// Whether a C string names a function of a library that may be absent.
+unsafe fn is_optional(name: *const c_char) -> bool {
+    // SAFETY: the caller vouches for it.
+    [&b"MPI_"[..], b"PMPI_", b"MPIX_", b"PMPIX_", ROCTX]
+        .iter()
+        .any(|start| unsafe { starts_with(name, start) })
+}
+
+/// A word that the loader has filled in for a weak reference to such a function.
 struct Reference {
     slot: *mut usize,
     name: *const c_char,
@@ -114,7 +137,7 @@ unsafe fn weak_references(object: &libc::dl_phdr_info, found: &mut Vec<Reference
             let is_data = |it: &libc::Elf64_Phdr| it.p_flags & libc::PF_W != 0 && range(it).contains(&slot);
             if symbol.st_info >> 4 == STB_WEAK
                 && symbol.st_shndx == 0
-                && is_mpi(name)
+                && is_optional(name)
                 && segments.iter().any(is_data)
             {
                 let pages = segment(libc::PT_GNU_RELRO).map(|it| it.start..it.end & !(page_size() - 1));

@@ -1,0 +1,39 @@
+//! AMD's HIP runtime, once the program has loaded it. Its functions return 0 or a status, unless they return a text.
+
+use std::ffi::{c_char, c_void};
+
+use crate::loader::{Library, ROCM};
+
+pub type Stream = usize;
+
+library! {
+    Library { variable: "", sonames: &["libamdhip64.so"], toolkit: ROCM };
+    fn hipApiName(u32) -> *const c_char;
+    // roctracer aborts the process if one of these two is missing.
+    fn hipGetCmdName(u32) -> *const c_char;
+    fn hipRegisterTracerCallback(*const c_void);
+    fn hipPeekAtLastError() -> i32;
+    fn hipSetDevice(i32) -> i32;
+    fn hipStreamQuery(Stream) -> i32;
+    // Negative for a stream that does not exist.
+    fn hipGetStreamDeviceId(Stream) -> i32;
+}
+
+layout! {
+    const hipErrorNotReady: i32 = 600;
+
+    struct SetDevice = "hip_api_data_t" {
+        _head: [u64; 2],
+        device as "args.hipSetDevice.deviceId": i32,
+    }
+
+    struct StreamCreate = "hip_api_data_t" {
+        _head: [u64; 2],
+        stream as "args.hipStreamCreateWithPriority.stream": *const Stream,
+    }
+
+    struct StreamDestroy = "hip_api_data_t" {
+        _head: [u64; 2],
+        stream as "args.hipStreamDestroy.stream": Stream,
+    }
+}
