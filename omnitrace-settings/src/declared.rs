@@ -217,7 +217,7 @@ settings! {
         perfetto_buffer_size_kb: Bounded<1, { 1 << 40 }> = "PERFETTO_BUFFER_SIZE_KB", "1024000";
         /// What the timeline keeps at that limit: its start and its last moments, or only the newest events.
         perfetto_fill_policy: FillPolicy = "PERFETTO_FILL_POLICY", "discard";
-        /// For a service: keep the newest 32 MB of the timeline, and before that only the calls that took this long or longer.
+        /// For a service: keep the newest 12 MB of the timeline, or as much as `PERFETTO_BUFFER_SIZE_KB` is set to, and before that only the calls that took this long or longer.
         keep_slower_than: Option<Interval> = "KEEP_SLOWER_THAN", "";
         /// Put fields and annotations into the trace.
         perfetto_annotations: bool = "PERFETTO_ANNOTATIONS", "on";

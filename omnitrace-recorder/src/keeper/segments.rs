@@ -23,8 +23,9 @@ const LAST_SEGMENT_BYTES: u64 = 32 << 20;
 /// Without a trace, segments only wait to be folded. At this size a fold is done while they are in the cache.
 const PROFILE_SEGMENT_BYTES: u64 = 4 << 20;
 
-/// The most of the newest timeline that is kept beside the slow calls.
-const RECENT_BYTES: u64 = 32 << 20;
+/// How much of the newest timeline is kept beside the slow calls, unless the user has set a limit. The trace takes up
+/// to twice what the journal does, so both together stay below 100 MB.
+const RECENT_BYTES: u64 = 12 << 20;
 
 /// How replay builds the call tree under these settings.
 pub fn shape(settings: &Settings) -> Shape {
@@ -57,7 +58,9 @@ impl Retention {
         let (size, head, tail, form) = match settings.perfetto_fill_policy {
             _ if !settings.writes_trace() => (size.min(PROFILE_SEGMENT_BYTES), 0, 0, Form::Condensed),
             _ if settings.keep_slower_than.is_some() => {
-                (size.min(RECENT_BYTES / SEGMENTS), 0, SEGMENTS - 1, Form::Whole)
+                let is_set =
+                    settings.perfetto_buffer_size_kb.0 != Settings::default().perfetto_buffer_size_kb.0;
+                (if is_set { size } else { RECENT_BYTES / SEGMENTS }, 0, SEGMENTS - 1, Form::Whole)
             }
             FillPolicy::Discard => {
                 let segments = (limit / LAST_SEGMENT_BYTES).max(SEGMENTS);
