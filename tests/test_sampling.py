@@ -80,6 +80,19 @@ def test_a_rate_above_the_tick_is_reached_or_refused(workers, tool):
     assert ("at the kernel's tick" not in run.stderr) == (int(row["calls"]) > 600) == has_perf_events()
 
 
+def test_stacks_that_take_long_to_unwind_keep_their_share(workers, tool):
+    tool("run", "--sample", "--cputime", 10_000, "--", workers, "deep")
+    found = percents(tool)
+    assert [found["at_the_bottom"], found["steady"]] == pytest.approx([80, 20], abs=5)
+
+
+def test_a_sampler_that_is_slower_than_its_period_lets_the_program_end(rust, tool):
+    """This program has a copy of the SDK that is not optimized."""
+    run = tool("run", "--sample", "--realtime", 10_000, "--", rust / "server")
+    assert len(run.stdout.split()) == 50
+    assert any("take too long to unwind at this rate" in note for note in notes(tool))
+
+
 def test_a_wait_has_its_share_and_is_not_interrupted_where_perf_is_allowed(workers, tool):
     run = tool("run", "--sample", "--realtime", "--", workers, "naps")
     assert ("interrupted" not in run.stdout) == has_perf_events()

@@ -60,11 +60,16 @@ impl Run {
         headers.sort_by_key(|header| header.start_unix_ns);
         let epoch = |header: &Header| header.start_unix_ns.wrapping_sub(header.start_ns);
         let (mut hosts, first) = (Vec::<&Header>::new(), &headers[0]);
+        // A process may have been unable to read the id of its kernel.
+        let is_same_host = |a: &Header, b: &Header| match a.boot.is_empty() || b.boot.is_empty() {
+            true => a.host == b.host,
+            false => a.boot == b.boot,
+        };
         for header in &headers {
-            hosts.extend(hosts.iter().all(|host| host.boot != header.boot).then_some(header));
+            hosts.extend(hosts.iter().all(|host| !is_same_host(host, header)).then_some(header));
         }
         let process = |journal: Journal| {
-            let host = hosts.iter().position(|host| host.boot == journal.header().boot).unwrap_or(0);
+            let host = hosts.iter().position(|host| is_same_host(host, journal.header())).unwrap_or(0);
             Process { journal, shift_ns: epoch(hosts[host]).wrapping_sub(epoch(first)), host: host as u32 }
         };
         Self {

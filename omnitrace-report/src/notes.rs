@@ -76,7 +76,7 @@ impl Report {
             .into_iter()
             .chain(self.gap_notes())
             .chain(self.nameless_note())
-            .chain(unsampled::note(&self.replay).map(|text| (None, text)))
+            .chain(unsampled::notes(&self.replay).map(|text| (None, text)))
             .chain(self.count_notes())
             .chain(self.outlived())
             .chain(self.throttled())

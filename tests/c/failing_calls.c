@@ -4,6 +4,7 @@
  *   FAIL_AT      the first of its calls that fails, from 1; by default those after the program calls fail_from_now()
  *   FAIL_MS      for how long further ones do; by default none does
  *   FAIL_ERRNO   the error, if not the function's usual one
+ *   FAIL_BARE    timer_create or timer_settime, which the sampler calls without the C library; the kernel refuses it
  *   FAIL_LOG     a file that gets a line for each call: the function, and `failed` if it did
  *
  * The first write that fails has first written half of its bytes, as one to a disk that fills up does. */
@@ -14,10 +15,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "check.h"
@@ -47,6 +51,17 @@ static void set_up(void) {
   first = number("FAIL_AT"), length_ns = number("FAIL_MS") * 1000000, error_number = number("FAIL_ERRNO");
   if (getenv("FAIL_LOG"))
     log_file = syscall(SYS_openat, AT_FDCWD, getenv("FAIL_LOG"), O_WRONLY | O_CREAT | O_APPEND, 0600);
+}
+
+__attribute__((constructor)) static void refuse_bare_call(void) {
+  const char *name = getenv("FAIL_BARE");
+  if (!name) return;
+  struct sock_filter steps[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, strcmp(name, "timer_create") ? SYS_timer_settime : SYS_timer_create, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EAGAIN), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+  OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}));
 }
 
 /* The program finds these with dlsym. */
@@ -92,6 +107,16 @@ long wrapped_write(ARGUMENTS) {
   return torn = a, syscall(SYS_write, a, b, c / 2);
 }
 
+long wrapped_syscall(long number, ARGUMENTS) __asm__("syscall");
+long wrapped_syscall(long number, ARGUMENTS) {
+  static long (*_Atomic next)(long, ...);
+  if (!next) next = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
+  void *caller = __builtin_return_address(0);
+  if (number == SYS_perf_event_open && fails("perf_event_open", caller, EMFILE)) return -1;
+  if (number == SYS_close_range && fails("close_range", caller, ENOMEM)) return -1;
+  return next(number, a, b, c, d, e, f);
+}
+
 WRAP(open64, EMFILE, -1)
 WRAP(openat64, EMFILE, -1)
 WRAP(opendir, EMFILE, 0)
@@ -103,6 +128,8 @@ WRAP(lseek64, EIO, -1)
 WRAP(statx, EIO, -1)
 WRAP(stat64, EIO, -1)
 WRAP(fstat64, EIO, -1)
+WRAP(fstatat64, EIO, -1)
+WRAP(lstat64, EIO, -1)
 WRAP(statfs, EIO, -1)
 WRAP(fcntl, EMFILE, -1)
 WRAP(flock, ENOLCK, -1)
@@ -120,6 +147,9 @@ WRAP(posix_fallocate, ENOSPC, errno)
 WRAP(mmap, ENOMEM, -1)
 WRAP(mmap64, ENOMEM, -1)
 WRAP(mremap, ENOMEM, -1)
+WRAP(mprotect, ENOMEM, -1)
+WRAP(process_vm_readv, ENOMEM, -1)
+WRAP(unshare, ENOMEM, -1)
 WRAP(madvise, EAGAIN, -1)
 WRAP(sched_getaffinity, EINVAL, -1)
 WRAP(pthread_create, EAGAIN, errno)

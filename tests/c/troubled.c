@@ -6,6 +6,7 @@
 #include <omnitrace/omnitrace.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 #include "check.h"
 
@@ -120,6 +121,23 @@ static void everything(void) {
   puts("done");
 }
 
+__attribute__((noinline)) void in_parent(void) { burn(150); }
+__attribute__((noinline)) void in_child(void) { burn(100); }
+
+/* Work for the sampler, and then a child that records too. */
+static void family(void) {
+  int status;
+  errno = EDOM;
+  unchecked_regions("parent", 1000);
+  in_parent();
+  const pid_t child = fork();
+  EXPECT(EDOM, errno);
+  if (child == 0) unchecked_regions("child", 500), in_child(), exit(0);
+  EXPECT(child, waitpid(child, &status, 0));
+  OK(status);
+  puts("done");
+}
+
 /* In KiB, with the writing of the reports. */
 static void print_peak_memory(void) {
   char line[256];
@@ -152,6 +170,7 @@ int main(int argc, char **argv) {
   SCENARIO(outage);
   SCENARIO(killed);
   SCENARIO(everything);
+  SCENARIO(family);
   SCENARIO(distinct_marks);
   SCENARIO(endless_spans);
   return 98;

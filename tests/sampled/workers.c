@@ -39,6 +39,18 @@ KEPT void *masked(void *is_raw) {
   return NULL;
 }
 
+KEPT void at_the_bottom(void) { burn(800); }
+
+// Such a frame takes long to unwind: it has a page of its own, and an expression says where it starts.
+KEPT int descend(int depth) {
+  _Alignas(64) volatile char aligned[64];
+  volatile char variable[4096 + depth];
+  aligned[0] = variable[0] = 0;
+  if (depth) sink = descend(depth - 1);
+  if (!depth) at_the_bottom();
+  return aligned[0] + variable[0];
+}
+
 KEPT void naps(void) {
   struct timespec time = {0, 600000000};
   if (nanosleep(&time, NULL)) puts("interrupted");
@@ -101,6 +113,7 @@ int main(int count, char **words) {
   if (!strcmp(mode, "forked") && !fork()) forked(), _exit(0);
   if (!strcmp(mode, "forked")) wait(NULL);
   if (!strcmp(mode, "masked")) in_thread(masked, words[2]);
+  if (!strcmp(mode, "deep")) descend(240);
   if (!strcmp(mode, "naps")) naps();
   if (!strcmp(mode, "touches")) touches();
   if (!strcmp(mode, "clock")) reads_the_clock();

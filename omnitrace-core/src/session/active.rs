@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::layout;
 
-use super::background::Background;
+use super::background::{Background, START_PATIENCE};
 #[cfg(feature = "reports")]
 use super::early::EarlyTracing;
 use super::plan::Plan;
@@ -21,9 +21,6 @@ use omnitrace_recorder::mapping::Mapping;
 use omnitrace_recorder::os::{self, FileLock, KeptFile, Patience};
 use omnitrace_recorder::ring::Pool;
 use omnitrace_recorder::{names, tallies};
-
-/// How long the start waits for an error to pass.
-const START_PATIENCE: Duration = Duration::from_millis(250);
 
 pub struct Active {
     pub plan: Plan,

@@ -1,16 +1,21 @@
 //! The one thread that does the sources' periodic work. It records as any thread does.
 
-use std::sync::Arc;
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::sync::{Parker, Unparker};
-use omnitrace_recorder::local;
-use omnitrace_recorder::os::{self, PrivateFiles, Worker};
+use omnitrace_journal::format::tally::Tally;
+use omnitrace_recorder::os::{self, Patience, PrivateFiles, Worker};
+use omnitrace_recorder::{local, tallies};
 use omnitrace_settings::Settings;
 
 use crate::source::SOURCES;
 use crate::source::interface::{PATIENCE, Service};
+
+/// How long the start of a recording waits for an error to pass.
+pub const START_PATIENCE: Duration = Duration::from_millis(250);
 
 pub struct Background {
     stop: Arc<AtomicBool>,
@@ -25,20 +30,28 @@ impl Background {
                 "stacks are not sampled: turn on omnitrace's cargo feature `sampling`, or use `omnitrace run --sample`",
             );
         }
-        let mut services = Vec::from_iter(SOURCES.iter().flat_map(|source| source.services(settings)));
-        let (stop, parker) = (Arc::new(AtomicBool::new(false)), Parker::new());
-        let (stopped, wake) = (stop.clone(), parker.unparker().clone());
-        let work = move || {
-            let files = PrivateFiles::new(|work| local::muted(work));
-            serve(&mut services, &parker, &stopped);
-            // The end of a recording opens its files in the process's table anyway.
-            local::muted(|| drop(files));
-            services.iter_mut().for_each(|service| service.detach());
+        let services = Vec::from_iter(SOURCES.iter().flat_map(|source| source.services(settings)));
+        let (services, stop) = (Arc::new(Mutex::new(services)), Arc::new(AtomicBool::new(false)));
+        let spawn = || {
+            let (services, stopped, parker) = (services.clone(), stop.clone(), Parker::new());
+            let wake = parker.unparker().clone();
+            let work = move || {
+                let mut services = std::mem::take(&mut *os::lock(&services));
+                let files = PrivateFiles::new(|work| local::muted(work));
+                serve(&mut services, &parker, &stopped);
+                // The end of a recording opens its files in the process's table anyway.
+                local::muted(|| drop(files));
+                services.iter_mut().for_each(|service| service.detach());
+            };
+            Ok(Self { stop: stop.clone(), wake, worker: Worker::spawn(c"omnitrace-gauge", work)? })
         };
-        let worker = Worker::spawn(c"omnitrace-gauge", work);
-        let worker =
-            worker.inspect_err(|error| os::say(format_args!("cannot start the thread for gauges: {error}")));
-        Some(Self { stop, wake, worker: worker.ok()? })
+        let complain = |error: &io::Error| {
+            tallies::count(Tally::UNSTARTED_SERVICES);
+            os::say(format_args!(
+                "gauges are not read and stacks are not sampled, for want of a thread: {error}"
+            ));
+        };
+        Patience::until(Instant::now() + START_PATIENCE).retry(spawn).inspect_err(complain).ok()
     }
 
     pub fn finish(self) {

@@ -44,6 +44,10 @@ impl Tally {
     pub const CPU_WITHOUT_TIMER_NS: Self = Self(16);
     /// Forked children that were not sampled, or not to their ends.
     pub const UNSAMPLED_CHILDREN: Self = Self(17);
+    /// Stack samples that were left out since the last one had taken so long. The next stands for their time.
+    pub const SAMPLES_PUT_OFF: Self = Self(20);
+    /// Times that the thread for gauges and samples could not be started.
+    pub const UNSTARTED_SERVICES: Self = Self(21);
     /// How many kinds there is room for.
     pub const ROOM: usize = 32;
 }

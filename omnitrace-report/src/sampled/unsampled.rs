@@ -1,13 +1,15 @@
-//! The CPU time that no sample stands for.
+//! The CPU time that no sample stands for, and what else the samples lack.
 
 use omnitrace_journal::format::tally::Tally;
-use omnitrace_journal::replay::Replay;
+use omnitrace_journal::replay::{Replay, Step};
 
 use crate::units::duration;
 
 /// Less is within what counting by samples is off by.
 const NOTABLE_SHARE: f64 = 0.05;
 const NOTABLE_NS: f64 = 20e6;
+/// The first samples of a run are slow, and put off a few.
+const NOTABLE_SAMPLES: f64 = 200.0;
 
 const REASONS: [(Tally, &str); 4] = [
     (Tally::CPU_OUTSIDE_SAMPLING_NS, "outside the time of sampling"),
@@ -24,8 +26,12 @@ pub fn ns(replay: &Replay) -> Option<f64> {
     (!replay.samples.is_excerpt() && ns >= NOTABLE_NS.max(NOTABLE_SHARE * all_ns)).then_some(ns)
 }
 
-/// What is missing, and why.
-pub fn note(replay: &Replay) -> Option<String> {
+/// What the samples lack, and why.
+pub fn notes(replay: &Replay) -> impl Iterator<Item = String> + use<> {
+    [time_note, rate_note, unknown_note, thread_note].map(|note| note(replay)).into_iter().flatten()
+}
+
+fn time_note(replay: &Replay) -> Option<String> {
     let (ns, all_ns) = (ns(replay)?, replay.tallies.get(Tally::CPU_NS) as f64);
     let mut parts = Vec::from_iter(REASONS.map(|(tally, why)| (replay.tallies.get(tally) as f64, why)));
     parts.push((ns - parts.iter().map(|it| it.0).sum::<f64>(), OTHERWISE));
@@ -37,4 +43,32 @@ pub fn note(replay: &Replay) -> Option<String> {
         duration(all_ns),
         Vec::from_iter(parts).join("; ")
     ))
+}
+
+/// That the rate was lower than the one asked for, if it was notably so.
+fn rate_note(replay: &Replay) -> Option<String> {
+    let put_off = replay.tallies.get(Tally::SAMPLES_PUT_OFF) as f64;
+    let share = put_off / (put_off + replay.samples.nodes().iter().map(|it| it.count as f64).sum::<f64>());
+    (!replay.samples.is_excerpt() && put_off >= NOTABLE_SAMPLES && share >= NOTABLE_SHARE).then(|| {
+        format!(
+            "{:.0}% of the samples were left out, since these stacks take too long to unwind at this rate; the \
+             others stand for their time",
+            100.0 * share
+        )
+    })
+}
+
+fn unknown_note(replay: &Replay) -> Option<String> {
+    let nodes = replay.samples.nodes();
+    let has_caller = |at: u32| nodes.get(at as usize).is_some_and(|it| matches!(it.step, Step::Frame(_)));
+    let unknown = nodes.iter().filter(|it| it.step == Step::Frame(0) && !has_caller(it.parent));
+    let ns = unknown.map(|it| it.wall_ns as f64).sum::<f64>();
+    (ns >= NOTABLE_NS.max(NOTABLE_SHARE * nodes.iter().map(|it| it.wall_ns as f64).sum::<f64>())).then(|| {
+        format!("samples for {} have no names, since the mapping of their code was not seen", duration(ns))
+    })
+}
+
+fn thread_note(replay: &Replay) -> Option<String> {
+    let text = "gauges were not read and stacks were not sampled, since no thread could be started for that";
+    (replay.tallies.get(Tally::UNSTARTED_SERVICES) > 0).then(|| text.into())
 }

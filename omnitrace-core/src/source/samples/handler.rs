@@ -2,6 +2,7 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
+use std::mem::take;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -16,9 +17,10 @@ use omnitrace_recorder::tallies;
 use super::modules;
 use super::plan::Plan;
 use super::queue::Queue;
+use super::rest::Rest;
 use super::signal::{self, system_call};
 use super::unwind::{self, Cache};
-use super::weight::{Scales, Trigger};
+use super::weight::{Clocks, Scales, Trigger};
 
 /// The handler unwinds on a stack of this size, so the thread needs room only for the kernel's frame.
 const STACK_BYTES: usize = 128 << 10;
@@ -53,6 +55,7 @@ struct Own {
     queue: Option<&'static Queue>,
     shadow: Option<Arc<Shadow>>,
     scales: Scales,
+    rest: Rest,
     cache: Cache,
 }
 
@@ -72,9 +75,9 @@ fn load(place: &AtomicPtr<Target>) -> Option<&'static Target> {
 impl Target {
     /// One thread at a time may call this.
     pub fn new() -> Option<&'static Self> {
-        let (plan, queue, shadow, scales) = Default::default();
+        let (plan, queue, shadow, scales, rest) = Default::default();
         let (own, stack) = (
-            Own { plan, queue, shadow, scales, cache: Cache::new_in() }.into(),
+            Own { plan, queue, shadow, scales, rest, cache: Cache::new_in() }.into(),
             OwnStack::new(STACK_BYTES)?.into(),
         );
         let (tid, in_handler, overflow_number, was_blocked) = Default::default();
@@ -104,6 +107,7 @@ impl Target {
         let scales =
             Scales::starting_at([os::tasks::cpu_clock(tid), libc::CLOCK_MONOTONIC].map(os::clock_ns));
         (own.plan, own.queue, own.shadow, own.scales) = (plan, Some(queue), shadow, scales);
+        own.rest = Rest::default();
         self.overflow_number.store(-1, Relaxed);
         self.was_blocked.store(false, Relaxed);
         self.tid.store(tid, SeqCst);
@@ -146,8 +150,15 @@ unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut 
 }
 
 fn sample(target: &Target, own: &mut Own, counter: Option<c_int>, context: &libc::mcontext_t) -> Option<()> {
+    let is_overflow = counter == Some(target.overflow_number.load(Relaxed));
+    if own.rest.is_on(os::clock_ns(libc::CLOCK_MONOTONIC)) {
+        own.rest.overflows += u64::from(is_overflow);
+        own.rest.periods += u64::from(counter.is_some() && !is_overflow);
+        tallies::count(Tally::SAMPLES_PUT_OFF);
+        return None;
+    }
     let mut writer = own.queue?.writer().or_else(|| (tallies::count(Tally::SAMPLES), None).1)?;
-    let now = [libc::CLOCK_THREAD_CPUTIME_ID, libc::CLOCK_MONOTONIC].map(os::clock_ns);
+    let now = clocks();
     if target.was_blocked.swap(false, Relaxed) {
         own.scales = Scales::starting_at(now);
         return None;
@@ -155,8 +166,12 @@ fn sample(target: &Target, own: &mut Own, counter: Option<c_int>, context: &libc
     let kernel_ns = if counter.is_none() && own.plan.has_fast_clock { kernel_ns() } else { 0 };
     let timer = Trigger::Timer { is_after_system_call: unwind::is_after_system_call(context), kernel_ns };
     let (events, [cpu_ns, wall_ns]) = match counter {
-        Some(number) if number == target.overflow_number.load(Relaxed) => (own.plan.overflow?.1, [0; 2]),
-        _ => (0, own.scales.weigh(&own.plan, counter.map_or(timer, |_| Trigger::FastClock), now)?),
+        _ if is_overflow => (own.plan.overflow?.1 * (1 + take(&mut own.rest.overflows)), [0; 2]),
+        Some(_) => {
+            let trigger = Trigger::FastClock { periods: 1 + take(&mut own.rest.periods) };
+            (0, own.scales.weigh(&own.plan, trigger, now)?)
+        }
+        None => (0, own.scales.weigh(&own.plan, timer, now)?),
     };
     let (tid, thread) =
         (target.tid.load(Relaxed).into(), own.shadow.as_ref().map_or(0, |it| it.number.into()));
@@ -170,7 +185,13 @@ fn sample(target: &Target, own: &mut Own, counter: Option<c_int>, context: &libc
         writer.put(code.place(address))
     });
     writer.finish(events, head);
+    let end = clocks();
+    own.rest.begin(end[1], end[0].saturating_sub(now[0]));
     Some(())
+}
+
+fn clocks() -> Clocks {
+    [libc::CLOCK_THREAD_CPUTIME_ID, libc::CLOCK_MONOTONIC].map(os::clock_ns)
 }
 
 /// The calling thread's time in the kernel.

@@ -21,6 +21,7 @@ mod handler;
 mod modules;
 mod plan;
 mod queue;
+mod rest;
 mod sampler;
 mod signal;
 mod threads;

@@ -36,8 +36,8 @@ impl Timer {
                 0,
             ];
             let timer = (system_call(libc::SYS_timer_create, arguments) == 0).then(|| Self(id))?;
-            system_call(libc::SYS_timer_settime, [id as usize, 0, (&raw const times).expose_provenance(), 0]);
-            Some(timer)
+            let arguments = [id as usize, 0, (&raw const times).expose_provenance(), 0];
+            (system_call(libc::SYS_timer_settime, arguments) == 0).then_some(timer)
         }
     }
 }

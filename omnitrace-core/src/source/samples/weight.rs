@@ -9,11 +9,9 @@ const CARRIED_TICKS: u64 = 8;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trigger {
     /// `kernel_ns` is the thread's time in the kernel so far, where a fast clock runs too.
-    Timer {
-        is_after_system_call: bool,
-        kernel_ns: u64,
-    },
-    FastClock,
+    Timer { is_after_system_call: bool, kernel_ns: u64 },
+    /// With the periods that have passed since its last sample.
+    FastClock { periods: u64 },
 }
 
 /// A thread's CPU time and the monotonic clock.
@@ -42,9 +40,9 @@ impl Scales {
         let cpu_ns = match trigger {
             _ if plan.is_real_time => owed_ns,
             // The counter is silent in the kernel. What the timer does not claim of that time goes to the code nearby.
-            Trigger::FastClock => {
-                owed_ns.min(plan.period_ns).max(owed_ns.saturating_sub(CARRIED_TICKS * plan.tick_ns))
-            }
+            Trigger::FastClock { periods } => owed_ns
+                .min(periods * plan.period_ns)
+                .max(owed_ns.saturating_sub(CARRIED_TICKS * plan.tick_ns)),
             Trigger::Timer { is_after_system_call, kernel_ns } if plan.has_fast_clock => {
                 // Most kernels count a whole tick for the mode that it finds, so this tells a page fault from user code.
                 let new_ns = kernel_ns.saturating_sub(self.kernel_ns.replace(kernel_ns).unwrap_or(kernel_ns));
@@ -70,6 +68,7 @@ mod tests {
     use super::*;
 
     const MS: u64 = 1_000_000;
+    const ONE_PERIOD: Trigger = Trigger::FastClock { periods: 1 };
 
     #[test]
     fn a_long_system_call_keeps_its_time_and_no_other_time_is_lost() {
@@ -79,13 +78,10 @@ mod tests {
         let [in_call, in_code] =
             [true, false].map(|is_after_system_call| Trigger::Timer { is_after_system_call, kernel_ns: 0 });
         assert_eq!(
-            [weigh(Trigger::FastClock, 1), weigh(in_code, 1), weigh(in_call, 101)],
+            [weigh(ONE_PERIOD, 1), weigh(in_code, 1), weigh(in_call, 101)],
             [Some(1), None, Some(100)]
         );
-        assert_eq!(
-            (1..=100).filter_map(|step| weigh(Trigger::FastClock, 101 + 3 * step)).sum::<u64>(),
-            300 - 32
-        );
+        assert_eq!((1..=100).filter_map(|step| weigh(ONE_PERIOD, 101 + 3 * step)).sum::<u64>(), 300 - 32);
     }
 
     #[test]
