@@ -184,7 +184,7 @@ def test_kernels_that_never_end_are_counted(stand_in, build, omnitrace, record):
     run = record(*hip_program(omnitrace, build, "hung"), **libraries(stand_in.parent))
     assert sum(run.profile("gpu_kernels").counts().values()) == 1
     (note,) = run.metadata()["notes"]
-    assert re.findall(r"\b\d+\b", note) == ["3"]
+    assert "kernels that had not ended" in note and re.findall(r"\b\d+\b", note) in (["3", "2"], ["2", "3"])
 
 
 @pytest.mark.parametrize("hip", ["real", "stand-in"])
@@ -192,6 +192,8 @@ def test_a_profiler_that_takes_roctracer_later_is_reported(stand_in, build, omni
     folders = libraries(*[stand_in.parent] * (hip == "stand-in"))
     run = record(*hip_program(omnitrace, build, "taken_later"), **folders)
     assert run.stderr.count("HIP is no longer traced: another tool, such as torch.profiler") == 1
+    (note,) = run.metadata()["notes"]
+    assert "another tool took over" in note
 
 
 def test_polling_evicts_no_launch(stand_in, build, omnitrace, record):

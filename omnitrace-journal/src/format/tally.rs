@@ -44,6 +44,10 @@ impl Tally {
     pub const CPU_WITHOUT_TIMER_NS: Self = Self(16);
     /// Forked children that were not sampled, or not to their ends.
     pub const UNSAMPLED_CHILDREN: Self = Self(17);
+    /// Kernels that had not ended when the recording stopped waiting for them.
+    pub const UNFINISHED_KERNELS: Self = Self(18);
+    /// GPU tracers that another tool took over.
+    pub const TAKEN_TRACERS: Self = Self(19);
     /// Stack samples that were left out since the last one had taken so long. The next stands for their time.
     pub const SAMPLES_PUT_OFF: Self = Self(20);
     /// Times that the thread for gauges and samples could not be started.

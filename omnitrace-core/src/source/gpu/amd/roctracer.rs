@@ -264,7 +264,7 @@ fn collect(everything: bool) {
     let flush = || _ = unsafe { (api.roctracer_flush_activity)() };
     match (HIP_RUNS.load(Relaxed) && link::is_active()).then(hip::api) {
         Some(Ok(hip)) if is_still_ours(hip) && everything => {
-            link::count_many(Tally::DEVICE_RECORDS, drain::run(hip, flush));
+            link::count_many(Tally::UNFINISHED_KERNELS, drain::run(hip, flush));
             HIP.await_no_more();
         }
         _ => flush(),
@@ -279,6 +279,7 @@ fn is_still_ours(hip: &hip::Api) -> bool {
         unsafe { (hip.hipPeekAtLastError)() };
         if !IS_HEARD.get() {
             IS_TAKEN.store(true, Relaxed);
+            link::count(Tally::TAKEN_TRACERS);
             os::say("HIP is no longer traced: another tool, such as torch.profiler, has taken roctracer");
         }
     }
