@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from tools import call, in_namespace
-from vendor_files import AMD, CUDA_12, CUDA_13, VENDORS, libraries
+from vendor_files import AMD, CUDA_12, CUDA_13, NCCL, VENDORS, libraries
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +30,8 @@ def stand_in(vendors, build):
         ("amd_smi", ["amd_smi/amdsmi.h"], AMD),
         ("cupti", ["cupti.h"], [CUDA_13]),
         ("cupti", ["cupti.h"], CUDA_12),
+        ("cuda", ["cuda.h"], [CUDA_13]),
+        ("nccl", ["sys/types.h", "err.h", "profiler.h"], [NCCL]),
         ("nvml", ["nvml.h"], [CUDA_13]),
         ("nvtx", ["nvtx3/nvToolsExtPayload.h"], [CUDA_13]),
         ("nvtx_extensions", ["nvtx3/nvToolsExtCounters.h"], [CUDA_13]),

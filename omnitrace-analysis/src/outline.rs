@@ -45,6 +45,7 @@ pub struct Outline {
     /// What its journal lacks.
     pub notes: Vec<String>,
     pub keeps_timeline: bool,
+    pub is_running: bool,
     /// The recording breaks off while the main thread waits.
     pub ends_waiting: bool,
 }
@@ -62,6 +63,7 @@ impl Outline {
             latencies: if header.rank.is_none() { Latencies::of(replay) } else { Latencies::default() },
             notes: report.notes(),
             keeps_timeline: settings.writes_trace(),
+            is_running: replay.status == Status::Running,
             ends_waiting: replay.status != Status::Finished
                 && innermost.is_some_and(|&name| !Sort::of_region(name, &replay.names).is_work()),
         }

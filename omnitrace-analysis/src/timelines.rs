@@ -21,6 +21,8 @@ pub struct Timelines<'a> {
     pub(crate) blind: Range<u64>,
     /// By process, on the stream's clock.
     pub(crate) outlines: Vec<Outline>,
+    /// By process.
+    ranks: Vec<Option<u32>>,
 }
 
 impl<'a> Timelines<'a> {
@@ -29,7 +31,8 @@ impl<'a> Timelines<'a> {
         let (mut outlines, members) = (Vec::new(), Vec::new());
         let outline = |process: &Process, replay| Outline::of(&process.report(replay));
         let stream = Stream::build(run, keep, None, outline, |it| (outlines.push(it), progress()).0)?;
-        let timelines = Self { run, stream, time: 0..0, members, blind: 0..0, outlines: Vec::new() };
+        let ranks = ranks(run, &stream);
+        let timelines = Self { run, stream, time: 0..0, members, blind: 0..0, outlines: Vec::new(), ranks };
         for (process, outline) in (0..).zip(&mut outlines) {
             for time in outline.gap.iter_mut().chain([&mut outline.time]) {
                 let [start, end] = [time.start, time.end].map(|ns| timelines.time_of(process, ns));
@@ -39,10 +42,14 @@ impl<'a> Timelines<'a> {
 
         let all = 0..outlines.len() as u32;
         // A rank's children, and the script that started it, have its number too.
-        let uses_mpi = |process: u32| timelines.stream.uses_mpi[process as usize];
-        let in_mpi = BTreeSet::from_iter(all.clone().filter(|&it| uses_mpi(it)).map(|it| timelines.rank(it)));
+        let communicates = |process: u32| {
+            timelines.stream.uses_mpi[process as usize]
+                || timelines.stream.device_ranks[process as usize].is_some()
+        };
+        let taken =
+            BTreeSet::from_iter(all.clone().filter(|&it| communicates(it)).map(|it| timelines.rank(it)));
         let is_member = |&it: &u32| {
-            timelines.rank(it).is_some() && (uses_mpi(it) || !in_mpi.contains(&timelines.rank(it)))
+            timelines.rank(it).is_some() && (communicates(it) || !taken.contains(&timelines.rank(it)))
         };
         let mut members = Vec::from_iter(all.clone().filter(is_member));
         if members.is_empty() {
@@ -67,7 +74,7 @@ impl<'a> Timelines<'a> {
 
     /// A process's rank.
     pub fn rank(&self, process: u32) -> Option<u32> {
-        self.run.processes[process as usize].header().rank
+        self.ranks[process as usize]
     }
 
     /// A rank that the job had, and whose journal is not there.
@@ -82,5 +89,17 @@ impl<'a> Timelines<'a> {
     pub(crate) fn time_of(&self, process: u32, ns: u64) -> u64 {
         let process = process as usize;
         self.stream.corrections[process].apply(ns.wrapping_add(self.run.processes[process].shift_ns))
+    }
+}
+
+/// The launcher's ranks. Where those do not tell the members of a collective library apart, as under `torchrun`, the library's.
+fn ranks(run: &Run, stream: &Stream) -> Vec<Option<u32>> {
+    let launched = Vec::from_iter(run.processes.iter().map(|it| it.header().rank));
+    let members = || launched.iter().zip(&stream.device_ranks).filter(|it| it.1.is_some());
+    let distinct = BTreeSet::from_iter(members().filter_map(|it| *it.0)).len();
+    if members().count() < 2 || distinct == members().count() {
+        launched
+    } else {
+        stream.device_ranks.clone()
     }
 }

@@ -10,7 +10,7 @@ use omnitrace_analysis::{Run, Runs, Timelines};
 use omnitrace_report::{Escaped, duration};
 use serde_json::{Value, json};
 
-use crate::formats::diagnosis::{efficiencies, quoted, saving};
+use crate::formats::diagnosis::{efficiencies, quoted, saving, write_absences};
 use crate::formats::{TextOrJson, deliver};
 use crate::progress;
 use crate::stderr::say;
@@ -84,7 +84,7 @@ fn json(run: &Run, diagnosis: &Diagnosis, folder: &Path) -> Value {
     });
     json!({
         "elapsed_ns": diagnosis.elapsed_ns, "findings": Vec::from_iter(findings), "efficiency": efficiency,
-        "hot_line": diagnosis.hot_line, "notes": diagnosis.notes,
+        "hot_line": diagnosis.hot_line, "held_up": diagnosis.collectives.absences, "notes": diagnosis.notes,
     })
 }
 
@@ -106,13 +106,14 @@ fn text(
     }
     writeln!(out)?;
     diagnosis.efficiency.iter().try_for_each(|it| writeln!(out, "omnitrace: {}", efficiencies(it)))?;
+    write_absences(out, diagnosis)?;
     for (number, finding) in (1..).zip(&diagnosis.findings) {
         writeln!(out, "\n{number}. {}", finding.text)?;
         writeln!(out, "   {}: {} less if {}", finding.kind, saving(finding, diagnosis), finding.fix)?;
         finding.evidence.iter().try_for_each(|line| writeln!(out, "   - {line}"))?;
         writeln!(out, "   see: {}", command(finding, folder))?;
     }
-    if diagnosis.findings.is_empty() {
+    if diagnosis.findings.is_empty() && diagnosis.collectives.absences.is_empty() {
         write!(out, "\nNothing in this recording shows a fault that costs 5% of the run.")?;
         if let Some((name, ns)) = &diagnosis.longest {
             write!(out, " The longest work on the critical path is {name}, with {}.", duration(*ns as f64))?;

@@ -1,4 +1,4 @@
-//! What a report says after its tree: the time in MPI, the traffic, the loads, and what to fix first.
+//! What a report says after its tree: the time in MPI, the traffic, the collectives, the loads, and what to fix first.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -11,8 +11,11 @@ use omnitrace_analysis::stream::Traffic;
 use omnitrace_report::{Profile, Report};
 use serde_json::{Value, json};
 
-use crate::formats::diagnosis::{efficiencies, first_findings, label, quoted, write_findings, write_loads};
-use crate::formats::mpi::{self, Table};
+use crate::formats::diagnosis::{
+    absences, efficiencies, first_findings, label, quoted, write_absences, write_findings, write_loads,
+};
+use crate::formats::table::Table;
+use crate::formats::{collectives, mpi};
 use crate::progress;
 
 /// With more regions, a report leaves the findings to `explain`, since they take two more replays.
@@ -76,7 +79,9 @@ impl Verdict<'_> {
         let timelines = progress::timelines(self.run)?;
         let mut diagnosis = Diagnosis::of(&timelines)?;
         remarks.extend(timelines.stream.matching.notes());
-        self.efficiency = diagnosis.efficiency.take().or(self.efficiency.take());
+        remarks.extend(diagnosis.collectives.note());
+        let by_profiles = self.efficiency.take().filter(|_| diagnosis.collectives.devices.len() < 2);
+        self.efficiency = diagnosis.efficiency.take().or(by_profiles);
         (self.is_timeline_whole, self.traffic) = (timelines.is_whole(), timelines.stream.traffic);
         self.diagnosis = Some(diagnosis);
         Ok(())
@@ -84,13 +89,17 @@ impl Verdict<'_> {
 
     fn tables(&self, most: usize) -> impl Iterator<Item = Table> {
         let traffic = mpi::traffic(&self.traffic, self.is_timeline_whole, most);
-        mpi::calls(&self.calls, self.run, most).into_iter().chain(traffic)
+        let on_devices = self.diagnosis.iter().flat_map(move |it| {
+            [collectives::operations, collectives::overlap].map(|table| table(&it.collectives, most))
+        });
+        [mpi::calls(&self.calls, self.run, most), traffic].into_iter().chain(on_devices).flatten()
     }
 
     pub fn write(&self, out: &mut dyn Write, folder: &Path) -> io::Result<()> {
         self.tables(MOST_IN_TEXT).try_for_each(|table| table.write(out))?;
         self.efficiency.iter().try_for_each(|it| write_loads(out, it, self.run))?;
-        self.diagnosis.iter().try_for_each(|it| write_findings(out, it, folder))
+        self.diagnosis.iter().try_for_each(|it| write_findings(out, it, folder))?;
+        self.diagnosis.iter().try_for_each(|it| write_absences(out, it))
     }
 
     /// The same for the page's script.
@@ -101,7 +110,7 @@ impl Verdict<'_> {
         };
         let efficiency = self.efficiency.as_ref();
         json!({
-            "findings": Vec::from_iter(self.diagnosis.iter().flat_map(first_findings)),
+            "findings": Vec::from_iter(self.diagnosis.iter().flat_map(|it| absences(it).chain(first_findings(it)))),
             "efficiency": efficiency.map(efficiencies),
             "runtime": efficiency.map(|it| it.runtime_ns),
             "ranks": rows(efficiency.map_or(&[], |it| &it.ranks)),

@@ -47,4 +47,4 @@ pub use symbols::Symbols;
 #[cfg(feature = "symbols")]
 pub use symbols::{keep_binary, search_for_binaries_in};
 pub use table::with_merge_rule;
-pub use units::duration;
+pub use units::{duration, size};

@@ -50,3 +50,11 @@ pub fn duration(ns: f64) -> String {
         None => format!("{ns:.0} ns"),
     }
 }
+
+/// A number of bytes, for people.
+pub fn size(bytes: u64) -> String {
+    match [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|it| bytes as f64 >= it.0) {
+        Some((size, unit)) => format!("{:.2} {unit}", bytes as f64 / size),
+        None => format!("{bytes} B"),
+    }
+}

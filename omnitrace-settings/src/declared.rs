@@ -127,6 +127,8 @@ settings! {
         use_roctx: bool = "USE_ROCTX", "on";
         /// Trace CUDA. Unset: once the program has loaded it.
         use_cupti: Option<bool> = "USE_CUPTI", "";
+        /// Under `omnitrace run`, record the operations of NCCL and RCCL.
+        use_nccl: bool = "USE_NCCL" | "USE_RCCLP", "on";
         /// Read the gauges of AMD GPUs. Unset: once HIP is traced.
         use_rocm_smi: Option<bool> = "USE_ROCM_SMI" | "USE_AMD_SMI", "";
         /// Read the gauges of NVIDIA GPUs. Unset: once CUDA is traced.

@@ -10,6 +10,8 @@ fn main() {
             "rocm_smi" => rocm_smi::assumptions(),
             "amd_smi" => amd_smi::assumptions(),
             "cupti" => cupti::assumptions(),
+            "cuda" => cuda::assumptions(),
+            "nccl" => nccl::assumptions(),
             "nvml" => nvml::assumptions(),
             "nvtx" => nvtx::assumptions(),
             "nvtx_extensions" => nvtx_extensions::assumptions(),

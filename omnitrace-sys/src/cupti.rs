@@ -22,6 +22,8 @@ library! {
     fn cuptiEnableCallback(u32, Subscriber, u32, u32) -> u32;
     fn cuptiActivityRegisterTimestampCallback(extern "C" fn() -> u64) -> u32;
     fn cuptiActivityRegisterCallbacks(Request, Complete) -> u32;
+    fn cuptiGetDeviceId(usize, *mut u32) -> u32;
+    fn cuptiActivitySetAttribute(u32, *mut usize, *mut u8) -> u32;
     fn cuptiActivityEnable(u32) -> u32;
     fn cuptiActivityFlushAll(u32) -> u32;
     fn cuptiActivityGetNextRecord(*mut u8, usize, *mut *const u32) -> u32;
@@ -34,6 +36,7 @@ layout! {
     const CUPTI_CB_DOMAIN_RUNTIME_API: u32 = 2;
     const CUPTI_API_ENTER: u32 = 0;
     const CUPTI_ACTIVITY_FLAG_FLUSH_FORCED: u32 = 1;
+    const CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER: u32 = 5;
     const CUPTI_ACTIVITY_KIND_MEMCPY: u32 = 1;
     const CUPTI_ACTIVITY_KIND_MEMSET: u32 = 2;
     const CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: u32 = 10;
@@ -44,11 +47,15 @@ layout! {
     const CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: u8 = 4;
     const CUPTI_ACTIVITY_MEMCPY_KIND_HTOH: u8 = 9;
     const CUPTI_ACTIVITY_MEMCPY_KIND_PTOP: u8 = 10;
+    const CU_MEM_LOCATION_TYPE_DEVICE: u32 = 1;
 
     struct CUpti_CallbackData {
         callbackSite: u32,
         functionName: *const c_char,
-        _arguments: [usize; 4],
+        functionParams: *const c_void,
+        functionReturnValue: *const u32,
+        symbolName: *const c_char,
+        context: usize,
         contextUid: u32,
         correlationData: *mut u64,
         correlationId: u32,
@@ -56,7 +63,9 @@ layout! {
 
     struct Kernel = "CUpti_ActivityKernel9" {
         kind: u32,
-        _config: [u32; 3],
+        _cache: u16,
+        registersPerThread: u16,
+        _partitions: [u32; 2],
         start: u64,
         end: u64,
         completed: u64,
@@ -69,7 +78,9 @@ layout! {
         blockX: i32,
         blockY: i32,
         blockZ: i32,
-        _memory: [u32; 4],
+        staticSharedMemory: i32,
+        dynamicSharedMemory: i32,
+        _local_memory: [u32; 2],
         correlationId: u32,
         gridId: i64,
         name: *const c_char,
@@ -110,5 +121,68 @@ layout! {
         streamId: u32,
         _ends: [u32; 4],
         correlationId: u32,
+    }
+
+    struct cuMemAlloc_v2_params {
+        dptr: *const u64,
+        bytesize: u64,
+    }
+
+    struct cuMemAllocManaged_params {
+        dptr: *const u64,
+        bytesize: u64,
+    }
+
+    struct cuMemAllocAsync_params {
+        dptr: *const u64,
+        bytesize: u64,
+    }
+
+    struct cuMemAllocFromPoolAsync_params {
+        dptr: *const u64,
+        bytesize: u64,
+    }
+
+    struct cuMemAllocPitch_v2_params {
+        dptr: *const u64,
+        pPitch: *const u64,
+        WidthInBytes: u64,
+        Height: u64,
+    }
+
+    struct cuMemFree_v2_params {
+        dptr: u64,
+    }
+
+    struct cuMemFreeAsync_params {
+        dptr: u64,
+    }
+
+    struct cuMemCreate_params {
+        handle: *const u64,
+        size: u64,
+        prop: *const CUmemAllocationProp,
+    }
+
+    struct cuMemRelease_params {
+        handle: u64,
+    }
+
+    struct cuMemMap_params {
+        ptr: u64,
+        size: u64,
+        offset: u64,
+        handle: u64,
+    }
+
+    struct cuMemUnmap_params {
+        ptr: u64,
+        size: u64,
+    }
+
+    struct CUmemAllocationProp {
+        _types: [u32; 2],
+        place as "location.type": u32,
+        device as "location.id": u32,
     }
 }

@@ -12,9 +12,11 @@
 #[macro_use]
 mod declare;
 pub mod amd_smi;
+pub mod cuda;
 pub mod cupti;
 pub mod hip;
 pub mod loader;
+pub mod nccl;
 pub mod nvml;
 pub mod nvtx;
 pub mod nvtx_extensions;

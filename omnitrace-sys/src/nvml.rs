@@ -12,6 +12,8 @@ library! {
     fn nvmlErrorString(u32) -> *const c_char;
     fn nvmlDeviceGetCount_v2(*mut u32) -> u32;
     fn nvmlDeviceGetHandleByIndex_v2(u32, *mut Device) -> u32;
+    fn nvmlDeviceGetHandleByPciBusId_v2(*const c_char, *mut Device) -> u32;
+    fn nvmlDeviceGetIndex(Device, *mut u32) -> u32;
     fn nvmlDeviceGetUtilizationRates(Device, *mut nvmlUtilization_t) -> u32;
     fn nvmlDeviceGetTemperature(Device, u32, *mut u32) -> u32;
     fn nvmlDeviceGetPowerUsage(Device, *mut u32) -> u32;

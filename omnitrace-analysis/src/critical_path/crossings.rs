@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stacks::Stacks;
 use crate::Error;
+use crate::collectives::Arrival;
 use crate::sorter::Sorter;
 use crate::stream::{Actor, Awaited, Cause, Event, ThreadId, Wait, Work};
 
@@ -30,8 +31,8 @@ pub struct Crossings {
     pub waits: Stacks<ThreadId, Crossing>,
     /// The waits for locks once more, by the times of their causes.
     pub lockouts: Sorter<Crossing>,
-    /// By its end.
-    pub work: Sorter<Event>,
+    /// By its end, with the other rank's that it has waited for.
+    pub work: Sorter<(Event, Option<Arrival>)>,
     /// The least time from a launch to its work.
     pub latency_ns: u64,
 }
@@ -49,9 +50,9 @@ impl Crossings {
         self.waits.push(ThreadId { process, thread: wait.thread }, crossing).map_err(Error::Scratch)
     }
 
-    pub fn add_work(&mut self, event: &Event, Work { id, launch, .. }: Work) {
+    pub fn add_work(&mut self, event: &Event, Work { id, launch, .. }: Work, arrival: Option<Arrival>) {
         let latency_ns = launch.map_or(u64::MAX, |launch| event.ns.saturating_sub(launch.ns));
         self.latency_ns = self.latency_ns.min(latency_ns);
-        self.work.push((!event.end_ns(), !id), event);
+        self.work.push((!event.end_ns(), !id), &(event.clone(), arrival));
     }
 }

@@ -31,7 +31,7 @@ use crate::{Error, parallel};
 
 /// Whether the path needs events of this kind in its stream.
 pub fn needs(kind: &Kind) -> bool {
-    matches!(kind, Kind::Wait(_) | Kind::Work(_) | Kind::ThreadEnd { .. })
+    matches!(kind, Kind::Wait(_) | Kind::Work(_) | Kind::Collective(_) | Kind::ThreadEnd { .. })
 }
 
 /// The critical path of a run.
@@ -46,7 +46,7 @@ pub struct CriticalPath<'a> {
 impl<'a> CriticalPath<'a> {
     /// Finds the path that fills the run's time.
     pub fn find(timelines: &'a Timelines<'a>) -> Result<Self, Error> {
-        let (waits, crossings) = Waits::of(&timelines.stream)?;
+        let (waits, crossings) = Waits::of(timelines)?;
         let sleepers = sleepers::sleepers(timelines, &waits);
         let legs = walk::walk(timelines, &waits, &sleepers, crossings)?;
         Ok(Self { timelines, waits, sleepers, legs })
@@ -67,7 +67,10 @@ impl<'a> CriticalPath<'a> {
         for (owner, activity) in self.threadless() {
             let mut ns = 0;
             self.each_leg(owner, |leg| ns += leg.to_ns - leg.from_ns)?;
-            times.add(owner.process(), &activity, ns);
+            let id = times.add(owner.process(), &activity, ns);
+            if let Owner::Work(process, name) = owner {
+                times.on_devices.insert((process, name), (id, ns));
+            }
         }
         Ok(times)
     }

@@ -10,7 +10,7 @@ use super::charge::Charged;
 use super::crossings::HoldupId;
 use super::lane::Column;
 use crate::activity::{Activity, Sort};
-use crate::stream::ThreadId;
+use crate::stream::{NameId, ThreadId};
 use crate::timelines::Timelines;
 
 /// An index into [`Times::activities`].
@@ -40,6 +40,8 @@ pub struct Times {
     pub(crate) path_ns: Vec<u64>,
     /// By process and number.
     pub(crate) threads: Vec<ThreadTimes>,
+    /// The activity and the time on the path of the work of each name on the devices of each process.
+    pub(crate) on_devices: BTreeMap<(u32, NameId), (ActivityId, u64)>,
     by_process: BTreeMap<u32, u64>,
     ids: FxHashMap<Activity, ActivityId>,
 }

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::crossings::{Crossing, Crossings, HoldupId};
-use crate::Error;
+use crate::collectives::{Collectives, Gatherer};
 use crate::stream::{Actor, Awaited, Event, Kind, NameId, Stream, ThreadId, Value, Wait};
+use crate::{Error, Timelines};
 
 /// Waits that are alike.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -66,14 +67,17 @@ pub struct Waits {
     pub caused: FxHashMap<(ThreadId, HoldupId), Waited>,
     /// How long a thread waited for another of its process, other than to be started or to join it.
     pub between: FxHashMap<(ThreadId, u32), u64>,
+    /// Those of devices for one another.
+    pub collectives: Collectives,
     holdups: Vec<Holdup>,
     ids: FxHashMap<Holdup, HoldupId>,
     kinds: Vec<KindOfWait>,
 }
 
 impl Waits {
-    pub(super) fn of(stream: &Stream) -> Result<(Self, Crossings), Error> {
+    pub(super) fn of(timelines: &Timelines<'_>) -> Result<(Self, Crossings), Error> {
         let (mut waits, mut crossings) = (Self::default(), Crossings::new());
+        let (stream, mut gatherer) = (&timelines.stream, Gatherer::of(timelines));
         for process in 0..stream.corrections.len() {
             for event in stream.events_of(process)? {
                 let event @ Event { process, ns, .. } = &event?;
@@ -86,10 +90,16 @@ impl Waits {
                             crossings.add_wait(*process, wait, crossing)?;
                         }
                     }
-                    Kind::Work(work) => crossings.add_work(event, work),
+                    Kind::Work(work) if gatherer.as_mut().is_some_and(|it| it.add_work(event, work)) => {}
+                    Kind::Work(work) => crossings.add_work(event, work, None),
+                    Kind::Collective(it) => gatherer.iter_mut().for_each(|all| all.add_entry(event, it)),
                     _ => {}
                 }
             }
+        }
+        if let Some(gatherer) = gatherer {
+            waits.collectives =
+                gatherer.finish(|event, work, arrival| crossings.add_work(event, work, arrival))?;
         }
         for (&(by, _), waited) in &waits.caused {
             let awaited_ns = &mut waits.threads.entry(by).or_default().awaited_ns;

@@ -12,6 +12,7 @@ use super::legs::{Leg, Legs, Owner};
 use super::sleepers::ended_on_cue;
 use super::waits::Waits;
 use crate::Error;
+use crate::collectives::Arrival;
 use crate::sorter::Merge;
 use crate::stream::{Actor, Awaited, Cause, Event, Kind, ThreadId};
 use crate::timelines::Timelines;
@@ -106,19 +107,22 @@ impl Walker<'_> {
         &mut self,
         waiter: ThreadId,
         mut wanted: u64,
-        work: &mut Merge<Event>,
+        work: &mut Merge<(Event, Option<Arrival>)>,
         latency_ns: u64,
     ) -> Result<ThreadId, Error> {
         for entry in work {
-            let (_, Event { ns, process, name, kind, .. }) = entry?;
+            let (_, (Event { ns, process, name, kind, .. }, arrival)) = entry?;
             let Kind::Work(work) = kind else { continue };
             if work.id != wanted {
                 continue;
             }
-            self.back_to(ns, Owner::Work(process, name))?;
+            // A collective operation has really begun with the kernel of its last rank.
+            let own = Arrival { ns, process, launch: work.launch, after: work.after };
+            self.back_to(arrival.unwrap_or(own).ns, Owner::Work(process, name))?;
+            let Arrival { process, launch, after, .. } = arrival.unwrap_or(own);
             // What the work waited for last is earlier work, or else its launch.
-            let ready_ns = work.launch.map_or(0, |launch| launch.ns.saturating_add(latency_ns));
-            let cause = work.after.filter(|earlier| earlier.ns >= ready_ns).or(work.launch);
+            let ready_ns = launch.map_or(0, |launch| launch.ns.saturating_add(latency_ns));
+            let cause = after.filter(|earlier| earlier.ns >= ready_ns).or(launch);
             let Some(Cause { ns, by }) = cause else { break };
             self.back_to(ns, Owner::Device(process))?;
             match by {

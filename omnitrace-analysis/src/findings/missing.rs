@@ -48,6 +48,7 @@ pub fn missing(path: &CriticalPath<'_>) -> Vec<String> {
         ));
     }
     lines.extend(timelines.stream.matching.notes());
+    lines.extend(waits.collectives.note());
 
     let is_notable = |ns: u64| ns > timelines.elapsed_ns() / NOTABLE_PART;
     if is_notable(waits.without_causes_ns(Awaited::is_in_mpi)) {

@@ -18,6 +18,7 @@ mod missing;
 mod serial;
 mod shared_core;
 mod slow_calls;
+mod straggler;
 mod tail_latency;
 
 use std::cmp::Reverse;
@@ -31,6 +32,7 @@ use self::hot_line::HotLines;
 use self::losses::Loss;
 use crate::Error;
 use crate::activity::Sort;
+use crate::collectives::Collectives;
 use crate::critical_path::CriticalPath;
 use crate::efficiency::{Efficiency, Profiles, Team};
 use crate::timelines::Timelines;
@@ -57,6 +59,8 @@ pub struct Diagnosis {
     pub hot_line: Option<String>,
     /// None if the run has only one worker.
     pub efficiency: Option<Efficiency>,
+    /// The operations of NCCL and RCCL.
+    pub collectives: Collectives,
     /// What the recording cannot tell, and how to record it.
     pub notes: Vec<String>,
 }
@@ -70,6 +74,7 @@ impl Diagnosis {
         let case = Case { path: &path, times: &times, team: &team };
         let losses = losses::of(&case);
         let mut findings = Vec::from_iter(FINDERS.iter().flat_map(|find| find(&case, &losses)));
+        add_stragglers(&case, &losses, &mut findings);
         findings.retain(|it| case.is_notable(it.saving_ns as f64));
 
         // Who lacks a core seems overloaded and late. That hides any smaller fault.
@@ -107,10 +112,27 @@ impl Diagnosis {
             launch_ns: times.on_path_ns(|sort| sort == Sort::Launch),
             findings,
             longest: longest.map(|(activity, ns, _)| (case.name(activity), ns as u64)),
-            efficiency: efficiency.filter(|_| !is_service),
+            efficiency: efficiency.filter(|_| !is_service && path.waits.collectives.devices.len() < 2),
             notes,
+            collectives: path.waits.collectives,
         })
     }
+}
+
+/// Where the ranks meet on their devices, the loads of their hosts do not say who is waited for.
+fn add_stragglers(case: &Case<'_>, losses: &[Loss], findings: &mut Vec<Finding>) {
+    if case.path.waits.collectives.devices.len() < 2 {
+        return;
+    }
+    let (stragglers, has_mpi) =
+        (straggler::find(case, losses), case.path.timelines.stream.uses_mpi.contains(&true));
+    findings.retain(|it| {
+        let is_told =
+            stragglers.iter().any(|late| late.culprit.rank == it.culprit.rank || late.region == it.region);
+        !["imbalance", "serial", "hot_spot"].contains(&it.kind)
+            || !is_told && (has_mpi || it.kind == "hot_spot")
+    });
+    findings.extend(stragglers);
 }
 
 /// Adds what is wrong with the calls of a process that is no rank. Returns whether it is a service, whose threads are an

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::call::Numbered;
-use super::event::{Actor, Cause, Event, Kind, ThreadId};
+use super::event::{Actor, Carrier, Cause, Collective, Event, Kind, Part, ThreadId};
 use crate::Error;
 use crate::sorter::Sorter;
 
@@ -23,6 +23,8 @@ enum OnFlow {
         after_region: bool,
     },
     Launched(Numbered),
+    /// It comes before the rest of its launch.
+    Collective(Numbered),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,6 +59,10 @@ impl Causes {
         self.flows.push((launch, work.1.ns << 1), &OnFlow::Launched(work));
     }
 
+    pub fn collective(&mut self, launch: u64, collective: Numbered) {
+        self.flows.push((launch, 0), &OnFlow::Collective(collective));
+    }
+
     pub fn synchronize(&mut self, wait: Numbered) {
         self.device.push((wait.1.end_ns(), 0), &OnDevice::Synchronized(wait));
     }
@@ -64,11 +70,16 @@ impl Causes {
     /// Gives every event back, in no order.
     pub fn resolve(self, mut done: impl FnMut(Numbered)) -> Result<(), Error> {
         let Self { flows, mut device } = self;
-        let mut latest = None;
+        let (mut latest, mut carried) = (None, (0, Vec::new()));
         for entry in flows.finish()?.read()? {
             let ((id, _), point) = entry?;
             let begin = latest.and_then(|(flow, begin)| (flow == id).then_some(begin));
+            if carried.0 != id {
+                carried.0 = id;
+                carried.1.drain(..).for_each(&mut done);
+            }
             match point {
+                OnFlow::Collective(collective) => carried.1.push(collective),
                 OnFlow::Begin(cause) => latest = Some((id, cause)),
                 OnFlow::End { wait, after_region } => {
                     let cause = begin.filter(|begin| !(after_region && was_work(&wait.1, begin)));
@@ -76,14 +87,31 @@ impl Causes {
                 }
                 OnFlow::Launched((number, mut event)) => {
                     let Kind::Work(work) = &mut event.kind else { continue };
-                    work.launch = begin;
+                    (work.launch, work.part) = (begin, carry(&mut carried.1));
+                    carried.1.drain(..).for_each(&mut done);
                     device.push((event.ns, 0), &OnDevice::WorkBegins(number));
                     device.push((event.end_ns(), number), &OnDevice::WorkEnds((number, event)));
                 }
             }
         }
+        carried.1.into_iter().for_each(&mut done);
         follow_device(device, done)
     }
+}
+
+/// Gives these operations their one kernel, and returns the part that it stands for.
+fn carry(events: &mut [Numbered]) -> Option<Part> {
+    fn collective(event: &mut Numbered) -> Option<&mut Collective> {
+        if let Kind::Collective(it) = &mut event.1.kind { Some(it) } else { None }
+    }
+    let mut operations = events.iter_mut().filter_map(collective);
+    let first = operations.next()?;
+    let mut bytes = first.bytes;
+    for other in operations {
+        (other.kernel, bytes) = (Carrier::Shared, [0, 1].map(|at| bytes[at].saturating_add(other.bytes[at])));
+    }
+    first.kernel = Carrier::Own(bytes);
+    Some(first.part)
 }
 
 fn follow_device(device: Sorter<OnDevice>, mut done: impl FnMut(Numbered)) -> Result<(), Error> {

@@ -53,6 +53,8 @@ pub enum Kind {
     Span { complete: bool },
     /// What a device did.
     Work(Work),
+    /// A rank hands an operation of a collective library to its device.
+    Collective(Collective),
     /// A counter takes this value.
     Counter(f64),
     /// A time in which a thread may have been unable to go on.
@@ -151,6 +153,49 @@ pub struct Work {
     pub launch: Option<Cause>,
     /// The work that it may have waited for: that right before it in its queue, or else the last to end before it began.
     pub after: Option<Cause>,
+    /// The collective operation that it carries out, or the first of several.
+    pub part: Option<Part>,
+}
+
+/// One rank's part in a collective operation on devices. The parts of one operation differ only in their ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    /// The same in all its members.
+    pub communicator: u64,
+    /// What the operation is called.
+    pub operation: NameId,
+    /// How many of that name came before it on the communicator. A send or a receive is matched with nothing, and has none.
+    pub sequence: Option<u64>,
+    /// Its number in the communicator.
+    pub rank: u32,
+}
+
+/// What a rank has said of its [`Part`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Collective {
+    /// Which it is.
+    pub part: Part,
+    /// How many ranks the communicator has.
+    pub members: u32,
+    /// Whether none can finish before all have begun.
+    pub needs_all: bool,
+    /// The size of its larger buffer, and the least that must cross each rank's link.
+    pub bytes: [u64; 2],
+    /// How it stands to a kernel.
+    pub kernel: Carrier,
+}
+
+/// The kernel of a [`Collective`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Carrier {
+    /// A [`Work`] has its part. That work carries so many bytes in all, with those of the operations that share it.
+    Own([u64; 2]),
+    /// It shares the kernel of an earlier one.
+    Shared,
+    /// It was launched, and has not been reported: it has not ended, or was only captured into a graph.
+    Unreported,
+    /// No launch was seen.
+    Unknown,
 }
 
 /// The moment at which someone let another go on.

@@ -4,14 +4,15 @@ use std::mem;
 use std::sync::{Mutex, PoisonError};
 
 use omnitrace_journal::format::attachment::{self, Value as Attached};
-use omnitrace_journal::format::fact::Fact;
+use omnitrace_journal::format::device_collective::DeviceCollective;
+use omnitrace_journal::format::fact::{Fact, Pattern};
 use omnitrace_journal::replay::{self, Ending, Stretch, Thread, Timeline};
 use rustc_hash::FxHashMap;
 
 use super::call::{Call, Numbered};
 use super::causes::Causes;
 use super::classify;
-use super::event::{Awaited, Event, Kind, ThreadId, Value, Wait, Work};
+use super::event::{Awaited, Carrier, Collective, Event, Kind, Part, ThreadId, Value, Wait, Work};
 use super::mpi::{Calls, Post, Rank, Reason};
 use super::names::{Name, NameId, Names};
 use super::thread_causes::ThreadCauses;
@@ -72,6 +73,8 @@ pub struct Intake<'a> {
     causes: Causes,
     threads: ThreadCauses,
     mpi: Calls<'a>,
+    /// The members and the process's rank of its largest communicator of devices.
+    pub widest: Option<(u32, u32)>,
     /// Those of the call at hand.
     facts: Vec<Fact>,
     process: u32,
@@ -103,6 +106,7 @@ impl<'a> Intake<'a> {
             causes: Causes::new(),
             threads: ThreadCauses::new(),
             mpi: Calls::new(post, process.header().rank),
+            widest: None,
             facts: Vec::new(),
             process: place,
             shift_ns: process.shift_ns,
@@ -211,6 +215,23 @@ impl<'a> Intake<'a> {
         }
     }
 
+    fn collective(&mut self, open: &Open, fact: DeviceCollective) {
+        let DeviceCollective { communicator, members, rank, pattern, launch, .. } = fact;
+        let sequence = (pattern != Pattern::Loose).then_some(fact.sequence);
+        let collective = Collective {
+            part: Part { communicator, operation: open.name, sequence, rank },
+            members,
+            needs_all: pattern == Pattern::All,
+            bytes: [fact.bytes, fact.bus_bytes],
+            kernel: if launch == 0 { Carrier::Unknown } else { Carrier::Unreported },
+        };
+        self.widest = self.widest.filter(|it| it.0 >= members).or(Some((members, rank)));
+        match self.numbered(open.ns, open.ns, open.name, Kind::Collective(collective)) {
+            event if launch == 0 => self.kept.push(event),
+            event => self.causes.collective(launch, event),
+        }
+    }
+
     /// A begin or a mark of this lane's thread.
     #[inline]
     fn open(&mut self, event: replay::Event<'_>) -> Open {
@@ -315,6 +336,11 @@ impl Timeline for Intake<'_> {
         if !self.facts.is_empty() {
             self.call(&open, open.ns, event.attachments, event.names);
         }
+        if let Some(fact) =
+            attachment::decode(event.attachments).find_map(|it| DeviceCollective::in_attachment(it.1))
+        {
+            self.collective(&open, fact);
+        }
         let (thread, depth) = (self.lane.thread, self.lane.open.len() as u32);
         let kind = Kind::Mark { thread, depth, titled: event.title().is_some() };
         if (self.kept.keep)(&kind) {
@@ -334,7 +360,7 @@ impl Timeline for Intake<'_> {
         event.duration_ns = stretch.end_ns.saturating_sub(stretch.event.ns);
         let Some(launch) = stretch.launch else { return self.kept.push((number, event)) };
         let queue = self.name(stretch.track, stretch.event.names).id;
-        event.kind = Kind::Work(Work { id: number, queue, launch: None, after: None });
+        event.kind = Kind::Work(Work { id: number, queue, launch: None, after: None, part: None });
         self.causes.work(launch, (number, event));
     }
 

@@ -20,7 +20,7 @@ mod thread_causes;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use event::{Actor, Awaited, Cause, Event, Kind, ThreadId, Value, Wait, Work};
+pub use event::{Actor, Awaited, Carrier, Cause, Collective, Event, Kind, Part, ThreadId, Value, Wait, Work};
 pub use merge::{Events, ProcessEvents};
 pub use mpi::{Correction, Matching, Reason, Traffic};
 pub(crate) use mpi::{TIP, Tip};
@@ -45,6 +45,8 @@ pub struct Stream {
     pub corrections: Vec<Correction>,
     /// By process: whether it has made MPI calls that may wait.
     pub(crate) uses_mpi: Vec<bool>,
+    /// By process: its rank in its largest communicator of devices.
+    pub(crate) device_ranks: Vec<Option<u32>>,
     scratch: Scratch,
     events: Vec<Sorted<Event>>,
     waits_in_mpi: Vec<mpi::Waits>,
@@ -66,15 +68,18 @@ impl Stream {
     ) -> Result<Self, Error> {
         let (scratch, names) = (Scratch::new(), Mutex::new(Names::default()));
         let (post, mut events, mut ranks) = (Post::new(run, &scratch), Vec::new(), Vec::new());
+        let mut device_ranks = Vec::new();
         let take_in = |number: usize| {
             let process = &run.processes[number];
             let mut intake = Intake::new(process, number as u32, keep, &names, &post);
             let replay = process.journal.replay(&mut intake);
+            let device_rank = intake.widest.map(|it| it.1);
             let (events, mut rank) = intake.finish()?;
             rank.is_finished = replay.status == Status::Finished;
-            Ok((events, rank, examine(process, replay)))
+            Ok((events, rank, device_rank, examine(process, replay)))
         };
-        parallel::each(run.processes.len(), take_in, |_, (own, rank, examined)| {
+        parallel::each(run.processes.len(), take_in, |_, (own, rank, device_rank, examined)| {
+            device_ranks.push(device_rank);
             events.push(own);
             ranks.push(rank);
             collect(examined);
@@ -86,6 +91,7 @@ impl Stream {
             matching,
             corrections,
             uses_mpi: ranks.iter().map(|it| it.has_waits).collect(),
+            device_ranks,
             traffic: ranks.into_iter().flat_map(|it| it.traffic).collect(),
             scratch,
             events,

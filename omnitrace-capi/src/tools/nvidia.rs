@@ -1,4 +1,5 @@
-//! What CUDA's driver and NVTX call in the libraries that `CUDA_INJECTION64_PATH` and `NVTX_INJECTION64_PATH` name.
+//! What CUDA's driver, NVTX and NCCL look for in the libraries that `CUDA_INJECTION64_PATH`, `NVTX_INJECTION64_PATH` and
+//! `NCCL_PROFILER_PLUGIN` name.
 
 use std::ffi::{c_int, c_void};
 
@@ -23,3 +24,7 @@ unsafe extern "C" fn InitializeInjectionNvtxExtension(module: *const c_void) -> 
     // SAFETY: NVTX passes its description of an extension.
     unsafe { foreign::inject_nvtx_extension(module.cast()) }.into()
 }
+
+#[unsafe(no_mangle)]
+#[allow(non_upper_case_globals)]
+static ncclProfiler_v4: foreign::NcclPlugin = foreign::NcclPlugin::OURS;

@@ -87,3 +87,12 @@ pub fn write_findings(out: &mut dyn Write, diagnosis: &Diagnosis, folder: &Path)
     }
     (1..).zip(first_findings(diagnosis)).try_for_each(|(number, line)| writeln!(out, "  {number}. {line}"))
 }
+
+/// Where the job hangs.
+pub fn absences(of: &Diagnosis) -> impl Iterator<Item = String> {
+    of.collectives.absences.iter().map(|it| format!("The job is held up: {it}."))
+}
+
+pub fn write_absences(out: &mut dyn Write, diagnosis: &Diagnosis) -> Result<()> {
+    absences(diagnosis).try_for_each(|line| writeln!(out, "\n{line}"))
+}

@@ -1,6 +1,7 @@
 //! The files that `omnitrace report` can write. Adding one is a module here and an arm in `report`.
 
 mod call_path;
+pub mod collectives;
 pub mod csv;
 pub mod diagnosis;
 pub mod folded;
@@ -10,6 +11,7 @@ pub mod mpi;
 pub mod perfetto;
 pub mod pprof;
 pub mod source;
+pub mod table;
 pub mod text;
 
 use std::fs::{File, Permissions};

@@ -2,50 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io::{Result, Write};
 
 use omnitrace_analysis::Run;
 use omnitrace_analysis::mpi_calls::MpiCalls;
 use omnitrace_analysis::stream::Traffic;
-use omnitrace_report::{Escaped, duration};
-use serde_json::{Value, json};
+use omnitrace_report::{Escaped, duration, size};
+
+use super::table::Table;
 
 /// A job of up to so many ranks has a matrix. A larger one has its largest pairs.
 const MOST_IN_MATRIX: u32 = 8;
-
-/// The last cell of each row names it.
-pub struct Table {
-    title: String,
-    head: Vec<String>,
-    rows: Vec<Vec<String>>,
-    /// How many more there are.
-    left_out: usize,
-}
-
-impl Table {
-    fn new(
-        title: String,
-        head: &[&str],
-        rows: impl ExactSizeIterator<Item = Vec<String>>,
-        most: usize,
-    ) -> Option<Self> {
-        let (left_out, head) = (rows.len().saturating_sub(most), head.iter().map(|&it| it.into()).collect());
-        (rows.len() > 0).then(|| Self { title, head, rows: rows.take(most).collect(), left_out })
-    }
-
-    pub fn json(&self) -> Value {
-        json!({ "title": self.title, "head": self.head, "rows": self.rows, "left_out": self.left_out })
-    }
-
-    pub fn write(&self, out: &mut dyn Write) -> Result<()> {
-        writeln!(out, "\nomnitrace: {}", self.title)?;
-        for (name, cells) in [&self.head].into_iter().chain(&self.rows).filter_map(|it| it.split_last()) {
-            cells.iter().try_for_each(|cell| write!(out, "{cell:>11} "))?;
-            writeln!(out, " {name}")?;
-        }
-        if self.left_out > 0 { writeln!(out, "  and {} more", self.left_out) } else { Ok(()) }
-    }
-}
 
 pub fn calls(of: &MpiCalls, run: &Run, most: usize) -> Option<Table> {
     let rows = of.rows();
@@ -76,9 +42,10 @@ pub fn traffic(pairs: &[Traffic], is_whole: bool, most: usize) -> Option<Table> 
     if last < MOST_IN_MATRIX {
         let bytes = BTreeMap::from_iter(pairs.iter().map(|it| ((it.from, it.to), it.bytes)));
         let head = Vec::from_iter((0..=last).map(|to| format!("to {to}")).chain(["from".into()]));
+        let head = Vec::from_iter(head.iter().map(String::as_str));
         let cell = |pair| bytes.get(&pair).map_or("-".into(), |&it| size(it));
         let row = |from| (0..=last).map(|to| cell((from, to))).chain([format!("rank {from}")]).collect();
-        return Some(Table { title, head, rows: (0..=last).map(row).collect(), left_out: 0 });
+        return Table::new(title, &head, (0..last + 1).map(row), usize::MAX);
     }
     let mut pairs = Vec::from_iter(pairs);
     pairs.sort_by_key(|it| Reverse((it.bytes, it.messages)));
@@ -86,11 +53,4 @@ pub fn traffic(pairs: &[Traffic], is_whole: bool, most: usize) -> Option<Table> 
         .iter()
         .map(|it| vec![size(it.bytes), it.messages.to_string(), format!("rank {} to {}", it.from, it.to)]);
     Table::new(title, &["bytes", "messages", "pair"], rows, most)
-}
-
-fn size(bytes: u64) -> String {
-    match [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|it| bytes as f64 >= it.0) {
-        Some((size, unit)) => format!("{:.2} {unit}", bytes as f64 / size),
-        None => format!("{bytes} B"),
-    }
 }

@@ -47,9 +47,10 @@ pub fn install(program: &mut Command, settings: &Settings) {
     append(program, "TSAN_OPTIONS", &["die_after_fork=0".into()]);
 
     let kokkos = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
-    let tools: [(&[&str], bool); 3] = [
+    let tools: [(&[&str], bool); 4] = [
         (&["CUDA_INJECTION64_PATH"], settings.use_cupti != Some(false)),
         (&["NVTX_INJECTION64_PATH"], true),
+        (&["NCCL_PROFILER_PLUGIN"], settings.use_nccl),
         // Kokkos reads the first since 3.7 and the second before. It aborts if they differ.
         (&kokkos, settings.use_kokkosp),
     ];

@@ -39,6 +39,8 @@ pub use crate::marking::{ranges, roctx};
 #[cfg(all(records, feature = "sampling"))]
 pub use crate::source::functions::{enter as enter_function, exit as exit_function};
 #[cfg(all(records, feature = "gpu"))]
+pub use crate::source::gpu::nccl::Plugin as NcclPlugin;
+#[cfg(all(records, feature = "gpu"))]
 pub use crate::source::gpu::nvtx::{inject as inject_nvtx, inject_extension as inject_nvtx_extension};
 #[cfg(all(records, feature = "sampling"))]
 pub use crate::source::openmp::register as register_with_openmp;

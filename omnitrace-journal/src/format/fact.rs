@@ -23,6 +23,8 @@
 //! 36 Started            -            tid
 //! 37 Late               -            -               nanoseconds
 //! ```
+//!
+//! Kind 64 is a [`DeviceCollective`](super::device_collective::DeviceCollective).
 
 use smallvec::{SmallVec, smallvec};
 

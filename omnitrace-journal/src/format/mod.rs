@@ -5,6 +5,7 @@ pub(crate) mod bucket;
 pub mod chunk;
 pub mod codec;
 pub mod cover;
+pub mod device_collective;
 pub mod fact;
 pub mod frame;
 pub mod function;

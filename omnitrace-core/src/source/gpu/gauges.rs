@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use omnitrace_recorder::os;
 use omnitrace_settings::{GpuMetric, Settings};
 
-use super::cupti;
+use super::nvidia::{cupti, nvml};
 use super::runtimes::Runtimes;
 use super::smi::{self, Gpu};
 use crate::gauge::{Reader, Tracks};
@@ -48,7 +48,7 @@ pub fn start(runtimes: Runtimes, settings: &Settings) {
     static TRIED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
     let vendors: [(_, _, fn() -> _); 2] = [
         (settings.use_rocm_smi, settings.use_rocm_smi.unwrap_or(runtimes.hip), amd),
-        (settings.use_nvml, settings.use_nvml.unwrap_or(runtimes.cuda) && !cupti::is_starting(), smi::nvml),
+        (settings.use_nvml, settings.use_nvml.unwrap_or(runtimes.cuda) && !cupti::is_starting(), nvml::gpus),
     ];
     let mut reasons = Vec::new();
     for ((asked, wanted, find), tried) in vendors.into_iter().zip(&TRIED) {

@@ -1,16 +1,19 @@
-//! GPU tracing. `amd` and `cupti` adapt the vendors' callbacks to one `model`.
+//! GPU tracing. `amd` and `nvidia` adapt the vendors' callbacks to one `model`.
 //!
 //! A tracer is attached once its runtime is in the process, and stays so. Between sessions its callbacks do nothing.
 
 #![allow(unsafe_code)]
 
 mod amd;
-mod cupti;
 mod facts;
 mod gauges;
+mod memory;
 mod model;
+pub mod nccl;
+mod nvidia;
 pub mod nvtx;
 pub mod outgoing;
+mod purposes;
 mod runtimes;
 mod smi;
 mod tracer;
@@ -22,6 +25,7 @@ use omnitrace_settings::Settings;
 use omnitrace_sys as sys;
 
 use self::amd::roctracer;
+use self::nvidia::{cupti, nvml};
 use self::runtimes::Runtimes;
 use super::interface::{Item, Occasion, Section, Service, Source, ask_to_attach};
 use super::polling::Polling;
@@ -34,7 +38,8 @@ pub struct Gpus;
 
 impl Source for Gpus {
     fn items(&self, _: &Settings) -> Vec<Item> {
-        let [rocm_smi, amd_smi, nvml] = [smi::rocm_smi, smi::amd_smi, smi::nvml].map(|find| find().map(drop));
+        let [rocm_smi, amd_smi, nvml] =
+            [smi::rocm_smi, smi::amd_smi, nvml::gpus].map(|find| find().map(drop));
         let any = rocm_smi.is_ok() || amd_smi.is_ok() || nvml.is_ok();
         let gauge = any.then_some(()).ok_or("it needs rocm-smi, amd-smi or nvml".to_owned());
         let libraries = [
@@ -64,6 +69,7 @@ impl Source for Gpus {
         }
         roctracer::attach(runtimes, settings);
         gauges::start(runtimes, settings);
+        cupti::learn_devices();
     }
 
     fn services(&self, settings: &Settings) -> Vec<Box<dyn Service>> {

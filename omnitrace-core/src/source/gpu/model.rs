@@ -14,6 +14,7 @@ use omnitrace_journal::format::tally::Tally;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::purposes;
 use crate::link::{self, Handle, Slot};
 use crate::marking::fields::Key;
 use omnitrace_recorder::abi::{Status, Token};
@@ -59,9 +60,46 @@ pub struct Call {
     pub shown: bool,
 }
 
+/// How a kernel was launched.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// In blocks.
+    pub grid: [i32; 3],
+    /// In threads.
+    pub block: [i32; 3],
+    /// Of each thread.
+    pub registers: Option<u32>,
+    /// Of each block.
+    pub shared_bytes: Option<u32>,
+    /// The part of a multiprocessor's threads that its resources allow to run at once, in percent.
+    pub occupancy: Option<f64>,
+}
+
+impl Shape {
+    fn describe(&self, fields: &mut Attachments) -> Option<()> {
+        static KEYS: [Key; 5] = [
+            Key::new("grid"),
+            Key::new("block"),
+            Key::new("registers"),
+            Key::new("shared_bytes"),
+            Key::new("occupancy_percent"),
+        ];
+        for (key, [x, y, z]) in KEYS.iter().zip([self.grid, self.block]) {
+            let mut text = std::io::Cursor::new([0; 40]);
+            write!(text, "{x} {y} {z}").ok()?;
+            fields.push(key.id()?, Value::Text(&text.get_ref()[..text.position() as usize]));
+        }
+        let [registers, shared] = [self.registers, self.shared_bytes].map(|it| Some(Value::Uint(it?.into())));
+        for (key, value) in KEYS[2..].iter().zip([registers, shared, self.occupancy.map(Value::Float)]) {
+            key.id().zip(value).inspect(|&(key, value)| fields.push(key, value));
+        }
+        Some(())
+    }
+}
+
 pub enum Action<'a> {
-    /// Its mangled name, and its grid and block if they are known.
-    Kernel(&'a [u8], Option<[[i32; 3]; 2]>),
+    /// Its mangled name, and its shape if that is known.
+    Kernel(&'a [u8], Option<Shape>),
     /// Its direction and its bytes.
     Copy(&'static str, u64),
     Fill(u64),
@@ -89,6 +127,17 @@ thread_local! {
     /// The calls that this thread is in. They nest only where one runtime is built on another.
     static CALLS: [Cell<Token>; 8] = const { [const { Cell::new(Token::NONE) }; 8] };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
+    static LAST_KERNEL: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The id of the launch of this thread's last kernel, or 0.
+pub fn last_kernel() -> u64 {
+    LAST_KERNEL.get()
+}
+
+/// Whether the innermost call that is not left out has a slice.
+pub fn has_slice() -> bool {
+    CALLS.with(|calls| calls.iter().take(DEPTH.get()).any(|it| it.get() != Token::NONE))
 }
 
 /// Whether this thread is in a call.
@@ -158,6 +207,9 @@ impl Runtime {
                 let state = if paused { IN_PAUSE } else { AWAITED * u64::from(call.awaits_kernel) };
                 self.launch(id).store(id << 2 | state, Relaxed);
                 flow.push(0, Value::Flow(self.ids | id));
+                if call.awaits_kernel {
+                    LAST_KERNEL.set(if paused { 0 } else { self.ids | id });
+                }
             }
             call.shown.then(|| link::begin_bare(name, flow.words()))
         };
@@ -166,7 +218,7 @@ impl Runtime {
 
     /// Records work. Any thread of the vendor's may call this.
     pub fn deliver(&self, activity: &Activity<'_>) {
-        static KEYS: [Key; 3] = [Key::new("bytes"), Key::new("grid"), Key::new("block")];
+        static BYTES: Key = Key::new("bytes");
         let (launch, id) = (self.launch(activity.correlation), activity.correlation << 2);
         let state = launch.compare_exchange(id | AWAITED, id, Relaxed, Relaxed);
         if !link::is_listening() || state == Err(id | IN_PAUSE) {
@@ -182,17 +234,12 @@ impl Runtime {
             payload.push(0, Value::Flow(launch));
             match activity.action {
                 Action::Copy(_, bytes @ 1..) | Action::Fill(bytes @ 1..) => {
-                    payload.push(KEYS[0].id()?, Value::Uint(bytes))
+                    payload.push(BYTES.id()?, Value::Uint(bytes))
                 }
-                Action::Kernel(_, Some(shape)) => {
-                    for (key, [x, y, z]) in KEYS[1..].iter().zip(shape) {
-                        let mut text = std::io::Cursor::new([0; 40]);
-                        write!(text, "{x} {y} {z}").ok()?;
-                        payload.push(key.id()?, Value::Text(&text.get_ref()[..text.position() as usize]));
-                    }
-                }
+                Action::Kernel(_, Some(shape)) => shape.describe(&mut payload)?,
                 _ => {}
             }
+            purposes::take(launch, &mut payload);
             Some(link::event(Kind::WORK, name, payload.words()))
         };
         if activity.begin_ns == 0 || activity.end_ns < activity.begin_ns || record().is_none() {

@@ -5,7 +5,6 @@ use std::ptr;
 use omnitrace_settings::GpuMetric::{self, *};
 
 use super::amd::topology;
-use super::model::bytes;
 
 pub struct Gpu {
     /// The number that its tracks have, if that is known.
@@ -15,14 +14,14 @@ pub struct Gpu {
 }
 
 /// The value that `call` fills in, if it returns 0.
-fn ask<T>(mut value: T, call: impl FnOnce(&mut T) -> u32) -> Result<T, u32> {
+pub fn ask<T>(mut value: T, call: impl FnOnce(&mut T) -> u32) -> Result<T, u32> {
     match call(&mut value) {
         0 => Ok(value),
         status => Err(status),
     }
 }
 
-fn some(gpus: Vec<Gpu>) -> Result<Vec<Gpu>, String> {
+pub fn some(gpus: Vec<Gpu>) -> Result<Vec<Gpu>, String> {
     if gpus.is_empty() { Err("it finds no GPU".into()) } else { Ok(gpus) }
 }
 
@@ -110,39 +109,5 @@ pub fn amd_smi() -> Result<Vec<Gpu>, String> {
             list(&|count, handles| (api.amdsmi_get_processor_handles)(socket, count, handles))
         });
         some(gpus.map(gpu).collect())
-    }
-}
-
-pub fn nvml() -> Result<Vec<Gpu>, String> {
-    use omnitrace_sys::nvml::*;
-    let api = api()?;
-    // SAFETY: every pointer is to a local value, and the handles and strings are the library's.
-    unsafe {
-        let count =
-            ask((), |_| (api.nvmlInit_v2)()).and_then(|()| ask(0, |it| (api.nvmlDeviceGetCount_v2)(it)));
-        let count = count.map_err(|status| {
-            format!("NVML says: {}", String::from_utf8_lossy(bytes((api.nvmlErrorString)(status))))
-        })?;
-        let gpu = |index| -> Gpu {
-            let gpu = ask(0, |it| (api.nvmlDeviceGetHandleByIndex_v2)(index, it)).ok();
-            let read = Box::new(move |metric| {
-                let gpu = gpu?;
-                match metric {
-                    Busy => ask(std::mem::zeroed(), |it| (api.nvmlDeviceGetUtilizationRates)(gpu, it))
-                        .map(|it| it.gpu.into()),
-                    Temperature => ask(0, |it| (api.nvmlDeviceGetTemperature)(gpu, NVML_TEMPERATURE_GPU, it))
-                        .map(f64::from),
-                    Power => ask(0, |it| (api.nvmlDeviceGetPowerUsage)(gpu, it))
-                        .map(|milliwatts| f64::from(milliwatts) / 1e3),
-                    Memory => {
-                        let memory = nvmlMemory_v2_t { version: nvmlMemory_v2, ..std::mem::zeroed() };
-                        ask(memory, |it| (api.nvmlDeviceGetMemoryInfo_v2)(gpu, it)).map(|it| it.used as f64)
-                    }
-                }
-                .ok()
-            });
-            Gpu { number: None, read }
-        };
-        some((0..count).map(gpu).collect())
     }
 }

@@ -1,0 +1,116 @@
+//! Each device's time in communication, in other kernels, and in both at once.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::Timelines;
+use crate::stream::{Event, NameId, Work};
+
+/// What the recorder calls the other kinds of work.
+#[rustfmt::skip]
+const NO_KERNELS: [&str; 8] = [
+    "Copy", "CopyHostToDevice", "CopyDeviceToHost", "CopyDeviceToDevice", "CopyHostToHost", "CopyPeerToPeer", "Fill",
+    "Barrier",
+];
+
+/// A device as one process uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct DeviceId {
+    /// As in [`Event::process`].
+    pub process: u32,
+    number: u32,
+}
+
+/// What it has done.
+#[derive(Clone, Debug, Default)]
+pub struct Device {
+    /// That of its process or, in a process with several, its own in its largest communicator.
+    pub rank: u32,
+    /// The time in which it ran a kernel of the library's.
+    pub communication_ns: u64,
+    /// The part of that in which it ran another kernel too.
+    pub overlap_ns: u64,
+    /// In how many operations it came last.
+    pub times_last: u64,
+    /// How long one of the others waited for it there, on average.
+    pub lateness_ns: u64,
+    /// The time of its other work, by name.
+    pub(crate) work_ns: FxHashMap<NameId, u64>,
+    /// The members of that communicator; 0 if it is in none.
+    members: u32,
+    /// Up to when its time is counted, and when the known communication and computation end.
+    counted_ns: u64,
+    ends_ns: [u64; 2],
+}
+
+impl Device {
+    fn count_up_to(&mut self, ns: u64) {
+        let [communication, computation] =
+            self.ends_ns.map(|end_ns| end_ns.min(ns).saturating_sub(self.counted_ns));
+        self.communication_ns += communication;
+        self.overlap_ns += communication.min(computation);
+        self.counted_ns = ns.max(self.counted_ns);
+    }
+}
+
+pub struct Devices<'a> {
+    timelines: &'a Timelines<'a>,
+    all: BTreeMap<DeviceId, Device>,
+    /// The number of each queue's device.
+    numbers: FxHashMap<NameId, u32>,
+}
+
+impl<'a> Devices<'a> {
+    pub fn new(timelines: &'a Timelines<'a>) -> Self {
+        Self { timelines, all: BTreeMap::new(), numbers: FxHashMap::default() }
+    }
+
+    /// Each device's work comes in the order of its begins.
+    pub fn add_work(&mut self, event: &Event, work: Work) -> DeviceId {
+        let names = &self.timelines.stream.names;
+        // The recorder names a queue `CUDA Activity Device 0, Queue 7`.
+        let number = || names[work.queue].text.split(',').next()?.rsplit(' ').next()?.parse().ok();
+        let is_kernel = !NO_KERNELS.contains(&&*names[event.name].text);
+        let number = *self.numbers.entry(work.queue).or_insert_with(|| number().unwrap_or(0));
+        let id = DeviceId { process: event.process, number };
+        let device = self.all.entry(id).or_default();
+        device.count_up_to(event.ns);
+        if work.part.is_none() {
+            let sum = device.work_ns.entry(event.name).or_default();
+            *sum = sum.saturating_add(event.duration_ns);
+        }
+        if is_kernel {
+            let end_ns = &mut device.ends_ns[usize::from(work.part.is_none())];
+            *end_ns = event.end_ns().max(*end_ns);
+        }
+        id
+    }
+
+    pub fn add_rank(&mut self, id: DeviceId, members: u32, rank: u32) {
+        let device = self.all.entry(id).or_default();
+        if members.max(1) > device.members {
+            (device.members, device.rank) = (members.max(1), rank);
+        }
+    }
+
+    pub fn add_lateness(&mut self, id: DeviceId, ns: u64) {
+        let device = self.all.entry(id).or_default();
+        (device.times_last, device.lateness_ns) =
+            (device.times_last + 1, device.lateness_ns.saturating_add(ns));
+    }
+
+    /// Those that have communicated.
+    pub fn finish(mut self) -> BTreeMap<DeviceId, Device> {
+        self.all.retain(|_, it| it.members > 0);
+        let mut counts = FxHashMap::<u32, u32>::default();
+        self.all.keys().for_each(|id| *counts.entry(id.process).or_default() += 1);
+        for (id, device) in &mut self.all {
+            device.count_up_to(u64::MAX);
+            device.rank =
+                self.timelines.rank(id.process).filter(|_| counts[&id.process] == 1).unwrap_or(device.rank);
+        }
+        self.all
+    }
+}

@@ -1,0 +1,9 @@
+//! NVIDIA's GPUs.
+
+mod allocations;
+mod buffers;
+pub mod cupti;
+mod devices;
+pub mod nvml;
+mod occupancy;
+mod records;

@@ -1,0 +1,152 @@
+"""CUDA and NCCL without a GPU: a stand-in on NVIDIA's headers. tests/gpu/nvidia.py has the real ones."""
+
+import json
+import os
+import re
+import signal
+import time
+from collections import Counter
+
+import pytest
+from recording import Recording
+from vendor_files import CUDA_13, NCCL
+
+
+@pytest.fixture(scope="session")
+def stand_in(vendors, build):
+    flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-Wno-deprecated-declarations", CUDA_13]
+    library = build("tests/gpu/cuda/stand_in.cpp", *flags, link=())
+    return library.rename(library.with_name("libcuda.so.1"))
+
+
+@pytest.fixture
+def command(stand_in, build, omnitrace):
+    def command(program, scenario):
+        built = build(f"tests/gpu/cuda/{program}.cpp", CUDA_13, NCCL, link=(stand_in, "-lomnitrace"))
+        libraries = [f"OMNITRACE_{it}_LIBRARY={stand_in}" for it in ("CUPTI", "NVML")]
+        return [
+            "env",
+            f"LD_LIBRARY_PATH={stand_in.parent}",
+            *libraries,
+            omnitrace,
+            "run",
+            "--",
+            built,
+            scenario,
+        ]
+
+    return command
+
+
+def test_each_kernel_has_the_occupancy_that_nvidias_calculator_gives(command, record):
+    run = record(*command("kernels", "shapes"))
+    kernels = sorted(run.trace().named("shaped"), key=lambda it: (it.track, it.ts))
+    lines = run.stdout.splitlines()
+    for kernel, line in zip(kernels, lines[1::2] + lines[::2], strict=True):
+        threads, registers, shared, occupancy = line.split()
+        assert kernel.args == {
+            "grid": "10 1 1",
+            "block": f"{threads} 1 1",
+            "registers": int(registers),
+            "shared_bytes": int(shared),
+            "occupancy_percent": pytest.approx(float(occupancy)),
+        }
+    assert len({it.args["occupancy_percent"] for it in kernels}) > 20
+
+
+def test_a_gpu_has_one_number_on_tracks_and_gauges(command, record):
+    run = record(*command("kernels", "busy"))
+    trace = run.trace()
+    assert trace.one("busy").track == "CUDA Activity Device 1, Queue 7"
+    assert [set(trace.counters[f"GPU Busy [{number}] (S)"]) for number in (0, 1)] == [{0}, {90}]
+    assert run.metadata()["info"]["NVIDIA_GPU_1"] == "0000:20:00.0, CUDA device 0"
+
+
+def test_memory_is_a_track_and_allocations_count_for_their_regions(command, record):
+    run = record(*command("kernels", "memory"))
+    assert run.trace().counters["GPU Memory Allocated [1]"] == [3, 4, 6, 8, 6, 4, 1]
+    allocated = run.profile("gpu_allocated").total("sum (inc)")
+    assert [allocated[it] for it in ("weights", "weights > cudaMalloc", "scratch")] == [3, 3, 5]
+    assert run.metadata()["notes"] == []
+
+
+def test_a_job_that_is_killed_in_a_long_kernel_keeps_those_before(command, record):
+    run = record(*command("kernels", "killed"), status=-signal.SIGKILL)
+    assert run.profile("gpu_kernels").counts() == {"short": 6000}
+
+
+def test_a_long_kernel_keeps_its_duration_and_none_comes_twice(command, record):
+    run = record(*command("kernels", "long"))
+    assert run.profile("gpu_kernels").counts() == {"short": 6000, "long": 1, "next": 1}
+    assert run.trace().one("long").dur == 1.5e9 and run.metadata()["notes"] == []
+
+
+def test_a_kernel_that_never_ends_is_given_up_before_the_buffers_pile_up(command, record):
+    run = record(*command("kernels", "endless"), status=-signal.SIGKILL, profile="on")
+    dropped = re.search(r"records that the GPU's tracer dropped: (\d+)", " ".join(run.metadata()["notes"]))
+    assert run.profile("gpu_kernels").counts()["short"] + int(dropped[1]) == 400_001
+    assert int(dropped[1]) < 100_000
+
+
+def explained(tool):
+    return json.loads(tool("explain", "out", "-f", "json").stdout)
+
+
+@pytest.mark.parametrize(("fault", "region"), [("host", "load"), ("device", "forward")])
+def test_explain_names_the_late_rank(command, record, tool, fault, region):
+    record(*command("ranks", fault))
+    [finding] = explained(tool)["findings"]
+    assert (finding["kind"], finding["rank"], finding["region"]) == ("imbalance", 2, region)
+    assert finding["saving_ns"] == pytest.approx(20 * 30e6, rel=0.2) and "AllReduce" in finding["text"]
+    path = json.loads(tool("critical-path", "out", "-f", "json").stdout)
+    assert path["ranks"][0]["rank"] == 2 and path["ranks"][0]["path_ns"] > 20 * 60e6
+    report = tool("report", "out").stdout
+    assert re.search(r"20 +10.00 MB .* rank 2 +7.50 GB/s +AllReduce on 0+abc \(4 ranks\)", report), report
+    assert "0% of the GPUs' communication overlaps" in report and "held up" not in report
+
+
+def test_an_even_job_has_no_late_rank_and_its_kernels_name_their_operations(command, record, tool):
+    run = record(*command("ranks", "none"))
+    assert explained(tool)["findings"] == []
+    report = tool("report", "out").stdout
+    assert re.search(r"2 +4.00 MB .* 3.00 GB/s +AllGather", report) and re.search(
+        r"4 +1.00 kB .* Send", report
+    )
+    trace = Recording(run.folder).trace(run.files("*.proto")[-1].name)
+    kernels = [it for it in trace.slices if it.name.startswith("nccl")]
+    assert Counter(it.args["operation"] for it in kernels) == {"AllGather": 1, "Send": 1, "AllReduce": 20}
+    last = max(kernels, key=lambda it: it.ts).args
+    assert [last[it] for it in ("communicator", "ranks", "sequence", "bytes")] == [
+        f"{0xABC:016x}",
+        4,
+        19,
+        10**7,
+    ]
+    assert len(trace.named("AllReduce")) == 20
+
+
+def test_communication_beside_other_kernels_counts_as_overlapped(command, record, tool):
+    record(*command("ranks", "hidden"))
+    share = re.search(r"(\d+)% of the GPUs' communication overlaps", tool("report", "out").stdout)
+    assert 50 < int(share[1]) < 100
+
+
+@pytest.mark.parametrize("fault", ["hang", "exit"])
+def test_a_live_report_names_the_rank_that_never_entered(command, start, tool, fault):
+    job = start("setsid", *command("ranks", fault))
+    wanted = r"rank 2 never entered AllReduce number 5 \(10.00 MB\) on communicator 0+abc; ranks 0, 1 and 3"
+    try:
+        time.sleep(3)
+        assert re.search(wanted, tool("report", "out").stdout)
+    finally:
+        os.killpg(job.pid, signal.SIGKILL)
+        job.wait()
+    [held_up] = explained(tool)["held_up"]
+    assert re.search(wanted, held_up)
+
+
+def test_another_profiler_keeps_nccl_and_a_setting_leaves_it_alone(tool):
+    show = ["run", "--", "sh", "-c", "echo $NCCL_PROFILER_PLUGIN"]
+    run = tool(*show, NCCL_PROFILER_PLUGIN="theirs.so")
+    assert run.stdout == "theirs.so\n" and "another tool holds NCCL_PROFILER_PLUGIN" in run.stderr
+    assert tool(*show, use_rcclp="off").stdout == "\n"
