@@ -134,7 +134,9 @@ def test_communication_beside_other_kernels_counts_as_overlapped(command, record
 @pytest.mark.parametrize("fault", ["hang", "exit"])
 def test_a_live_report_names_the_rank_that_never_entered(command, start, tool, fault):
     job = start("setsid", *command("ranks", fault))
-    wanted = r"rank 2 never entered AllReduce number 5 \(10.00 MB\) on communicator 0+abc; ranks 0, 1 and 3"
+    wanted = (
+        r"rank 2 \(pid \d+\) never entered AllReduce number 5 \(10.00 MB\) on \w+ 0+abc; ranks 0, 1 and 3"
+    )
     try:
         time.sleep(3)
         assert re.search(wanted, tool("report", "out").stdout)

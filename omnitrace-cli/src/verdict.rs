@@ -90,7 +90,10 @@ impl Verdict<'_> {
     fn tables(&self, most: usize) -> impl Iterator<Item = Table> {
         let traffic = mpi::traffic(&self.traffic, self.is_timeline_whole, most);
         let on_devices = self.diagnosis.iter().flat_map(move |it| {
-            [collectives::operations, collectives::overlap].map(|table| table(&it.collectives, most))
+            [
+                collectives::operations(&it.collectives, most),
+                collectives::overlap(&it.collectives, self.run, most),
+            ]
         });
         [mpi::calls(&self.calls, self.run, most), traffic].into_iter().chain(on_devices).flatten()
     }

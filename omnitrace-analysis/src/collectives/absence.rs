@@ -3,15 +3,23 @@
 use std::collections::BTreeMap;
 
 use omnitrace_report::{Escaped, duration, size};
+use serde::{Deserialize, Serialize};
 
-use super::Entry;
 use crate::Timelines;
-use crate::stream::{Carrier, NameId};
+use crate::stream::{Carrier, Collective, NameId};
 
 /// Ranks of a healthy job are apart by less, and so are the moments at which their journals were last written.
 const LONG_NS: u64 = 1_000_000_000;
 const MOST_SENTENCES: usize = 4;
 const MOST_RANKS: usize = 8;
+
+/// A rank hands an operation to its device.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Entry {
+    pub ns: u64,
+    pub process: u32,
+    pub collective: Collective,
+}
 
 /// What is known of one member of a communicator.
 struct Member {
@@ -96,6 +104,13 @@ impl<'a> Absences<'a> {
             return None;
         }
         let (missing, there) = (self.list(part.communicator, &known), self.list(part.communicator, present));
+        let missing = match known[..] {
+            [only] => format!(
+                "{missing} (pid {})",
+                self.timelines.run.processes[member(only)?.process as usize].header().pid
+            ),
+            _ => missing,
+        };
         let name = Escaped(&self.timelines.stream.names[part.operation].text).cut(60);
         let (bytes, sequence) = (size(collective.bytes[0]), part.sequence?);
         let operation =

@@ -13,7 +13,7 @@ pub use devices::{Device, DeviceId};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use self::absence::Absences;
+use self::absence::{Absences, Entry};
 use self::devices::Devices;
 use crate::sorter::Sorter;
 use crate::stream::{Carrier, Cause, Collective, Event, NameId, Part, Work};
@@ -76,13 +76,6 @@ pub(crate) struct Arrival {
     pub process: u32,
     pub launch: Option<Cause>,
     pub after: Option<Cause>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Entry {
-    ns: u64,
-    process: u32,
-    collective: Collective,
 }
 
 #[derive(Serialize, Deserialize)]

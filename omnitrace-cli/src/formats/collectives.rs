@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use omnitrace_analysis::Run;
 use omnitrace_analysis::collectives::{Collectives, Operations};
 use omnitrace_report::{Escaped, duration, size};
 
@@ -36,22 +37,22 @@ pub fn operations(of: &Collectives, most: usize) -> Option<Table> {
     Table::new(title.into(), &head, all.into_iter().map(row), most)
 }
 
-pub fn overlap(of: &Collectives, most: usize) -> Option<Table> {
-    let mut all = Vec::from_iter(of.devices.values());
-    all.sort_by_key(|it| (Reverse(it.lateness_ns), it.rank));
-    let sums = all.iter().fold([0u64; 2], |sum, it| {
+pub fn overlap(of: &Collectives, run: &Run, most: usize) -> Option<Table> {
+    let mut all = Vec::from_iter(&of.devices);
+    all.sort_by_key(|(_, it)| (Reverse(it.lateness_ns), it.rank));
+    let sums = all.iter().fold([0u64; 2], |sum, (_, it)| {
         [sum[0].saturating_add(it.overlap_ns), sum[1].saturating_add(it.communication_ns)]
     });
     let title =
         format!("{} of the GPUs' communication overlaps with other kernels", percent(sums[0], sums[1]));
-    let rows = all.iter().map(|it| {
+    let rows = all.iter().map(|(id, it)| {
         let [time, delay] = [it.communication_ns, it.lateness_ns].map(|ns| duration(ns as f64));
         vec![
             time,
             percent(it.overlap_ns, it.communication_ns),
             it.times_last.to_string(),
             delay,
-            format!("rank {}", it.rank),
+            format!("rank {} (pid {})", it.rank, run.processes[id.process as usize].header().pid),
         ]
     });
     Table::new(title, &["time", "overlapped", "came last", "late by", "GPU of"], rows, most)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -47,4 +48,7 @@ def absent_rank():
         last_line = tool("report", "nccl-hang").splitlines()[-1]
         for pid in pids:
             os.kill(pid, signal.SIGKILL)
-    check(last_line, "rank 1 never entered AllReduce" in last_line and "rank 0 had been in it" in last_line)
+    check(
+        last_line,
+        re.search(r"rank 1 \(pid \d+\) never entered AllReduce .* rank 0 had been in it", last_line),
+    )
