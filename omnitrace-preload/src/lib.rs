@@ -5,6 +5,7 @@
 #![cfg(target_os = "linux")]
 #![allow(unsafe_code, non_snake_case)]
 
+mod dynamic;
 mod jump;
 mod kokkos;
 mod loading;
@@ -13,6 +14,7 @@ mod mpi;
 mod next;
 mod region;
 mod roctx;
+mod scope;
 mod stacks;
 mod threads;
 mod waits;

@@ -1,7 +1,7 @@
 //! What a program finds when it looks for a function that we wrap.
 //!
 //! One that can run with or without MPI or ROCTx asks `dlsym` for one of their functions, or tests a weak reference.
-//! Where the library is absent, our wrappers stay out of sight.
+//! Where the library is absent or out of its reach, our wrappers stay out of sight.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::slice;
@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use omnitrace_core::foreign::{self, for_each_object, page_size};
 
+use crate::dynamic::{DT_RELA, DT_RELACOUNT, DT_RELASZ, DT_SYMTAB, Dynamic};
 use crate::jump::export_by_jump;
-use crate::next::{self, is_ours, next_dlsym, real_dlsym};
-use crate::roctx;
+use crate::next::{is_ours, next_dlsym, real_dlsym};
+use crate::{roctx, scope};
 
 #[cfg(not(sanitized))]
 export_by_jump!(dlsym, choose);
@@ -20,11 +21,13 @@ export_by_jump!(dlsym, choose);
 export_by_jump!(sanitized_dlsym, choose);
 
 /// Returns the function to jump to. A sanitizer comes here as it starts, when none of the C library works yet.
-unsafe extern "C" fn choose(handle: *mut c_void, name: *const c_char) -> usize {
+unsafe extern "C" fn choose(handle: *mut c_void, name: *const c_char, caller: usize) -> usize {
+    // A handle that leads to us is that of the program, which has only the global libraries.
+    let asker = if handle == libc::RTLD_DEFAULT || handle == libc::RTLD_NEXT { caller } else { 0 };
     // SAFETY: the arguments are the program's.
     let would_find_a_bare_wrapper = || unsafe {
         (handle == libc::RTLD_NEXT || is_ours(real_dlsym(handle, name).addr()))
-            && next::find(CStr::from_ptr(name)) == 0
+            && !scope::has(CStr::from_ptr(name), asker)
     };
     // SAFETY: as above.
     unsafe {
@@ -32,7 +35,7 @@ unsafe extern "C" fn choose(handle: *mut c_void, name: *const c_char) -> usize {
             next_dlsym()
         } else if foreign::protect_host(would_find_a_bare_wrapper) == Some(true) {
             finds_nothing as *const () as usize
-        } else if starts_with(name, ROCTX) && ![libc::RTLD_DEFAULT, libc::RTLD_NEXT].contains(&handle) {
+        } else if starts_with(name, ROCTX) && asker == 0 {
             finds_roctx as *const () as usize
         } else {
             next_dlsym()
@@ -92,7 +95,7 @@ pub fn clear_weak_references() {
     for Reference { slot, name, is_read_only } in references {
         // SAFETY: the objects have just been loaded, and nobody has their handles yet. The page gets its access back.
         unsafe {
-            if is_ours(*slot) && next::find(CStr::from_ptr(name)) == 0 {
+            if is_ours(*slot) && !scope::has(CStr::from_ptr(name), slot.addr()) {
                 let page = slot.map_addr(|address| address & !(page_size() - 1)).cast();
                 if !is_read_only || libc::mprotect(page, 1, libc::PROT_READ | libc::PROT_WRITE) == 0 {
                     slot.write_volatile(0);
@@ -106,46 +109,29 @@ pub fn clear_weak_references() {
 }
 
 unsafe fn weak_references(object: &libc::dl_phdr_info, found: &mut Vec<Reference>) {
-    const DT_STRTAB: usize = 5;
-    const DT_SYMTAB: usize = 6;
-    const DT_RELA: usize = 7;
-    const DT_RELASZ: usize = 8;
-    const DT_RELACOUNT: usize = 0x6fff_fff9;
     const STB_WEAK: u8 = 2;
-    let bias = object.dlpi_addr as usize;
-    // SAFETY: these are the tables that the loader has just used. The dynamic section ends with a tag of 0.
+    // SAFETY: these are the tables that the loader has just used.
     unsafe {
-        let segments = slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
-        let range =
-            |it: &libc::Elf64_Phdr| bias + it.p_vaddr as usize..bias + (it.p_vaddr + it.p_memsz) as usize;
-        let segment = |kind| segments.iter().find(|it| it.p_type == kind).map(range);
-        let Some(dynamic) = segment(libc::PT_DYNAMIC) else { return };
-        let entries = (dynamic.start..).step_by(16).map(|at| *(at as *const [usize; 2]));
-        let value =
-            |tag| entries.clone().take_while(|it| it[0] != 0).find(|it| it[0] == tag).map_or(0, |it| it[1]);
-        // The loader adds the bias in place, unless the section is read-only.
-        let table = |tag| if value(tag) < bias { bias + value(tag) } else { value(tag) };
-        if value(DT_RELA) == 0 || value(DT_SYMTAB) == 0 {
+        let Some(it) = Dynamic::of(object).filter(|it| it.value(DT_RELA) != 0 && it.value(DT_SYMTAB) != 0)
+        else {
             return;
-        }
-        let (symbols, names) =
-            (table(DT_SYMTAB) as *const libc::Elf64_Sym, table(DT_STRTAB) as *const c_char);
-        let relocations = slice::from_raw_parts(table(DT_RELA) as *const [usize; 3], value(DT_RELASZ) / 24);
-        for &[offset, info, _] in relocations.iter().skip(value(DT_RELACOUNT)) {
-            let (symbol, slot) = (&*symbols.add(info >> 32), bias + offset);
-            let name = names.add(symbol.st_name as usize);
-            let is_data = |it: &libc::Elf64_Phdr| it.p_flags & libc::PF_W != 0 && range(it).contains(&slot);
-            if symbol.st_info >> 4 == STB_WEAK
-                && symbol.st_shndx == 0
-                && is_optional(name)
-                && segments.iter().any(is_data)
-            {
-                let pages = segment(libc::PT_GNU_RELRO).map(|it| it.start..it.end & !(page_size() - 1));
-                found.push(Reference {
-                    slot: slot as _,
-                    name,
-                    is_read_only: pages.is_some_and(|it| it.contains(&slot)),
-                });
+        };
+        let symbols = it.table(DT_SYMTAB) as *const libc::Elf64_Sym;
+        let relocations =
+            slice::from_raw_parts(it.table(DT_RELA) as *const [usize; 3], it.value(DT_RELASZ) / 24);
+        for &[offset, info, _] in relocations.iter().skip(it.value(DT_RELACOUNT)) {
+            let (symbol, slot) = (&*symbols.add(info >> 32), it.bias + offset);
+            if symbol.st_info >> 4 != STB_WEAK || symbol.st_shndx != 0 {
+                continue;
+            }
+            let name = it.string(symbol.st_name as usize);
+            let is_data = |part: &libc::Elf64_Phdr| {
+                part.p_flags & libc::PF_W != 0 && it.addresses(part).contains(&slot)
+            };
+            if is_optional(name) && it.segments.iter().any(is_data) {
+                let pages = it.segment(libc::PT_GNU_RELRO).map(|it| it.start..it.end & !(page_size() - 1));
+                let is_read_only = pages.is_some_and(|it| it.contains(&slot));
+                found.push(Reference { slot: slot as _, name, is_read_only });
             }
         }
     }

@@ -69,8 +69,15 @@ pub fn find(name: &CStr) -> usize {
 
 /// A library that came in with a plugin, as MPI does in Python, is not among those that `RTLD_NEXT` searches.
 fn find_in_plugins(symbol: &CStr) -> usize {
+    let mut names = Vec::new();
+    for_each_library(|name| names.push(name.to_owned()));
+    find_in(names.iter().map(CString::as_c_str), symbol)
+}
+
+/// The symbol's address in the first of these loaded libraries that has it, or needs one that does; or 0.
+pub fn find_in<'a>(libraries: impl Iterator<Item = &'a CStr>, symbol: &CStr) -> usize {
     // SAFETY: the names end in NUL, and nothing is loaded. The handle that has the function is never closed.
-    let look = |name: &CString| unsafe {
+    let look = |name: &CStr| unsafe {
         let library = real_dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
         let address =
             if library.is_null() { return None } else { real_dlsym(library, symbol.as_ptr()).addr() };
@@ -80,10 +87,7 @@ fn find_in_plugins(symbol: &CStr) -> usize {
         }
         found
     };
-    let mut names = Vec::new();
-    for_each_library(|name| names.push(name.to_owned()));
-    names.retain(|name| !name.is_empty());
-    names.iter().find_map(look).unwrap_or(0)
+    libraries.filter(|name| !name.is_empty()).find_map(look).unwrap_or(0)
 }
 
 /// The base and the path of the object that holds an address.
