@@ -10,19 +10,20 @@ use crate::units::duration;
 use crate::{Escaped, Report};
 
 /// Each with the part of the profile that it leaves short, if it does.
-const TALLIES: [(Tally, Option<Part>, &str); 13] = [
+const TALLIES: [(Tally, Option<Part>, &str); 14] = [
     (
         Tally::UNSAVED_CHUNKS,
         None,
         "chunks that a kill would have lost, since the file of rings could not grow",
     ),
     (Tally::DEVICE_RECORDS, REGIONS, "records that the GPU's tracer dropped"),
-    (Tally::UNFINISHED_KERNELS, REGIONS, "kernels that had not ended 2 s after the recording"),
+    (Tally::UNFINISHED_KERNELS, REGIONS, "kernels or copies that had not ended 2 s after the recording"),
     (
         Tally::TAKEN_TRACERS,
         REGIONS,
         "GPU tracers that another tool took over, after which they recorded nothing",
     ),
+    (Tally::DEFERRED_EVENTS, None, "NVTX calls not recorded, since their events bring their own timestamps"),
     (Tally::SAMPLES, Some(Part::Samples), "stack samples dropped for want of room"),
     (Tally::UNSAMPLED_CHILDREN, Some(Part::Samples), "forked children that were not sampled to their ends"),
     (Tally::STRAY_VALUES, None, "values of data trackers stored outside any region"),

@@ -40,6 +40,8 @@ layout! {
     const NVTX_CBID_CORE2_DomainCreateW: usize = 13;
     const NVTX_CBID_CORE_NameCategoryA: usize = 12;
     const NVTX_CBID_CORE_NameCategoryW: usize = 13;
+    const NVTX_CBID_CORE_NameOsThreadA: usize = 14;
+    const NVTX_CBID_CORE_NameOsThreadW: usize = 15;
     const NVTX_CBID_CORE2_DomainNameCategoryA: usize = 8;
     const NVTX_CBID_CORE2_DomainNameCategoryW: usize = 9;
     const NVTX_PAYLOAD_TYPE_UNSIGNED_INT64: i32 = 1;

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-/// The version that NCCL is built with. All that is declared here is the same in it.
+/// The version that NCCL is built with. Its structures and slots are the same, though older builds have only two slots.
 pub const OLDER_PAYLOAD_COMPATID: u16 = 0x0103;
 
 layout! {
@@ -17,6 +17,7 @@ layout! {
     const NVTX3EXT_CBID_nvtxRangePopPayload: usize = 4;
     const NVTX3EXT_CBID_nvtxRangeStartPayload: usize = 5;
     const NVTX3EXT_CBID_nvtxRangeEndPayload: usize = 6;
+    const NVTX3EXT_CBID_nvtxScopeRegister: usize = 12;
     const NVTX3EXT_CBID_nvtxEventSubmit: usize = 16;
     const NVTX3EXT_CBID_nvtxEventBatchSubmit: usize = 17;
     const NVTX3EXT_CBID_nvtxCounterRegister: usize = 0;
@@ -26,9 +27,7 @@ layout! {
     const NVTX3EXT_CBID_nvtxCounterSampleNoValue: usize = 4;
     const NVTX3EXT_CBID_nvtxCounterBatchSubmit: usize = 5;
     const NVTX_PAYLOAD_SCHEMA_TYPE_UNION: u64 = 3;
-    const NVTX_PAYLOAD_SCHEMA_FLAG_DEEP_COPY: u64 = 1 << 1;
     const NVTX_PAYLOAD_SCHEMA_ID_DYNAMIC_START: u64 = 1 << 32;
-    const NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_FLAGS: u64 = 1 << 3;
     const NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES: u64 = 1 << 5;
     const NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE: u64 = 1 << 6;
     const NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ALIGNMENT: u64 = 1 << 7;
@@ -40,6 +39,7 @@ layout! {
     const NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_FIXED_SIZE: u64 = 1 << 4;
     const NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED: u64 = 2 << 4;
     const NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_LENGTH_INDEX: u64 = 3 << 4;
+    const NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_LENGTH_PAYLOAD_INDEX: u64 = 4 << 4;
     const NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY: u64 = 7 << 4;
     const NVTX_PAYLOAD_ENTRY_FLAG_DEEP_COPY: u64 = 1 << 8;
     const NVTX_PAYLOAD_ENTRY_FLAG_HIDE: u64 = 1 << 9;
@@ -64,11 +64,22 @@ layout! {
     const NVTX_PAYLOAD_ENTRY_TYPE_UINT64: u64 = 18;
     const NVTX_PAYLOAD_ENTRY_TYPE_FLOAT: u64 = 19;
     const NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE: u64 = 20;
+    const NVTX_PAYLOAD_ENTRY_TYPE_LONGDOUBLE: u64 = 21;
     const NVTX_PAYLOAD_ENTRY_TYPE_SIZE: u64 = 22;
     const NVTX_PAYLOAD_ENTRY_TYPE_ADDRESS: u64 = 23;
+    const NVTX_PAYLOAD_ENTRY_TYPE_WCHAR: u64 = 24;
+    const NVTX_PAYLOAD_ENTRY_TYPE_CHAR8: u64 = 25;
+    const NVTX_PAYLOAD_ENTRY_TYPE_CHAR16: u64 = 26;
+    const NVTX_PAYLOAD_ENTRY_TYPE_CHAR32: u64 = 27;
     const NVTX_PAYLOAD_ENTRY_TYPE_BYTE: u64 = 32;
+    const NVTX_PAYLOAD_ENTRY_TYPE_INT128: u64 = 33;
+    const NVTX_PAYLOAD_ENTRY_TYPE_UINT128: u64 = 34;
+    const NVTX_PAYLOAD_ENTRY_TYPE_FLOAT16: u64 = 42;
     const NVTX_PAYLOAD_ENTRY_TYPE_FLOAT32: u64 = 43;
     const NVTX_PAYLOAD_ENTRY_TYPE_FLOAT64: u64 = 44;
+    const NVTX_PAYLOAD_ENTRY_TYPE_FLOAT128: u64 = 45;
+    const NVTX_PAYLOAD_ENTRY_TYPE_BF16: u64 = 50;
+    const NVTX_PAYLOAD_ENTRY_TYPE_TF32: u64 = 52;
     const NVTX_PAYLOAD_ENTRY_TYPE_RANGE_ID: u64 = 67;
     const NVTX_PAYLOAD_ENTRY_TYPE_CATEGORY: u64 = 68;
     const NVTX_PAYLOAD_ENTRY_TYPE_COLOR_ARGB: u64 = 69;
@@ -79,7 +90,11 @@ layout! {
     const NVTX_PAYLOAD_ENTRY_TYPE_TID_UINT64: u64 = 74;
     const NVTX_PAYLOAD_ENTRY_TYPE_CSTRING: u64 = 75;
     const NVTX_PAYLOAD_ENTRY_TYPE_CSTRING_UTF8: u64 = 76;
+    const NVTX_PAYLOAD_ENTRY_TYPE_CSTRING_UTF16: u64 = 77;
+    const NVTX_PAYLOAD_ENTRY_TYPE_CSTRING_UTF32: u64 = 78;
     const NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE: u64 = 80;
+    const NVTX_TYPE_PAYLOAD_SCHEMA_REFERENCED: u64 = 1022;
+    const NVTX_SCOPE_ID_DYNAMIC_START: u64 = 1 << 32;
     const NVTX_COUNTER_ID_DYNAMIC_START: u64 = 1 << 32;
     const NVTX_COUNTER_SAMPLE_ZERO: u8 = 0;
 
@@ -144,7 +159,16 @@ layout! {
         structSize: usize,
         schemaId: u64,
         name: *const c_char,
-        _about: [u64; 3],
+        description: *const c_char,
+        scopeId: u64,
+        _semantics: usize,
         counterId: u64,
+    }
+
+    struct nvtxScopeAttr_t {
+        structSize: usize,
+        path: *const c_char,
+        parentScope: u64,
+        scopeId: u64,
     }
 }

@@ -26,12 +26,15 @@ impl<'a> Label<'a> {
         Self { text: text.into(), fields: Attachments::default() }
     }
 
-    pub fn add(&mut self, key: &[u8], mut value: Value<'_>) {
-        if let Value::Text(text) = &mut value {
-            *text = &text[..text.len().min(FIELD_BYTES)];
-        }
-        if let Some(key) = link::is_listening().then(|| link::intern(USER, key)).flatten() {
-            self.fields.push(key.id(), value);
+    pub fn add(&mut self, key: &[u8], value: Value<'_>) {
+        let Some(key) = link::is_listening().then(|| link::intern(USER, key)).flatten() else { return };
+        match value {
+            Value::Text(text) if text.len() > FIELD_BYTES => {
+                let is_inside_a_character = |&end: &usize| text[end] & 0xc0 == 0x80;
+                let end = FIELD_BYTES - (1..=FIELD_BYTES).rev().take_while(is_inside_a_character).count();
+                self.fields.push(key.id(), Value::Text(&[&text[..end], b"..."].concat()));
+            }
+            _ => self.fields.push(key.id(), value),
         }
     }
 
@@ -61,17 +64,19 @@ impl<'a> Label<'a> {
     }
 }
 
-/// `Head:#key=value,key=value#`. The compiler's ranges lose their module too, since each has hundreds of passes.
+/// `Head:#key=value,key=value#`, or without the colon as TensorFlow has it. The compiler's ranges lose their module too, since each has hundreds of passes.
 fn xla(text: &str, field: &mut impl FnMut(&str, &str)) -> Option<String> {
-    let (head, pairs) = text.strip_suffix('#')?.split_once(":#")?;
+    let (head, pairs) = text.strip_suffix('#')?.split_once('#')?;
     let mut is_field = |pair: &str| {
         let is_id = |&(key, value): &(&str, &str)| {
-            key.ends_with("_id") && value.parse::<i64>().is_ok() || key == "module" && head.starts_with("Xla")
+            let is_number = value.starts_with(|it: char| it.is_ascii_digit() || it == '-');
+            (key == "id" || key.ends_with("_id")) && is_number || key == "module" && head.starts_with("Xla")
         };
         pair.split_once('=').filter(is_id).map(|(key, value)| field(key, value)).is_some()
     };
     let kept = Vec::from_iter(pairs.split(',').filter(|pair| !is_field(pair)));
-    Some(if kept.is_empty() { head.into() } else { format!("{head}:#{}#", kept.join(",")) })
+    let bare = || head.strip_suffix(':').unwrap_or(head).into();
+    Some(if kept.is_empty() { bare() } else { format!("{head}#{}#", kept.join(",")) })
 }
 
 /// `aten::mm, seq = 3, op_id = 8, sizes = [[2, 2], [2, 2]]`

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use omnitrace_journal::format::attachment::{Attachments, Value};
 use omnitrace_journal::format::name::USER;
 use omnitrace_journal::format::record::Kind;
+use omnitrace_journal::format::tally::Tally;
 
 use super::mark::mark_text;
 use super::span::{begin_span_as, end_span};
@@ -14,6 +15,8 @@ use omnitrace_recorder::abi::Token;
 
 /// Stands for an empty text.
 const UNNAMED: &[u8] = b"(unnamed)";
+/// As many as a thread can have regions open. A program that never pops gets that far.
+const LIMIT: usize = 65_535;
 
 /// A range that is open. A pop names only its domain, and each domain nests by itself.
 struct Pushed {
@@ -24,6 +27,8 @@ struct Pushed {
     token: Token,
     /// Whether its region has been cut, and has begun again.
     is_resumed: bool,
+    /// How many ranges of its domain are open inside it and past the limit.
+    unrecorded: i32,
 }
 
 thread_local! {
@@ -57,11 +62,21 @@ pub fn name(category: &[u8], text: &[u8]) -> Option<Handle> {
 
 /// A domain is any number or address that is the interface's own. Returns how many of its ranges are around this one.
 pub fn push(domain: usize, category: &[u8], text: &[u8], attachments: &[u64]) -> i32 {
+    let past_limit = |pushed: &mut Vec<Pushed>| {
+        let last = (pushed.len() >= LIMIT).then(|| pushed.iter_mut().rfind(|it| it.domain == domain))??;
+        last.unrecorded = last.unrecorded.saturating_add(1);
+        link::count(Tally::REGIONS_PAST_LIMIT);
+        Some(last.level.saturating_add(last.unrecorded))
+    };
+    if let Ok(Some(level)) = PUSHED.try_with(|pushed| past_limit(&mut pushed.borrow_mut())) {
+        return level;
+    }
     let name = name(category, text);
     let token = name.map_or(Token::NONE, |name| link::begin_with(name, attachments));
     let push = |pushed: &mut Vec<Pushed>| {
-        let level = pushed.iter().rfind(|it| it.domain == domain).map_or(0, |it| it.level.saturating_add(1));
-        pushed.push(Pushed { domain, level, name, token, is_resumed: false });
+        let level = pushed.iter().rfind(|it| it.domain == domain);
+        let level = level.map_or(0, |it| it.level.saturating_add(it.unrecorded).saturating_add(1));
+        pushed.push(Pushed { domain, level, name, token, is_resumed: false, unrecorded: 0 });
         level
     };
     PUSHED.try_with(|pushed| push(&mut pushed.borrow_mut())).unwrap_or(0)
@@ -73,11 +88,18 @@ pub fn push(domain: usize, category: &[u8], text: &[u8], attachments: &[u64]) ->
 pub fn pop(domain: usize, attachments: &[u64]) -> i32 {
     // Ending a region may run the program's components, so the list is not borrowed meanwhile.
     let take = |pushed: &mut Vec<Pushed>| {
-        let later = pushed.split_off(pushed.iter().rposition(|it| it.domain == domain)? + 1);
-        Some((pushed.pop()?, later))
+        let at = pushed.iter().rposition(|it| it.domain == domain).ok_or(-1)?;
+        if let Pushed { level, unrecorded: inside @ 1.., .. } = pushed[at] {
+            pushed[at].unrecorded -= 1;
+            return Err(level.saturating_add(inside));
+        }
+        let later = pushed.split_off(at + 1);
+        Ok((pushed.swap_remove(at), later))
     };
-    let Ok(Some((range, mut later))) = PUSHED.try_with(|pushed| take(&mut pushed.borrow_mut())) else {
-        return -1;
+    let (range, mut later) = match PUSHED.try_with(|pushed| take(&mut pushed.borrow_mut())).unwrap_or(Err(-1))
+    {
+        Ok(taken) => taken,
+        Err(level) => return level,
     };
     let cut = if range.token == Token::NONE { &mut [] } else { &mut later[..] };
     cut.iter().rev().for_each(|it| it.end(&[]));

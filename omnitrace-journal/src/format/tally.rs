@@ -44,7 +44,7 @@ impl Tally {
     pub const CPU_WITHOUT_TIMER_NS: Self = Self(16);
     /// Forked children that were not sampled, or not to their ends.
     pub const UNSAMPLED_CHILDREN: Self = Self(17);
-    /// Kernels that had not ended when the recording stopped waiting for them.
+    /// Kernels, or at least one other piece of a GPU's work, that had not ended when the recording stopped waiting for them.
     pub const UNFINISHED_KERNELS: Self = Self(18);
     /// GPU tracers that another tool took over.
     pub const TAKEN_TRACERS: Self = Self(19);
@@ -52,6 +52,8 @@ impl Tally {
     pub const SAMPLES_PUT_OFF: Self = Self(20);
     /// Times that the thread for gauges and samples could not be started.
     pub const UNSTARTED_SERVICES: Self = Self(21);
+    /// Calls that handed over past events with timestamps of their own.
+    pub const DEFERRED_EVENTS: Self = Self(26);
     /// How many kinds there is room for.
     pub const ROOM: usize = 32;
 }

@@ -9,7 +9,6 @@ use omnitrace_recorder::os;
 use omnitrace_sys::nvtx::*;
 use omnitrace_sys::nvtx_extensions::{NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE, nvtxPayloadData_t};
 
-use super::schemas::Entry;
 use super::{payload, strings};
 use crate::link;
 use crate::marking::label::Label;
@@ -60,11 +59,11 @@ unsafe fn with_payloads(
     payloads: *const nvtxPayloadData_t,
     count: usize,
 ) -> Label<'_> {
-    let mut add = |entry: &Entry, value: Value<'_>| match value {
-        Value::Text(text) if entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE != 0 => {
+    let mut add = |name: &[u8], flags: u64, value: Value<'_>| match value {
+        Value::Text(text) if flags & NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE != 0 => {
             label.text = text.to_vec().into()
         }
-        _ => label.add(if entry.name.is_empty() { b"payload" } else { &entry.name }, value),
+        _ => label.add(if name.is_empty() { b"payload" } else { name }, value),
     };
     if !payloads.is_null() && link::is_listening() {
         // SAFETY: the caller passes this many.
@@ -160,6 +159,17 @@ pub extern "C" fn stop_in(_domain: usize, id: u64) {
 
 pub extern "C" fn stop(id: u64) {
     ranges::stop(id, &[]);
+}
+
+/// A thread's track has the name that the kernel knows, which is the program's to set. So this one is a mark.
+pub unsafe extern "C" fn name_thread<const KIND: i32>(tid: u32, name: *const c_void) {
+    os::protect_host(|| {
+        let mut label = Label::new(&b"nvtxNameOsThread"[..]);
+        label.add(b"tid", Value::Uint(tid.into()));
+        // SAFETY: the function is put where NVTX passes this type.
+        label.add(b"name", Value::Text(&unsafe { strings::text(KIND, name) }));
+        label.mark(CATEGORY);
+    });
 }
 
 pub unsafe extern "C" fn register<const KIND: i32>(_domain: usize, text: *const c_void) -> usize {

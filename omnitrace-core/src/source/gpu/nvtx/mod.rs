@@ -7,15 +7,18 @@ mod events;
 mod payload;
 mod schemas;
 mod strings;
+mod types;
 
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::os;
 use omnitrace_sys::nvtx::*;
 use omnitrace_sys::nvtx_extensions::*;
 
 use self::events::*;
+use crate::link;
 
 /// Returns whether the tables were filled.
 ///
@@ -40,6 +43,8 @@ pub unsafe fn inject(get_export_table: GetExportTable) -> bool {
         (NVTX_CBID_CORE_RangePop, pop as _),
         (NVTX_CBID_CORE_NameCategoryA, name_category::<A> as _),
         (NVTX_CBID_CORE_NameCategoryW, name_category::<W> as _),
+        (NVTX_CBID_CORE_NameOsThreadA, name_thread::<A> as _),
+        (NVTX_CBID_CORE_NameOsThreadW, name_thread::<W> as _),
     ];
     let domains = [
         (NVTX_CBID_CORE2_DomainMarkEx, mark_in::<EX> as *const ()),
@@ -86,6 +91,7 @@ pub unsafe fn inject_extension(module: *const nvtxExtModuleInfo_t) -> bool {
         (NVTX3EXT_CBID_nvtxRangePopPayload, pop_payloads as _),
         (NVTX3EXT_CBID_nvtxRangeStartPayload, start_payloads as _),
         (NVTX3EXT_CBID_nvtxRangeEndPayload, stop_payloads as _),
+        (NVTX3EXT_CBID_nvtxScopeRegister, counters::register_scope as _),
         (NVTX3EXT_CBID_nvtxEventSubmit, deferred as _),
         (NVTX3EXT_CBID_nvtxEventBatchSubmit, deferred as _),
     ];
@@ -103,6 +109,7 @@ pub unsafe fn inject_extension(module: *const nvtxExtModuleInfo_t) -> bool {
         let functions = match (module.moduleId, module.compatId) {
             (NVTX_EXT_PAYLOAD_MODULEID, NVTX_EXT_PAYLOAD_COMPATID | OLDER_PAYLOAD_COMPATID) => &payloads[..],
             (NVTX_EXT_COUNTERS_MODULEID, NVTX_EXT_COUNTERS_COMPATID) => &counters,
+            (NVTX_EXT_PAYLOAD_MODULEID | NVTX_EXT_COUNTERS_MODULEID, version) => return refuse(version),
             _ => return false,
         };
         let segment = *module.segments;
@@ -113,10 +120,17 @@ pub unsafe fn inject_extension(module: *const nvtxExtModuleInfo_t) -> bool {
     true
 }
 
-/// Stands for the calls that hand over past events, whatever their arguments.
-extern "C" fn deferred() {
+fn refuse(version: u16) -> bool {
     static HAS_SAID: AtomicBool = AtomicBool::new(false);
     if !HAS_SAID.swap(true, Relaxed) {
-        os::protect_host(|| os::say("NVTX events that bring their own timestamps are not recorded"));
+        let what =
+            "NVTX's payloads or counters are not recorded, and a range that ends with a payload stays open";
+        os::protect_host(|| os::say(format_args!("{what}: their version {version:#06x} is unknown")));
     }
+    false
+}
+
+/// Stands for the calls that hand over past events, whatever their arguments.
+extern "C" fn deferred() {
+    link::is_listening().then(|| link::count(Tally::DEFERRED_EVENTS));
 }

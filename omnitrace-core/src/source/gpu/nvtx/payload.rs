@@ -1,146 +1,100 @@
-//! Reads the values in an event's payloads by their schemas. An entry that lies outside its payload is left out.
+//! Reads the values in an event's payloads by their schemas. An entry that cannot be read is left out and counted.
 
-use std::ptr;
+use std::borrow::Cow;
+use std::{ptr, slice};
 
 use omnitrace_journal::format::attachment::Value;
+use omnitrace_journal::format::tally::Tally;
 use omnitrace_sys::nvtx_extensions::*;
 use smallvec::SmallVec;
 
-use super::schemas::{self, Entry, Schema, Structure};
+use super::schemas::{Entry, Enumerator, Layout, Schema, Structure};
 use super::strings;
-use crate::source::gpu::model::bytes;
+use super::types::{Type, word};
+use crate::link;
 
 /// How deep schemas may nest. One could name itself.
 const DEPTH: usize = 4;
-/// So many of an array's numbers are shown.
+/// So many of an array's elements are shown.
 const ELEMENTS: usize = 16;
+/// So many entries of one event are read.
+const ENTRIES: usize = 256;
 const INDIRECT: u64 = NVTX_PAYLOAD_ENTRY_FLAG_POINTER
     | NVTX_PAYLOAD_ENTRY_FLAG_OFFSET_FROM_BASE
     | NVTX_PAYLOAD_ENTRY_FLAG_OFFSET_FROM_HERE;
 
-#[derive(Clone, Copy)]
-enum Type {
-    Signed(usize),
-    Unsigned(usize),
-    Float(usize),
-    Address,
-    Character,
-    RegisteredString,
-    Registered(&'static Schema),
-}
+/// Takes a value with its name and its entry's flags. A nested one is named like `points[1].x`.
+pub type Visitor<'a> = dyn FnMut(&[u8], u64, Value<'_>) + 'a;
 
-impl Type {
-    fn of(domain: usize, kind: u64) -> Option<Self> {
-        Some(match kind {
-            NVTX_PAYLOAD_ENTRY_TYPE_CHAR | NVTX_PAYLOAD_ENTRY_TYPE_INT8 => Self::Signed(1),
-            NVTX_PAYLOAD_ENTRY_TYPE_SHORT | NVTX_PAYLOAD_ENTRY_TYPE_INT16 => Self::Signed(2),
-            NVTX_PAYLOAD_ENTRY_TYPE_INT | NVTX_PAYLOAD_ENTRY_TYPE_INT32 => Self::Signed(4),
-            NVTX_PAYLOAD_ENTRY_TYPE_LONG
-            | NVTX_PAYLOAD_ENTRY_TYPE_LONGLONG
-            | NVTX_PAYLOAD_ENTRY_TYPE_INT64 => Self::Signed(8),
-            NVTX_PAYLOAD_ENTRY_TYPE_UCHAR | NVTX_PAYLOAD_ENTRY_TYPE_UINT8 | NVTX_PAYLOAD_ENTRY_TYPE_BYTE => {
-                Self::Unsigned(1)
+/// Bytes with their type.
+type Typed<'a> = (Type, &'a [u8]);
+
+/// Gives each value in the payloads.
+///
+/// # Safety
+///
+/// The payloads are as NVTX asks, and their registered strings are ours.
+pub unsafe fn visit(domain: usize, payloads: &[nvtxPayloadData_t], each: &mut Visitor<'_>) {
+    let typed = |it: &nvtxPayloadData_t| {
+        let kind = Type::of(domain, it.schemaId);
+        // SAFETY: the caller vouches for the size. The largest stands for a string's, or for the schema's.
+        let data = unsafe {
+            match (it.size, kind) {
+                (usize::MAX, None) => &[][..],
+                _ if it.payload.is_null() => &[],
+                (usize::MAX, Some(Type::Character(unit))) => strings::terminated(it.payload.cast(), unit),
+                (usize::MAX, Some(kind)) => slice::from_raw_parts(it.payload.cast(), kind.size()),
+                (size, _) => slice::from_raw_parts(it.payload.cast(), size),
             }
-            NVTX_PAYLOAD_ENTRY_TYPE_USHORT | NVTX_PAYLOAD_ENTRY_TYPE_UINT16 => Self::Unsigned(2),
-            NVTX_PAYLOAD_ENTRY_TYPE_UINT
-            | NVTX_PAYLOAD_ENTRY_TYPE_UINT32
-            | NVTX_PAYLOAD_ENTRY_TYPE_CATEGORY
-            | NVTX_PAYLOAD_ENTRY_TYPE_COLOR_ARGB
-            | NVTX_PAYLOAD_ENTRY_TYPE_PID_UINT32
-            | NVTX_PAYLOAD_ENTRY_TYPE_TID_UINT32 => Self::Unsigned(4),
-            NVTX_PAYLOAD_ENTRY_TYPE_ULONG
-            | NVTX_PAYLOAD_ENTRY_TYPE_ULONGLONG
-            | NVTX_PAYLOAD_ENTRY_TYPE_UINT64
-            | NVTX_PAYLOAD_ENTRY_TYPE_SIZE
-            | NVTX_PAYLOAD_ENTRY_TYPE_RANGE_ID
-            | NVTX_PAYLOAD_ENTRY_TYPE_SCOPE_ID
-            | NVTX_PAYLOAD_ENTRY_TYPE_PID_UINT64
-            | NVTX_PAYLOAD_ENTRY_TYPE_TID_UINT64 => Self::Unsigned(8),
-            NVTX_PAYLOAD_ENTRY_TYPE_FLOAT | NVTX_PAYLOAD_ENTRY_TYPE_FLOAT32 => Self::Float(4),
-            NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE | NVTX_PAYLOAD_ENTRY_TYPE_FLOAT64 => Self::Float(8),
-            NVTX_PAYLOAD_ENTRY_TYPE_ADDRESS => Self::Address,
-            NVTX_PAYLOAD_ENTRY_TYPE_CSTRING | NVTX_PAYLOAD_ENTRY_TYPE_CSTRING_UTF8 => Self::Character,
-            NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE => Self::RegisteredString,
-            _ => Self::Registered(schemas::find(domain, kind)?),
-        })
-    }
-
-    /// 0 if it varies.
-    fn size(self) -> usize {
-        match self {
-            Self::Signed(size) | Self::Unsigned(size) | Self::Float(size) => size,
-            Self::Address | Self::RegisteredString => size_of::<usize>(),
-            Self::Character => 1,
-            Self::Registered(&Schema::Structure(Structure { size, .. }) | &Schema::Enumeration(size, _)) => {
-                size
-            }
-        }
-    }
-
-    /// The value in exactly its bytes, if it is a number.
-    fn number(self, data: &[u8]) -> Option<Value<'static>> {
-        let (word, unused_bits) = (word(data)?, 64 - 8 * data.len());
-        match self {
-            Self::Signed(_) => Some(Value::Int((word as i64) << unused_bits >> unused_bits)),
-            Self::Unsigned(_) => Some(Value::Uint(word)),
-            Self::Float(4) => Some(Value::Float(f32::from_bits(word as u32).into())),
-            Self::Float(_) => Some(Value::Float(f64::from_bits(word))),
-            Self::Address => Some(Value::Pointer(word)),
-            _ => None,
+        };
+        (kind, data)
+    };
+    let all = SmallVec::<[_; 4]>::from_iter(payloads.iter().map(typed));
+    let mut reader = Reader { domain, payloads: &all, each, base: &[], name: SmallVec::new(), entries: 0 };
+    for (payload, &(kind, data)) in payloads.iter().zip(&all) {
+        if payload.size != 0 && payload.schemaId != NVTX_TYPE_PAYLOAD_SCHEMA_REFERENCED {
+            reader.base = data;
+            count_if_unread(kind.and_then(|kind| reader.value(0, (kind, data), 0)));
         }
     }
 }
 
-fn word(data: &[u8]) -> Option<u64> {
-    let mut word = [0; 8];
-    word.get_mut(..data.len()).filter(|it| !it.is_empty())?.copy_from_slice(data);
-    Some(u64::from_le_bytes(word))
-}
-
-fn until_nul(data: &[u8]) -> Value<'_> {
-    Value::Text(data.split(|&byte| byte == 0).next().unwrap_or_default())
+fn count_if_unread(outcome: Option<()>) {
+    outcome.is_none().then(|| link::count(Tally::SKIPPED_ARGUMENTS));
 }
 
 /// A string without a length is an address too.
 fn is_address(entry: &Entry, kind: Type) -> bool {
     let has_length = entry.length > 0 || entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY != 0;
-    entry.flags & INDIRECT != 0 || matches!(kind, Type::Character) && !has_length
+    entry.flags & INDIRECT != 0 || matches!(kind, Type::Character(_)) && !has_length
 }
 
-/// Gives each value in the payloads, with its entry.
-///
-/// # Safety
-///
-/// The payloads are as NVTX asks, and their registered strings are ours.
-pub unsafe fn visit(domain: usize, payloads: &[nvtxPayloadData_t], each: &mut dyn FnMut(&Entry, Value<'_>)) {
-    let data = |it: &nvtxPayloadData_t| {
-        // SAFETY: the caller vouches for the size. The largest stands for a C string's, or for the schema's.
-        unsafe {
-            match (it.size, Type::of(domain, it.schemaId)) {
-                _ if it.payload.is_null() => &[][..],
-                (usize::MAX, Some(Type::Character) | None) => bytes(it.payload.cast()),
-                (usize::MAX, Some(kind)) => std::slice::from_raw_parts(it.payload.cast(), kind.size()),
-                (size, _) => std::slice::from_raw_parts(it.payload.cast(), size),
-            }
-        }
-    };
-    let all = SmallVec::<[_; 4]>::from_iter(payloads.iter().map(data));
-    let mut reader = Reader { domain, payloads: &all, each };
-    for (payload, data) in payloads.iter().zip(&all) {
-        Type::of(domain, payload.schemaId).and_then(|kind| reader.value(&Entry::default(), kind, data, 0));
-    }
-}
-
-struct Reader<'a> {
+struct Reader<'a, 'b> {
     domain: usize,
-    payloads: &'a [&'a [u8]],
-    each: &'a mut dyn FnMut(&Entry, Value<'_>),
+    payloads: &'a [(Option<Type>, &'a [u8])],
+    each: &'a mut Visitor<'b>,
+    /// The payload that is being read.
+    base: &'a [u8],
+    name: SmallVec<[u8; 64]>,
+    /// How many have been met.
+    entries: usize,
 }
 
-impl Reader<'_> {
-    fn structure(&mut self, structure: &Structure, data: &[u8], depth: usize) {
+impl<'a> Reader<'a, '_> {
+    /// Runs `work` with a longer name.
+    fn named(&mut self, part: &[u8], work: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
+        let length = self.name.len();
+        self.name.extend((length > 0 && part.first().is_some_and(|&it| it != b'[')).then_some(b'.'));
+        self.name.extend_from_slice(part);
+        self.entries += 1;
+        let outcome = if self.entries > ENTRIES { None } else { work(self) };
+        self.name.truncate(length);
+        outcome
+    }
+
+    fn structure(&mut self, structure: &Structure, data: &'a [u8], depth: usize) {
         // Where the last entry ended. After one of an unknown size, only entries with offsets can be found.
-        let (mut end, mut words) = (Some(0usize), SmallVec::<[Option<u64>; 16]>::new());
+        let (mut end, mut earlier) = (Some(0usize), SmallVec::<[Option<Typed<'_>>; 16]>::new());
         for entry in &structure.entries {
             let mut locate = || {
                 let (last, kind) = (end.take(), Type::of(self.domain, entry.kind)?);
@@ -150,18 +104,20 @@ impl Reader<'_> {
                     offset => offset,
                 };
                 let rest = data.get(start..)?;
-                let own = rest.get(..size(entry, kind, rest, &words)?)?;
+                // A nested schema of varying size takes all that is left.
+                let own = match is_address(entry, kind) {
+                    true => rest.get(..size_of::<usize>())?,
+                    false if kind.size() == 0 => return Some((kind, rest)),
+                    false => self.extent(entry, (kind, rest), &earlier)?,
+                };
                 end = Some(start + own.len());
                 Some((kind, own))
             };
             let found = locate();
-            words.push(found.and_then(|(_, own)| word(own)));
-            if let Some((kind, own)) = found.filter(|_| entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_HIDE == 0) {
-                match is_address(entry, kind) {
-                    true => self.address(entry, kind, own),
-                    false => self.value(entry, kind, own, depth),
-                };
+            if entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_HIDE == 0 {
+                count_if_unread(self.named(&entry.name, |it| it.entry(entry, found?, &earlier, depth)));
             }
+            earlier.push(found);
         }
     }
 
@@ -176,70 +132,140 @@ impl Reader<'_> {
         }
     }
 
-    fn value(&mut self, entry: &Entry, kind: Type, data: &[u8], depth: usize) -> Option<()> {
-        let listed;
-        let value = match kind {
-            Type::Character => until_nul(data),
-            Type::Registered(Schema::Structure(inner)) => {
-                return (depth < DEPTH).then(|| self.structure(inner, data, depth + 1));
+    /// The bytes that an entry's value takes at the start of `rest`.
+    fn extent(
+        &self,
+        entry: &Entry,
+        (kind, rest): Typed<'a>,
+        earlier: &[Option<Typed<'_>>],
+    ) -> Option<&'a [u8]> {
+        let each = Some(kind.size()).filter(|&size| size > 0)?;
+        let terminated =
+            || Some(1 + rest.chunks_exact(each).position(|it| it.iter().all(|&byte| byte == 0))?);
+        let count = match entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY {
+            0 if !matches!(kind, Type::Character(_)) => 1,
+            0 if entry.length == 0 => terminated()?,
+            0 | NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_FIXED_SIZE => entry.length,
+            NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED => terminated()?,
+            NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_LENGTH_INDEX => {
+                (*earlier.get(entry.length)?).and_then(|(kind, data)| kind.product(data))?
             }
-            _ if data.len() != kind.size() => {
-                let numbers = data.chunks_exact(kind.size().max(1)).take(ELEMENTS);
-                let shown = numbers.map(|it| match kind.number(it)? {
-                    Value::Int(it) => Some(it.to_string()),
-                    Value::Uint(it) | Value::Pointer(it) => Some(it.to_string()),
-                    Value::Float(it) => Some(it.to_string()),
-                    _ => None,
-                });
-                let more = if data.len() > ELEMENTS * kind.size() { " ..." } else { "" };
-                listed = shown.collect::<Option<Vec<_>>>()?.join(" ") + more;
-                Value::Text(listed.as_bytes())
-            }
-            // SAFETY: the caller of `visit` vouches for the handle.
-            Type::RegisteredString => Value::Text(unsafe { strings::registered(word(data)? as usize) }),
-            Type::Registered(Schema::Enumeration(_, names)) => {
-                let (number, mask) = (word(data)?, u64::MAX >> (64 - 8 * data.len()));
-                let name = names.iter().find(|it| it.0 & mask == number);
-                name.map_or(Value::Uint(number), |it| Value::Text(&it.1))
-            }
-            _ => kind.number(data)?,
+            NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_LENGTH_PAYLOAD_INDEX => match *self.payloads.get(entry.length)? {
+                (Some(Type::Registered(Schema::Structure(it))), data) => {
+                    Type::of(self.domain, it.entries.first()?.kind)?.product(data)?
+                }
+                (kind, data) => kind?.product(data)?,
+            },
+            _ => return None,
         };
-        (self.each)(entry, value);
-        Some(())
+        rest.get(..each.checked_mul(count)?)
     }
 
-    /// A string is followed if it lies in one of the event's payloads, or if the program allows a deep copy.
-    fn address(&mut self, entry: &Entry, kind: Type, data: &[u8]) -> Option<()> {
-        let address =
-            word(data).filter(|_| entry.flags & INDIRECT <= NVTX_PAYLOAD_ENTRY_FLAG_POINTER)? as usize;
-        let within = self.payloads.iter().find_map(|it| it.get(address.checked_sub(it.as_ptr().addr())?..));
-        let is_deep = entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_DEEP_COPY != 0 && entry.length == 0;
-        let value = match (kind, within.filter(|it| !it.is_empty())) {
-            (Type::Character, _) if is_deep => {
-                // SAFETY: by that flag it is NULL or a C string.
-                Value::Text(unsafe { bytes(ptr::with_exposed_provenance(address)) })
+    fn entry(
+        &mut self,
+        entry: &Entry,
+        own: Typed<'a>,
+        earlier: &[Option<Typed<'_>>],
+        depth: usize,
+    ) -> Option<()> {
+        let (kind, mut data) = own;
+        if is_address(entry, kind) {
+            match self.target(entry, own).and_then(|rest| self.extent(entry, (kind, rest), earlier)) {
+                Some(target) => data = target,
+                None if entry.flags & INDIRECT > NVTX_PAYLOAD_ENTRY_FLAG_POINTER => return None,
+                None => return self.value(entry.flags, (Type::Address, data), depth),
             }
-            (Type::Character, Some(text)) => until_nul(text),
-            _ => Value::Pointer(address as u64),
+        }
+        let is_terminated =
+            entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY == NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED;
+        match kind {
+            Type::Registered(Schema::Structure(union @ Structure { layout: Layout::Union, .. })) => {
+                let (selector, chosen) = (*earlier.get(entry.length)?)?;
+                let member = union.entries.get(selector.product(chosen)?).filter(|_| depth < DEPTH)?;
+                let kind = Type::of(self.domain, member.kind).filter(|&it| !is_address(member, it))?;
+                let own = self.extent(member, (kind, data), &[])?;
+                self.named(&member.name, |it| it.value(member.flags, (kind, own), depth + 1))
+            }
+            _ if is_terminated => {
+                self.value(entry.flags, (kind, data.get(..data.len().checked_sub(kind.size())?)?), depth)
+            }
+            _ => self.value(entry.flags, (kind, data), depth),
+        }
+    }
+
+    /// Where an address or an offset leads, if that is in one of the event's payloads, or is a string that the program
+    /// wants copied.
+    fn target(&self, entry: &Entry, (kind, own): Typed<'_>) -> Option<&'a [u8]> {
+        let origin = match entry.flags & INDIRECT {
+            NVTX_PAYLOAD_ENTRY_FLAG_OFFSET_FROM_BASE => self.base.as_ptr().addr(),
+            NVTX_PAYLOAD_ENTRY_FLAG_OFFSET_FROM_HERE => own.as_ptr_range().end.addr(),
+            _ => 0,
         };
-        (self.each)(entry, value);
+        let address = origin.wrapping_add(word(own)? as usize);
+        let within = |it: &(_, &'a [u8])| {
+            it.1.get(address.checked_sub(it.1.as_ptr().addr())?..).filter(|it| !it.is_empty())
+        };
+        let is_deep = entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_DEEP_COPY != 0 && origin == 0 && address != 0;
+        self.payloads.iter().find_map(within).or_else(|| match kind {
+            // SAFETY: by that flag it is a string, and without a length it is terminated.
+            Type::Character(unit) if is_deep && entry.length == 0 => unsafe {
+                let has_length = entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY
+                    > NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED;
+                (!has_length).then(|| strings::terminated(ptr::with_exposed_provenance(address), unit))
+            },
+            _ => None,
+        })
+    }
+
+    fn value(&mut self, flags: u64, (kind, data): Typed<'a>, depth: usize) -> Option<()> {
+        let text: Cow<'_, [u8]> = match kind {
+            Type::Character(unit) => strings::decoded(data, unit),
+            Type::Registered(Schema::Structure(inner)) => {
+                (depth < DEPTH && inner.layout == Layout::InTurn).then_some(())?;
+                if flags & NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY == 0 || inner.size == 0 {
+                    self.structure(inner, data, depth + 1);
+                    return Some(());
+                }
+                for (index, element) in data.chunks_exact(inner.size).enumerate() {
+                    let read =
+                        |it: &mut Self| it.value(0, (kind, element), depth).filter(|()| index < ELEMENTS);
+                    self.named(format!("[{index}]").as_bytes(), read)?;
+                }
+                return Some(());
+            }
+            _ if data.len() != kind.size() => listed(kind, data)?.into_bytes().into(),
+            // SAFETY: the caller of `visit` vouches for the handle.
+            Type::RegisteredString => unsafe { strings::registered(word(data)? as usize) }.into(),
+            Type::Registered(Schema::Enumeration(_, all)) => match enumerated(all, data) {
+                Some(name) => name,
+                None => return self.value(flags, (Type::Unsigned(data.len()), data), depth),
+            },
+            _ => return kind.number(data).map(|number| (self.each)(&self.name, flags, number)),
+        };
+        (self.each)(&self.name, flags, Value::Text(&text));
         Some(())
     }
 }
 
-/// How many bytes an entry takes at the start of `rest`. `earlier` are the entries before it, as numbers.
-fn size(entry: &Entry, kind: Type, rest: &[u8], earlier: &[Option<u64>]) -> Option<usize> {
-    if is_address(entry, kind) {
-        return Some(size_of::<usize>());
+/// An array's first numbers.
+fn listed(kind: Type, data: &[u8]) -> Option<String> {
+    let shown = data.chunks_exact(kind.size().max(1)).take(ELEMENTS).map(|it| match kind.number(it)? {
+        Value::Int(it) => Some(it.to_string()),
+        Value::Uint(it) | Value::Pointer(it) => Some(it.to_string()),
+        Value::Float(it) => Some(it.to_string()),
+        _ => None,
+    });
+    let more = if data.len() > ELEMENTS * kind.size() { " ..." } else { "" };
+    Some(shown.collect::<Option<Vec<_>>>()?.join(" ") + more)
+}
+
+/// A value's name, or those of the flags that make it up.
+fn enumerated<'a>(all: &'a [Enumerator], data: &[u8]) -> Option<Cow<'a, [u8]>> {
+    let (number, mask) = (word(data)?, u64::MAX >> (64 - 8 * data.len()));
+    if let Some(same) = all.iter().find(|it| it.value & mask == number) {
+        return Some(same.name[..].into());
     }
-    let each = Some(kind.size()).filter(|&size| size > 0)?;
-    each.checked_mul(match entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY {
-        0 if !matches!(kind, Type::Character) => 1,
-        0 | NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_FIXED_SIZE => entry.length,
-        NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED => {
-            1 + rest.chunks_exact(each).position(|it| it.iter().all(|&byte| byte == 0))?
-        }
-        NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_LENGTH_INDEX => (*earlier.get(entry.length)?)? as usize,
-        _ => return None,
-    })
+    let set = all.iter().filter(|it| it.is_flag && it.value != 0 && it.value & number == it.value);
+    let is_whole = number != 0 && set.clone().fold(0, |bits, it| bits | it.value) == number;
+    is_whole.then(|| Vec::from_iter(set.map(|it| &it.name[..])).join(&b'|').into())
 }

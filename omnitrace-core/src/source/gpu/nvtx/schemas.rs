@@ -15,12 +15,28 @@ static SCHEMAS: Chain<(usize, u64, Schema)> = Chain::new();
 pub enum Schema {
     Structure(Structure),
     /// Its size, and its values with their names.
-    Enumeration(usize, Vec<(u64, Vec<u8>)>),
+    Enumeration(usize, Vec<Enumerator>),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Enumerator {
+    pub value: u64,
+    pub name: Vec<u8>,
+    pub is_flag: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    InTurn,
+    /// An earlier entry of the schema around it selects one entry.
+    Union,
+    /// NVTX does not say how large the selector inside a union is, so such a one is only stepped over.
+    Unknown,
 }
 
 #[derive(Clone, PartialEq)]
 pub struct Structure {
-    /// A union's members are not read, so it has none.
+    pub layout: Layout,
     pub entries: Vec<Entry>,
     /// 0 if it varies.
     pub size: usize,
@@ -28,7 +44,7 @@ pub struct Structure {
     pub packing: usize,
 }
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Entry {
     pub flags: u64,
     /// One of NVTX's types, or a schema's id.
@@ -65,12 +81,16 @@ pub unsafe extern "C" fn register(domain: usize, attributes: *const nvtxPayloadS
         let given =
             |field: u64, value: u64| (it.fieldMask & field != 0).then_some(value).filter(|&it| it != 0);
         let count = given(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES, it.numEntries as u64);
-        let count = if it.kind < NVTX_PAYLOAD_SCHEMA_TYPE_UNION { count.unwrap_or(u64::MAX) } else { 0 };
-        let is_deep =
-            given(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_FLAGS, it.flags & NVTX_PAYLOAD_SCHEMA_FLAG_DEEP_COPY);
-        let entries = (0..count as usize).map(|at| *it.entries.add(at)).take_while(|it| it.kind != 0);
+        let layout = match it.kind {
+            ..NVTX_PAYLOAD_SCHEMA_TYPE_UNION => Layout::InTurn,
+            NVTX_PAYLOAD_SCHEMA_TYPE_UNION => Layout::Union,
+            _ => Layout::Unknown,
+        };
+        let entries = (0..count.unwrap_or(u64::MAX) as usize)
+            .map(|at| *it.entries.add(at))
+            .take_while(|it| it.kind != 0);
         let entries = Vec::from_iter(entries.map(|it| Entry {
-            flags: it.flags | is_deep.map_or(0, |_| NVTX_PAYLOAD_ENTRY_FLAG_DEEP_COPY),
+            flags: it.flags,
             kind: it.kind,
             name: copy(it.name),
             length: it.arrayOrUnionDetail as usize,
@@ -80,7 +100,7 @@ pub unsafe extern "C" fn register(domain: usize, attributes: *const nvtxPayloadS
             given(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE, it.payloadStaticSize as u64).unwrap_or(0);
         let packing =
             given(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ALIGNMENT, it.packAlign as u64).unwrap_or(u64::MAX);
-        let structure = Structure { entries, size: size as usize, packing: packing as usize };
+        let structure = Structure { layout, entries, size: size as usize, packing: packing as usize };
         let id = given(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID, it.schemaId).unwrap_or(0);
         Some(add(domain, id, &Schema::Structure(structure)))
     };
@@ -95,7 +115,11 @@ pub unsafe extern "C" fn register_enumeration(
     let read = || unsafe {
         let it = attributes.as_ref().filter(|it| !it.entries.is_null())?;
         let entries = std::slice::from_raw_parts(it.entries, it.numEntries);
-        let names = Vec::from_iter(entries.iter().map(|it| (it.value, copy(it.name))));
+        let names = Vec::from_iter(entries.iter().map(|it| Enumerator {
+            value: it.value,
+            name: copy(it.name),
+            is_flag: it.isFlag != 0,
+        }));
         let id = if it.fieldMask & NVTX_PAYLOAD_ENUM_ATTR_FIELD_SCHEMA_ID == 0 { 0 } else { it.schemaId };
         Some(add(domain, id, &Schema::Enumeration(it.sizeOfEnum, names)))
     };
