@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 
 import pytest
+from readers import Profile
 from tools import call, in_namespace
 from vendor_files import AMD, CUDA_12, CUDA_13, NCCL, VENDORS, libraries
 
@@ -186,7 +187,51 @@ def test_kernels_that_never_end_are_counted(stand_in, build, omnitrace, record):
     run = record(*hip_program(omnitrace, build, "hung"), **libraries(stand_in.parent))
     assert sum(run.profile("gpu_kernels").counts().values()) == 1
     (note,) = run.metadata()["notes"]
-    assert "kernels that had not ended" in note and re.findall(r"\b\d+\b", note) in (["3", "2"], ["2", "3"])
+    assert "kernels or copies that had not ended" in note and re.findall(r"\b\d+\b", note) in (
+        ["3", "2"],
+        ["2", "3"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("scenario", "ending", "work"),
+    [("last_copies", "", 10), ("old_stream", "", 10), ("captures", "ended", 1), ("captures", "open", 1)],
+)
+def test_the_drain_finds_other_work_and_spoils_no_capture(
+    stand_in, build, omnitrace, record, scenario, ending, work
+):
+    run = record(*hip_program(omnitrace, build, scenario), ENDING=ending, **libraries(stand_in.parent))
+    counts = run.profile("gpu_kernels").counts()
+    assert sum(count for name, count in counts.items() if name != "Barrier") == work
+    assert run.metadata()["notes"] == [] and "brought no kernel" not in run.stderr
+
+
+def test_launches_without_kernels_are_counted(stand_in, build, omnitrace, record):
+    run = record(*hip_program(omnitrace, build, "failed_launches"), **libraries(stand_in.parent))
+    assert run.stderr.count("HIP launches that brought no kernel") == 1
+    assert run.metadata()["info"]["HIP_LAUNCHES_WITHOUT_KERNELS"] == "7" and run.metadata()["notes"] == []
+
+
+@pytest.mark.parametrize("parent_starts", [None, 1])
+def test_a_forked_child_does_not_hang_on_its_parents_pool(stand_in, build, omnitrace, record, parent_starts):
+    run = record(
+        *hip_program(omnitrace, build, "forked"), PARENT_STARTS=parent_starts, **libraries(stand_in.parent)
+    )
+    assert run.calls()["hipMemcpyAsync"] == 50_000
+    work = sum(sum(Profile(it, "gpu_kernels").counts().values()) for it in run.files("gpu_kernels-*.json"))
+    assert work == (1 if parent_starts else 50_000)
+
+
+def test_a_gpus_fault_is_not_taken_for_another_tool(stand_in, build, omnitrace, record):
+    run = record(*hip_program(omnitrace, build, "work"), STAND_IN="faulted", **libraries(stand_in.parent))
+    assert (
+        run.profile().counts()["launches > hipLaunchKernel"] == 1000 and "no longer traced" not in run.stderr
+    )
+
+
+def test_tracing_goes_on_once_a_tool_has_restarted_roctracer(stand_in, build, omnitrace, record):
+    run = record(*hip_program(omnitrace, build, "stopped"), **libraries(stand_in.parent))
+    assert sum(run.profile("gpu_kernels").counts().values()) == 1
 
 
 @pytest.mark.parametrize("hip", ["real", "stand-in"])
@@ -204,15 +249,27 @@ def test_polling_evicts_no_launch(stand_in, build, omnitrace, record):
     assert run.profile("roctracer").total("sum (inc)") == {"launch": pytest.approx(1)}
 
 
-@pytest.mark.parametrize("found", ["linked", "looked up"])
-def test_ranges_sent_to_the_newer_roctx(build, omnitrace, record, tmp_path, found):
+@pytest.fixture
+def newer_roctx(build, tmp_path):
     name = "librocprofiler-sdk-roctx.so.1"
-    shutil.copy(
-        build("tests/gpu/newer_roctx.c", "-shared", "-fPIC", f"-Wl,-soname,{name}", link=()), tmp_path / name
+    library = build("tests/gpu/newer_roctx.c", "-shared", "-fPIC", f"-Wl,-soname,{name}", link=())
+    return shutil.copy(library, tmp_path / name)
+
+
+def test_the_libraries_in_the_order_of_therocks_pytorch(stand_in, newer_roctx, build, omnitrace, record):
+    tracer, older_roctx = (next(VENDORS.glob(f"**/lib{it}64.so.4")) for it in ("roctracer", "roctx"))
+    command = [*hip_program(omnitrace, build, "import"), stand_in, newer_roctx, tracer, older_roctx]
+    run = record(*command, LD_LIBRARY_PATH=VENDORS / "conda/lib")
+    assert (
+        run.profile().counts() == {"step": 1, "step > hipLaunchKernel": 1} and "not traced" not in run.stderr
     )
-    linked = ["-Wl,--no-as-needed", tmp_path / name] * (found == "linked")
+
+
+@pytest.mark.parametrize("found", ["linked", "looked up"])
+def test_ranges_sent_to_the_newer_roctx(newer_roctx, build, omnitrace, record, tmp_path, found):
+    linked = ["-Wl,--no-as-needed", newer_roctx] * (found == "linked")
     command = [omnitrace, "run", "--", build("tests/c/rocm.c", *linked), "roctx"]
-    where = {"ROCTX": "" if linked else name, "LD_LIBRARY_PATH": tmp_path}
+    where = {"ROCTX": "" if linked else newer_roctx.name, "LD_LIBRARY_PATH": tmp_path}
     run = record(*command, **where)
     counts = {"started": 2, "pushed": 1, "pushed > ours": 1, "pushed > ours > inner": 1}
     trace = run.expect(counts, marks={"pushed > ours > inner > marked": 1})
@@ -226,6 +283,22 @@ def test_ranges_sent_to_the_newer_roctx(build, omnitrace, record, tmp_path, foun
 
 def test_a_program_without_roctx_finds_none(build, omnitrace, record):
     assert record(*hip_program(omnitrace, build, "no_roctx")).stdout == "0 0\n"
+
+
+def test_a_plugins_roctx_is_seen_only_where_it_is_without_us(newer_roctx, build, omnitrace, record, tmp_path):
+    def plugin(source, name, *needs):
+        flags = ["-shared", "-fPIC", f"-Wl,-soname,{name},--no-as-needed", *needs]
+        return shutil.copy(build(source, *flags, link=()), tmp_path / name)
+
+    probing = "tests/c/probing_plugin.c"
+    alone, sibling = plugin(probing, "alone.so"), plugin(probing, "sibling.so")
+    # The last has no probe of its own, so the sibling's is found.
+    plugins = [newer_roctx, alone, plugin(probing, "user.so", newer_roctx)]
+    plugins.append(plugin(probing, "parent.so", "-Dprobe=unused", sibling, newer_roctx))
+    command = [build("tests/c/rocm.c"), "plugins", *plugins]
+    bare = record(*command, LD_LIBRARY_PATH=tmp_path).stdout
+    assert bare == "0 0\n0 0\n1 1\n1 1\n0\n"
+    assert record(omnitrace, "run", "--", *command, LD_LIBRARY_PATH=tmp_path).stdout == bare
 
 
 def make_devices(root, nodes_in_order=(1, 2)):
@@ -320,6 +393,37 @@ def test_a_gpu_has_one_number_on_tracks_and_gauges(stand_in, build, omnitrace, r
     assert [run.metadata()["info"][f"AMD_GPU_{n}"] for n in (0, 1)] == ["0000:03:00.0", "0000:04:00.0"]
 
 
+@pytest.mark.parametrize("withheld", ["unreadable", "no device file"])
+def test_a_container_that_withholds_a_gpu(stand_in, build, omnitrace, record, tmp_path, withheld):
+    # Of the driver's nodes 1 to 3 the runtime leaves out the first, so its node 2 is the driver's 3.
+    make_devices(tmp_path / "class", nodes_in_order=(3, 2))
+    other = tmp_path / "class/kfd/kfd/topology/nodes/1"
+    other.mkdir()
+    (other / "gpu_id").write_text("" if withheld == "unreadable" else "7")
+    (other / "properties").write_text("simd_count 4\nlocation_id 256\ndomain 0\ndrm_render_minor 140\n")
+    (tmp_path / "dev/dri").mkdir(parents=True)
+    for name in ("null", "dri/renderD128", "dri/renderD129"):
+        (tmp_path / "dev" / name).touch()
+    mounts = "mount --bind class /sys/class && mount --bind /dev/null dev/null && mount --rbind dev /dev"
+    command = [*in_namespace(mounts), *hip_program(omnitrace, build, "work")]
+    run = record(*command, use_rocm_smi="off", **libraries(stand_in.parent))
+    tracks = {it.track for it in run.trace().slices if it.category == "device_hip"}
+    assert tracks == {f"HIP Activity Device 0, Queue {n}" for n in (0, 1)}
+    gpus = {key: value for key, value in run.metadata()["info"].items() if key.startswith("AMD_GPU")}
+    assert gpus == {"AMD_GPU_0": "0000:03:00.0", "AMD_GPU_1": "0000:04:00.0"}
+
+
+def test_a_second_copy_of_rocm_smi_is_refused(vendors, omnitrace, record, tmp_path):
+    make_devices(tmp_path / "class")
+    inside = in_namespace("mount --bind class /sys/class && mount -t tmpfs none /dev/shm")
+    first = VENDORS / "conda/lib/librocm_smi64.so"
+    program = ["env", f"LD_PRELOAD={first}", omnitrace, "run", "-D", "--", "sleep", 0.1]
+    run = record(
+        *inside, *program, rocm_smi_library=shutil.copy(first, tmp_path / "second.so"), **libraries()
+    )
+    assert run.stderr.count("OMNITRACE_ROCM_SMI_LIBRARY names another copy than the program's") == 1
+
+
 def test_the_programs_amd_smi_keeps_rocm_smi_out(vendors, build, omnitrace, record, tmp_path):
     make_devices(tmp_path / "class")
     library = build("tests/gpu/amd_smi.cpp", "-shared", "-fPIC", *AMD, link=())
@@ -332,7 +436,7 @@ def test_the_programs_amd_smi_keeps_rocm_smi_out(vendors, build, omnitrace, reco
         "-D",
     ]
     run = record(*inside, *program, "--", "sleep", 0.3, LD_DEBUG="files", **libraries())
-    assert "librocm_smi" not in run.stderr
+    assert not re.search("calling init: .*librocm_smi", run.stderr)
     assert run.profile("sampling_gpu_busy").total("mean (inc)") == {"GPU Busy [1] (S)": 77}
 
 

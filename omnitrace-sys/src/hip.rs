@@ -20,6 +20,7 @@ library! {
 }
 
 layout! {
+    const hipErrorNoDevice: i32 = 100;
     const hipErrorNotReady: i32 = 600;
 
     struct SetDevice = "hip_api_data_t" {
@@ -32,8 +33,34 @@ layout! {
         stream as "args.hipStreamCreateWithPriority.stream": *const Stream,
     }
 
+    // The calls that begin and end a capture start alike.
     struct StreamDestroy = "hip_api_data_t" {
         _head: [u64; 2],
         stream as "args.hipStreamDestroy.stream": Stream,
+    }
+
+    struct LaunchKernel = "hip_api_data_t" {
+        _head: [u64; 9],
+        stream as "args.hipLaunchKernel.stream": Stream,
+    }
+
+    struct ExtLaunchKernel = "hip_api_data_t" {
+        _head: [u64; 9],
+        stream as "args.hipExtLaunchKernel.stream": Stream,
+    }
+
+    struct ModuleLaunchKernel = "hip_api_data_t" {
+        _head: [u64; 7],
+        stream as "args.hipModuleLaunchKernel.stream": Stream,
+    }
+
+    struct ExtModuleLaunchKernel = "hip_api_data_t" {
+        _head: [u64; 7],
+        stream as "args.hipExtModuleLaunchKernel.hStream": Stream,
+    }
+
+    struct GraphLaunch = "hip_api_data_t" {
+        _head: [u64; 3],
+        stream as "args.hipGraphLaunch.stream": Stream,
     }
 }

@@ -85,6 +85,14 @@ impl Library {
         std::env::var_os(self.variable).filter(|path| !path.is_empty())
     }
 
+    /// For a library that is loaded: fails if its variable names another file.
+    pub fn refuse_second_copy(&self) -> Result<(), String> {
+        let is_other = self.chosen().is_some_and(|path| open(path, libc::RTLD_NOLOAD).is_err());
+        let reason =
+            || format!("{} names another copy than the program's, and two would crash it", self.variable);
+        if is_other { Err(reason()) } else { Ok(()) }
+    }
+
     /// Takes the variable's path, else the copy that is loaded, else the one beside the runtime, else the loader's
     /// choice, else the toolkit's.
     pub fn load(&self) -> Result<Loaded, String> {

@@ -16,9 +16,10 @@ library! {
     fn roctracer_op_code(u32, *const c_char, *mut u32, *mut u32) -> i32;
     fn roctracer_enable_domain_callback(u32, Callback, *mut c_void) -> i32;
     fn roctracer_open_pool(*const roctracer_properties_t) -> i32;
-    fn roctracer_enable_domain_activity(u32) -> i32;
+    fn roctracer_open_pool_expl(*const roctracer_properties_t, *mut *mut c_void) -> i32;
+    fn roctracer_enable_domain_activity_expl(u32, *mut c_void) -> i32;
     fn roctracer_disable_domain_activity(u32) -> i32;
-    fn roctracer_flush_activity() -> i32;
+    fn roctracer_flush_activity_expl(*mut c_void) -> i32;
     fn roctracer_get_timestamp(*mut u64) -> i32;
 }
 

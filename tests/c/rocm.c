@@ -71,6 +71,14 @@ static void wheel(void) {
   submit(0, 0, 0);
 }
 
+/* What TheRock's PyTorch does on import: it loads the arguments in turn, for all to see. */
+static void import(char **paths) {
+  while (*paths) EXPECT(1, dlopen(*paths++, RTLD_NOW | RTLD_GLOBAL) != NULL);
+  ((int (*)(const char *))find("", "roctxRangePushA"))("step");
+  ((Submit *)find("", "stand_in_submit"))(0, 0, 0);
+  ((int (*)(void))find("", "roctxRangePop"))();
+}
+
 #define HIP(name) find("libamdhip64.so.6", name)
 static const uint64_t NEVER = 1000000000000;
 
@@ -85,6 +93,48 @@ static void unsynchronized(void) {
   destroy(gone);
   for (int i = 0; i < 200; i++) launch(i % 2 ? kept : NULL, 200000000);
   if (strcmp(getenv("ENDING"), "finalize") == 0) omnitrace_finalize();
+}
+
+static void last_copies(void) {
+  void (*copy)(void *, uint64_t) = HIP("stand_in_copy");
+  for (int i = 0; i < 10; i++) copy(NULL, 200000000);
+}
+
+static void old_stream(void) {
+  void (*launch)(void *, uint64_t) = HIP("stand_in_launch");
+  for (int i = 0; i < 10; i++) launch((void *)4096, 200000000);
+}
+
+/* The launches of a capture do not run. A second capture is open as the recording ends. */
+static void captures(void) {
+  int (*create)(void **) = HIP("hipStreamCreate"), (*begin)(void *, int) = HIP("hipStreamBeginCapture");
+  int (*end)(void *, void *) = HIP("hipStreamEndCapture"), (*query)(void *) = HIP("hipStreamQuery");
+  void (*launch)(void *, uint64_t) = HIP("stand_in_launch"), *stream;
+  create(&stream);
+  begin(stream, 0), launch(stream, 0), end(stream, NULL);
+  launch(stream, 0);
+  if (strcmp(getenv("ENDING"), "open") == 0) {
+    while (query(stream) != 0) continue;
+    begin(stream, 0);
+  }
+}
+
+static void failed_launches(void) {
+  for (int i = 0; i < 7; i++) ((void (*)(void))HIP("stand_in_failed_launch"))();
+}
+
+/* The child submits more than roctracer's pool holds. */
+static void forked(void) {
+  Submit *submit = HIP("stand_in_submit");
+  int status;
+  if (getenv("PARENT_STARTS")) submit(0, 0, 0);
+  if (fork() == 0) {
+    alarm(80);
+    for (int i = 0; i < 50000; i++) submit(1, 0, 0);
+    exit(0);
+  }
+  wait(&status);
+  EXPECT(0, status);
 }
 
 static void hung(void) {
@@ -118,7 +168,35 @@ extern int roctxRangePop(void) __attribute__((weak));
 
 static void no_roctx(void) { printf("%d %d\n", roctxRangePop != NULL, dlsym(NULL, "roctxMarkA") != NULL); }
 
+/* Each argument is loaded for itself alone. Then the program looks for ROCTx, and so does each that can. */
+static void plugins(char **paths) {
+  for (; *paths; paths++) {
+    void *plugin = dlopen(*paths, RTLD_NOW);
+    EXPECT(1, plugin != NULL);
+    void (*probe)(void) = dlsym(plugin, "probe");
+    (probe ? probe : no_roctx)();
+  }
+  printf("%d\n", dlsym(dlopen(NULL, RTLD_NOW), "roctxMarkA") != NULL);
+}
+
+/* A tool pauses roctracer for the whole process, and then lets it go on. */
+static void stopped(void) {
+  void (*launch)(void *, uint64_t) = HIP("stand_in_launch");
+  ((int (*)(void))HIP("hipPeekAtLastError"))();
+  ((void (*)(void))find("libroctracer64.so.4", "roctracer_stop"))();
+  sleep_ms(1200);
+  ((void (*)(void))find("libroctracer64.so.4", "roctracer_start"))();
+  launch(NULL, 100000000);
+}
+
 int main(int argc, char **argv) {
+  if (argc > 2) return (strcmp(argv[1], "import") == 0 ? import : plugins)(argv + 2), 0;
+  SCENARIO(last_copies);
+  SCENARIO(old_stream);
+  SCENARIO(captures);
+  SCENARIO(failed_launches);
+  SCENARIO(forked);
+  SCENARIO(stopped);
   SCENARIO(hip);
   SCENARIO(work);
   SCENARIO(roctx);

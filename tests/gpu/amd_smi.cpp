@@ -1,6 +1,16 @@
 // Stands in for amd-smi, with the signatures of its header. It sees one GPU, at 0000:04:00.0.
 #include <amd_smi/amdsmi.h>
 
+#include <map>
+
+// The real library has rocm-smi's code inside, and older versions export this table of it as rocm-smi does.
+namespace amd::smi {
+struct Device {
+  static const std::map<int, const char *> devInfoTypesStrings;
+};
+const std::map<int, const char *> Device::devInfoTypesStrings = {{0, "level"}};
+}  // namespace amd::smi
+
 static const amdsmi_status_t OK = AMDSMI_STATUS_SUCCESS, LACKS = AMDSMI_STATUS_NOT_SUPPORTED;
 
 static amdsmi_status_t one(uint32_t *count, void **handles) {

@@ -1,5 +1,6 @@
 // Stands in for libamdhip64.so.6: it has no GPU, but tells roctracer of calls and work as the real one does.
 // STAND_IN=newer gives it a function that roctracer does not know, and STAND_IN=older takes away those of ROCm 6.
+// With STAND_IN=faulted, the GPU has a fault after the first submission.
 #include <hip/hip_runtime.h>
 
 #include <atomic>
@@ -66,12 +67,15 @@ static void report(activity_record_t record) {
   if (tracer) tracer.load()(ACTIVITY_DOMAIN_HIP_OPS, record.op, &record);
 }
 
+static std::atomic<bool> has_faulted;
+
 // Makes one call, and reports its work at once.
 extern "C" void stand_in_submit(uint32_t operation, uint64_t queue, uint64_t later_ns) {
   const uint32_t calls[] = {HIP_API_ID_hipLaunchKernel, HIP_API_ID_hipMemcpyAsync, HIP_API_ID_hipEventRecord};
   if (is("newer")) Call(HIP_API_ID_LAST + 1);
   const activity_record_t record = Call(calls[operation]).work(operation, queue, later_ns);
   report(record);
+  has_faulted = is("faulted");
 }
 
 static thread_local int device;
@@ -81,6 +85,7 @@ struct Streams {
   std::mutex lock;
   std::map<uintptr_t, std::deque<activity_record_t>> work;
   uintptr_t last = 100;
+  bool is_capturing = false;
   bool is_gone = false;
   ~Streams() { *(volatile bool *)&is_gone = true; }
 };
@@ -93,17 +98,46 @@ static Streams &streams() {
 
 static uintptr_t key(hipStream_t stream) { return stream ? uintptr_t(stream) : device; }
 
-// Launches a kernel, which is reported only when its stream is asked about after its end.
-extern "C" void stand_in_launch(hipStream_t stream, uint64_t later_ns) {
-  const Call call(HIP_API_ID_hipLaunchKernel);
+// The work is reported only when its stream is asked about after its end.
+static void enqueue(const Call &call, uint32_t operation, hipStream_t stream, uint64_t later_ns) {
   const std::lock_guard held(streams().lock);
-  streams().work[key(stream)].push_back(call.work(HIP_OP_ID_DISPATCH, key(stream), later_ns));
+  if (!streams().is_capturing) streams().work[key(stream)].push_back(call.work(operation, key(stream), later_ns));
+}
+
+// A stream that is unknown is taken to be older than the tracing.
+extern "C" void stand_in_launch(hipStream_t stream, uint64_t later_ns) {
+  hip_api_data_t data{};
+  data.args.hipLaunchKernel.stream = stream;
+  enqueue(Call(HIP_API_ID_hipLaunchKernel, data), HIP_OP_ID_DISPATCH, stream, later_ns);
+}
+
+extern "C" void stand_in_copy(hipStream_t stream, uint64_t later_ns) {
+  enqueue(Call(HIP_API_ID_hipMemcpyAsync), HIP_OP_ID_COPY, stream, later_ns);
+}
+
+extern "C" void stand_in_failed_launch() { Call{HIP_API_ID_hipLaunchKernel}; }
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode) {
+  hip_api_data_t data{};
+  data.args.hipStreamBeginCapture.stream = stream;
+  const Call call(HIP_API_ID_hipStreamBeginCapture, data);
+  const std::lock_guard held(streams().lock);
+  return streams().is_capturing = true, hipSuccess;
+}
+
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *) {
+  hip_api_data_t data{};
+  data.args.hipStreamEndCapture.stream = stream;
+  const Call call(HIP_API_ID_hipStreamEndCapture, data);
+  const std::lock_guard held(streams().lock);
+  return streams().is_capturing = false, hipSuccess;
 }
 
 hipError_t hipStreamQuery(hipStream_t stream) {
   const Call call(HIP_API_ID_hipStreamQuery);
   const std::lock_guard held(streams().lock);
-  if (stream && !streams().work.count(key(stream))) abort();
+  // The real one would spoil the capture, or use a stream that is gone.
+  if (streams().is_capturing || (stream && !streams().work.count(key(stream)))) abort();
   auto &work = streams().work[key(stream)];
   report(call.work(HIP_OP_ID_BARRIER, key(stream), 0));
   for (; !work.empty() && work.front().end_ns <= now_ns(); work.pop_front()) report(work.front());
@@ -141,4 +175,6 @@ hipError_t hipSetDevice(int chosen) {
 
 hipError_t hipEventQuery(hipEvent_t) { return Call(HIP_API_ID_hipEventQuery), hipErrorNotReady; }
 
-hipError_t hipPeekAtLastError() { return Call(HIP_API_ID_hipPeekAtLastError), hipSuccess; }
+hipError_t hipPeekAtLastError() {
+  return has_faulted ? hipErrorLaunchFailure : (Call(HIP_API_ID_hipPeekAtLastError), hipSuccess);
+}

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use omnitrace_recorder::os;
 use omnitrace_settings::{GpuMetric, Settings};
+use omnitrace_sys::{amd_smi, rocm_smi};
 
 use super::nvidia::{cupti, nvml};
 use super::runtimes::Runtimes;
@@ -24,11 +25,14 @@ pub const METRICS: [(GpuMetric, &str, [&str; 4]); 4] = [
 ];
 
 fn amd() -> Result<Vec<Gpu>, String> {
-    // The two libraries have statics of the same names, which would be destroyed twice.
-    if omnitrace_sys::amd_smi::LIBRARY.loaded().is_some() {
-        return smi::amd_smi();
+    // Every copy of either library has statics of the same names. One that we load would take those of the program's,
+    // and destroy them a second time.
+    if rocm_smi::LIBRARY.loaded().is_some() {
+        return rocm_smi::LIBRARY.refuse_second_copy().and_then(|()| smi::rocm_smi());
+    } else if amd_smi::LIBRARY.loaded().is_some() {
+        return amd_smi::LIBRARY.refuse_second_copy().and_then(|()| smi::amd_smi());
     }
-    match omnitrace_sys::rocm_smi::api() {
+    match rocm_smi::api() {
         Ok(_) => smi::rocm_smi(),
         Err(first) => smi::amd_smi().map_err(|second| format!("{first}; {second}")),
     }
@@ -67,7 +71,9 @@ pub fn start(runtimes: Runtimes, settings: &Settings) {
     }
 }
 
-fn adopt(found: Vec<Gpu>) {
+fn adopt(mut found: Vec<Gpu>) {
+    // One without a number must not take another's.
+    found.sort_by_key(|gpu| gpu.number.is_none());
     let pid = std::process::id();
     if OWNER.compare_exchange(0, pid, Relaxed, Relaxed).map_or_else(|owner| owner == pid, |_| true) {
         os::at_exit(stop);

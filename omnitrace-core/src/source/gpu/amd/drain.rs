@@ -1,97 +1,66 @@
-//! Gets the last kernels out of HIP, which reports finished work only once somebody asks about its stream.
+//! Gets the last work out of HIP, which reports it in batches, or once somebody asks about its stream.
 //!
 //! `hipDeviceSynchronize` could wait for ever, and a thread that is left in it would meet the runtime's destructors. So
-//! the streams are followed as the program makes them, and are polled.
+//! the streams are polled.
 
-use std::cell::Cell;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::os;
-use omnitrace_sys::hip::{self, Stream, hipErrorNotReady};
+use omnitrace_sys::hip;
 
-use super::functions::Role;
+use super::streams;
+use crate::link;
+use crate::source::gpu::facts::note;
 use crate::source::gpu::model::HIP;
 
 const LIMIT: Duration = Duration::from_secs(2);
 /// HIP reports work from a thread of its own, a little after the stream is idle.
 const SETTLING: Duration = Duration::from_millis(50);
+/// The same, while a kernel is known to be missing.
+const LONG_SETTLING: Duration = Duration::from_millis(500);
 
-/// The lock is held while one is polled, so none is destroyed meanwhile.
-static STREAMS: Mutex<Vec<Stream>> = Mutex::new(Vec::new());
-/// A bit for each device that has had a kernel. Polling another's default stream would start that device.
-static DEVICES: AtomicU64 = AtomicU64::new(0);
-/// How many streams are being captured into graphs. Their launches do not run, and a poll would spoil the capture.
-static CAPTURES: AtomicU32 = AtomicU32::new(0);
+static IS_RUNNING: AtomicBool = AtomicBool::new(false);
+/// Whether the program has submitted work during this drain. Its streams may then never be idle.
+static GOES_ON: AtomicBool = AtomicBool::new(false);
 
-thread_local! {
-    static DEVICE: Cell<i32> = const { Cell::new(0) };
+/// Tells of a submission. Returns whether it comes early enough to be waited for.
+pub fn admits_work() -> bool {
+    let is_late = IS_RUNNING.load(Relaxed);
+    is_late.then(|| GOES_ON.store(true, Relaxed));
+    !is_late
 }
 
-pub fn is_capturing() -> bool {
-    CAPTURES.load(Relaxed) > 0
-}
-
-/// `data` is that of a call with this role.
-pub unsafe fn entering(role: Role, data: *const std::ffi::c_void) {
-    // SAFETY: the caller vouches for the type.
-    unsafe {
-        match role {
-            Role::SetsDevice => DEVICE.set((*data.cast::<hip::SetDevice>()).device),
-            Role::LaunchesKernel => _ = DEVICES.fetch_or(1u64.unbounded_shl(DEVICE.get() as u32), Relaxed),
-            Role::DestroysStream => {
-                os::lock(&STREAMS).retain(|&it| it != (*data.cast::<hip::StreamDestroy>()).stream)
-            }
-            Role::ResetsDevice => os::lock(&STREAMS).clear(),
-            Role::BeginsCapture => _ = CAPTURES.fetch_add(1, Relaxed),
-            Role::EndsCapture => _ = CAPTURES.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1)),
-            _ => {}
-        }
+/// Flushes until the work so far is reported or the limit is reached, and counts what is left.
+pub fn run(hip: &hip::Api, flush: impl Fn()) {
+    if !streams::have_had_work() {
+        return flush();
     }
-}
-
-/// `data` is that of a call with this role.
-pub unsafe fn leaving(role: Role, data: *const std::ffi::c_void) {
-    if role == Role::CreatesStream {
-        // SAFETY: the first argument is NULL, or where HIP has put the stream.
-        let stream = unsafe { (*data.cast::<hip::StreamCreate>()).stream.as_ref() };
-        os::protect_host(|| os::lock(&STREAMS).extend(stream));
-    }
-}
-
-/// Polls until every kernel is reported, the streams are idle, or the limit is reached. Returns how many kernels still run
-/// or wait then. It changes the calling thread's device.
-pub fn run(hip: &hip::Api, flush: impl Fn()) -> u64 {
-    let (start, mut last_busy) = (Instant::now(), Instant::now());
+    GOES_ON.store(false, Relaxed);
+    IS_RUNNING.store(true, Relaxed);
+    let (start, mut idle_since) = (Instant::now(), None);
     loop {
+        let (busy, now) = (streams::are_busy(hip), Instant::now());
+        idle_since = (busy == Some(false)).then(|| idle_since.unwrap_or(now));
         flush();
         let left = HIP.awaited_kernels();
-        if left == 0 || is_capturing() || last_busy.elapsed() > SETTLING {
-            return 0;
-        } else if start.elapsed() > LIMIT {
-            return left;
-        }
-        std::thread::sleep(Duration::from_millis(2));
-        if is_busy(hip) {
-            last_busy = Instant::now();
+        match idle_since.map(|since| now - since) {
+            _ if left == 0 && (busy.is_none() || GOES_ON.load(Relaxed)) => break,
+            Some(idle) if left == 0 && idle > SETTLING => break,
+            Some(idle) if idle > LONG_SETTLING => break never_came(left),
+            // Copies and graphs are not awaited one by one, but a busy stream has at least one.
+            None if now - start > LIMIT => break link::count_many(Tally::UNFINISHED_KERNELS, left.max(1)),
+            _ => std::thread::sleep(Duration::from_millis(2)),
         }
     }
+    IS_RUNNING.store(false, Relaxed);
 }
 
-/// Asks every stream, since the question is what makes HIP report.
-fn is_busy(hip: &hip::Api) -> bool {
-    // SAFETY: the calls take numbers, and a stream is used only once HIP has said that it exists.
-    unsafe {
-        let is_busy = |stream| (hip.hipStreamQuery)(stream) == hipErrorNotReady;
-        let devices = (0..64).filter(|device| DEVICES.load(Relaxed) >> device & 1 == 1);
-        let defaults = devices.filter(|&device| (hip.hipSetDevice)(device) == 0 && is_busy(0)).count();
-        let streams = os::lock(&STREAMS);
-        defaults
-            + streams
-                .iter()
-                .filter(|&&it| it != 0 && (hip.hipGetStreamDeviceId)(it) >= 0 && is_busy(it))
-                .count()
-            > 0
-    }
+/// It is no tally, which would mark the profile as short: a launch that has failed leaves nothing out.
+fn never_came(launches: u64) {
+    note("HIP_LAUNCHES_WITHOUT_KERNELS", launches.to_string());
+    os::say(format_args!(
+        "HIP launches that brought no kernel, since they failed or another tool took the records: {launches}"
+    ));
 }

@@ -42,20 +42,36 @@ pub fn role(name: &[u8]) -> Role {
         _ if name.starts_with("hipStreamBeginCapture") => Role::BeginsCapture,
         _ if name.starts_with("hsa_") && has(&["_copy", "_fill", "signal_store"]) => Role::Submits,
         _ if has(&["Node"]) => Role::Plain,
-        _ if has(&["Launch"]) && has(&["Kernel"]) => Role::LaunchesKernel,
-        _ if has(&[
-            "Launch",
-            "Memcpy",
-            "Memset",
-            "Prefetch",
-            "EventRecord",
-            "StreamWait",
-            "StreamWrite",
-            "MemOp",
-        ]) =>
-        {
-            Role::Submits
-        }
+        _ if has(&["Launch"]) && has(&["Kernel", "ByPtr"]) => Role::LaunchesKernel,
+        _ if has(&["Launch", "Memcpy", "Memset", "Prefetch", "MemOp", "SemaphoresAsync"]) => Role::Submits,
+        _ if has(&["EventRecord", "StreamWait", "StreamWrite", "StreamAddCallback"]) => Role::Submits,
         _ => Role::Plain,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_calls_that_queue_work_are_launches() {
+        for (wanted, names) in [
+            (
+                Role::LaunchesKernel,
+                "hipLaunchKernel hipExtModuleLaunchKernel hipLaunchByPtr hipDrvLaunchKernelEx",
+            ),
+            (
+                Role::Submits,
+                "hipGraphLaunch hipMemcpyHtoDAsync hipMemsetD8 hipEventRecord hsa_amd_memory_async_copy",
+            ),
+            (
+                Role::Plain,
+                "hipEventQuery hipStreamQuery hipGetLastError hipStreamSynchronize hsa_signal_load_relaxed",
+            ),
+            (Role::Plain, "hipGraphAddMemcpyNode hipGraphExecKernelNodeSetParams hipGraphAddEventRecordNode"),
+            (Role::Hidden, "__hipPushCallConfiguration"),
+        ] {
+            names.split(' ').for_each(|name| assert_eq!(role(name.as_bytes()), wanted, "{name}"));
+        }
     }
 }

@@ -3,5 +3,7 @@
 mod drain;
 mod functions;
 mod pairing;
+mod pool;
 pub mod roctracer;
+mod streams;
 pub mod topology;

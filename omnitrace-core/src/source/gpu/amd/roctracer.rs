@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use omnitrace_journal::format::tally::Tally;
@@ -16,29 +16,48 @@ use omnitrace_sys::hip;
 use omnitrace_sys::roctracer::*;
 
 use super::functions::{self, Role};
-use super::{drain, pairing, topology};
+use super::{drain, pairing, pool, streams, topology};
 use crate::link;
 use crate::marking::roctx;
 use crate::source::gpu::facts::{note, note_version};
-use crate::source::gpu::model::{self, Action, Activity, Call, FUNCTIONS, HIP, HSA, bytes};
+use crate::source::gpu::model::{self, Call, FUNCTIONS, HIP, HSA, bytes};
 use crate::source::gpu::runtimes::Runtimes;
 use crate::source::gpu::tracer::Tracer;
 use crate::source::interface::PATIENCE;
 
-const BUFFER_BYTES: usize = 1 << 20;
+/// HSA's or HIP's part of the tracing.
+struct Domains {
+    calls: u32,
+    work: u32,
+    /// Whether its calls get slices. Either way their callbacks tell which region launches work.
+    shows_calls: AtomicBool,
+    shows_work: AtomicBool,
+    /// Each function's role, and where its data has a stream.
+    functions: [OnceLock<(Role, Option<usize>)>; FUNCTIONS],
+    /// Whether a call of the program's has returned. Before that, one of ours would start the runtime.
+    runs: AtomicBool,
+}
 
+impl Domains {
+    const fn new(calls: u32, work: u32) -> Self {
+        let [shows_calls, shows_work, runs] = [const { AtomicBool::new(false) }; _];
+        Self { calls, work, shows_calls, shows_work, functions: [const { OnceLock::new() }; _], runs }
+    }
+
+    fn collect_work(&self, api: &Api) -> Result<(), String> {
+        if self.shows_work.load(Relaxed) { check(pool::collect(api, self.work)) } else { Ok(()) }
+    }
+}
+
+static OF_HSA: Domains = Domains::new(ACTIVITY_DOMAIN_HSA_API, ACTIVITY_DOMAIN_HSA_OPS);
+static OF_HIP: Domains = Domains::new(ACTIVITY_DOMAIN_HIP_API, ACTIVITY_DOMAIN_HIP_OPS);
 static TRACER: Tracer = Tracer::new();
 static ROCTX: Tracer = Tracer::new();
 /// What was to be traced when roctracer was not found, and the reason.
 static MISSING: OnceLock<(&str, String)> = OnceLock::new();
-/// Whether HSA's and HIP's calls get slices. Either way their callbacks tell which region launches work.
-static SHOWN: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
-/// Whether HIP's kernels are asked for.
-static GETS_KERNELS: AtomicBool = AtomicBool::new(false);
-/// Of HSA's and HIP's functions.
-static ROLES: [[OnceLock<Role>; FUNCTIONS]; 2] = [const { [const { OnceLock::new() }; _] }; 2];
-/// Whether a call of the program's has returned from HIP. Before that, one of ours would start the runtime.
-static HIP_RUNS: AtomicBool = AtomicBool::new(false);
+/// [`os::forks`] in the last process that has seen to its pool.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+/// Whether HIP's calls have stopped coming to us.
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 /// Held while a thread of ours calls HIP, which must be over before HIP's destructors run.
 static CALLING: Mutex<()> = Mutex::new(());
@@ -88,96 +107,101 @@ fn attach_hip(api: &Api, settings: &Settings) -> Result<(), String> {
     hip::LIBRARY.loaded().ok_or("roctracer knows HIP only by the name libamdhip64.so")?;
     pairing::check(api, hip::api()?)?;
     topology::read();
-    GETS_KERNELS.store(settings.roctracer_hip_activity, Relaxed);
-    let domains = [
-        (
-            ACTIVITY_DOMAIN_HSA_API,
-            settings.roctracer_hsa_api,
-            ACTIVITY_DOMAIN_HSA_OPS,
-            settings.roctracer_hsa_activity,
-        ),
-        (
-            ACTIVITY_DOMAIN_HIP_API,
-            settings.roctracer_hip_api,
-            ACTIVITY_DOMAIN_HIP_OPS,
-            settings.roctracer_hip_activity,
-        ),
-    ];
-    let properties = roctracer_properties_t {
-        mode: 0,
-        buffer_size: BUFFER_BYTES,
-        alloc_fun: 0,
-        alloc_arg: 0,
-        buffer_callback_fun: completed,
-        buffer_callback_arg: 0,
-    };
-    // SAFETY: the properties are a local value, and the callbacks are plain functions.
-    unsafe {
-        check((api.roctracer_open_pool)(&properties))?;
-        for ((calls, show_calls, work, show_work), shown) in domains.into_iter().zip(&SHOWN) {
-            shown.store(show_calls, Relaxed);
-            if show_calls || show_work {
-                check((api.roctracer_enable_domain_callback)(calls, called, ptr::null_mut()))?;
-            }
-            if show_work {
-                check((api.roctracer_enable_domain_activity)(work))?;
-            }
-        }
-        note(
-            "ROCTRACER_VERSION",
-            format!("{}.{}", (api.roctracer_version_major)(), (api.roctracer_version_minor)()),
-        );
-    }
-    note_version("HIP_VERSION", "libamdhip64.so.");
+    check(pool::open(api))?;
+    FORKS.store(os::forks(), Relaxed);
     TRACER.flush_until_exit(last_flush);
+    for (domains, shows_calls, shows_work) in [
+        (&OF_HSA, settings.roctracer_hsa_api, settings.roctracer_hsa_activity),
+        (&OF_HIP, settings.roctracer_hip_api, settings.roctracer_hip_activity),
+    ] {
+        domains.shows_calls.store(shows_calls, Relaxed);
+        domains.shows_work.store(shows_work, Relaxed);
+        if shows_calls || shows_work {
+            // SAFETY: the callback is a plain function.
+            check(unsafe { (api.roctracer_enable_domain_callback)(domains.calls, called, ptr::null_mut()) })?;
+        }
+        domains.collect_work(api)?;
+    }
+    // SAFETY: the calls take no arguments.
+    let (major, minor) = unsafe { ((api.roctracer_version_major)(), (api.roctracer_version_minor)()) };
+    note("ROCTRACER_VERSION", format!("{major}.{minor}"));
+    note_version("HIP_VERSION", "libamdhip64.so.");
     Ok(())
 }
 
-fn name<'a>(domain: u32, operation: u32, kind: u32) -> &'a [u8] {
-    // SAFETY: the result is NULL or a static C string.
-    api().map_or(&[], |api| unsafe { bytes((api.roctracer_op_string)(domain, operation, kind)) })
+fn has_run() -> bool {
+    OF_HIP.runs.load(Relaxed) || OF_HSA.runs.load(Relaxed)
+}
+
+/// At the first call in a forked child. It can use a GPU only if its parent has not started the runtime.
+#[cold]
+fn go_on_in_child() {
+    let Some(api) = api().ok().filter(|_| FORKS.swap(os::forks(), Relaxed) != os::forks()) else { return };
+    let both = [&OF_HSA, &OF_HIP];
+    if !has_run() && pool::open_another(api) == 0 && both.iter().all(|it| it.collect_work(api).is_ok()) {
+        TRACER.flush_until_exit(last_flush);
+    } else {
+        both.iter().for_each(|it| it.shows_work.store(false, Relaxed));
+        pool::collect_no_more(api);
+    }
 }
 
 unsafe extern "C" fn called(domain: u32, operation: u32, data: *const c_void, _: *mut c_void) {
     // SAFETY: HIP's and HSA's data start alike.
     let hip_api_data_t { correlation_id, phase } = unsafe { *data.cast() };
-    let (is_hip, name) = (domain == ACTIVITY_DOMAIN_HIP_API, || name(domain, operation, 0));
-    if is_hip && Worker::is_calling() {
-        IS_HEARD.set(true);
-        return HIP.disown(correlation_id);
+    let (is_hip, name) = (domain == ACTIVITY_DOMAIN_HIP_API, || pool::name(domain, operation, 0));
+    let (domains, runtime) = if is_hip { (&OF_HIP, &HIP) } else { (&OF_HSA, &HSA) };
+    if Worker::is_calling() {
+        IS_HEARD.set(IS_HEARD.get() || is_hip);
+        return runtime.disown(correlation_id);
     }
-    let role = ROLES[usize::from(is_hip)].get(operation as usize);
-    let role = role.map_or(Role::Hidden, |role| *role.get_or_init(|| functions::role(name())));
+    if FORKS.load(Relaxed) != os::forks() {
+        os::protect_host(|| link::muted(&go_on_in_child));
+    }
+    let classify = || os::protect_host(|| (functions::role(name()), streams::offset_in(name())));
+    let function = domains.functions.get(operation as usize);
+    let unknown = (Role::Hidden, None);
+    let (role, stream_at) = function.map_or(unknown, |it| *it.get_or_init(|| classify().unwrap_or(unknown)));
+    let follows_streams = is_hip && domains.shows_work.load(Relaxed);
     if phase != ACTIVITY_API_PHASE_ENTER {
         model::exit();
         // SAFETY: the role is that of the function whose data this is.
-        unsafe { drain::leaving(role, data) };
-        if is_hip {
-            has_returned(role);
-        }
-        return;
+        follows_streams.then(|| unsafe { streams::leaving(role, data) });
+        return has_returned(domains, role);
     }
     // SAFETY: as above.
-    unsafe { drain::entering(role, data) };
+    follows_streams.then(|| unsafe { streams::entering(role, stream_at, data) });
     if role == Role::Hidden {
         return model::pass();
     }
+    let submits = matches!(role, Role::Submits | Role::LaunchesKernel);
+    let is_awaited = follows_streams && submits && drain::admits_work() && !streams::is_capturing();
     let call = Call {
         function: (operation, false),
-        launch: matches!(role, Role::Submits | Role::LaunchesKernel).then_some(correlation_id),
-        awaits_kernel: role == Role::LaunchesKernel && GETS_KERNELS.load(Relaxed) && !drain::is_capturing(),
-        shown: SHOWN[usize::from(is_hip)].load(Relaxed),
+        launch: submits.then_some(correlation_id),
+        awaits_kernel: is_awaited && role == Role::LaunchesKernel,
+        shown: domains.shows_calls.load(Relaxed),
     };
-    if is_hip { &HIP } else { &HSA }.enter(call, name);
+    runtime.enter(call, name);
 }
 
 /// HIP makes some of its statics as it starts, and more at the first launch. Our last calls need them all, so the exit
 /// hook is made anew after each: the newest runs first.
-fn has_returned(role: Role) {
+fn has_returned(domains: &Domains, role: Role) {
+    static HAS_SUBMITTED: AtomicBool = AtomicBool::new(false);
     static HAS_LAUNCHED: AtomicBool = AtomicBool::new(false);
     let is_first = |flag: &AtomicBool| !flag.load(Relaxed) && !flag.swap(true, Relaxed);
-    if is_first(&HIP_RUNS) | (role == Role::LaunchesKernel && is_first(&HAS_LAUNCHED)) {
+    let is_hip = domains.calls == ACTIVITY_DOMAIN_HIP_API;
+    let is_first_work = match role {
+        Role::Submits if is_hip => is_first(&HAS_SUBMITTED),
+        Role::LaunchesKernel => is_first(&HAS_LAUNCHED),
+        _ => false,
+    };
+    if is_first(&domains.runs) || is_first_work {
         os::at_exit(last_flush);
+    }
+    if is_hip && IS_TAKEN.load(Relaxed) {
+        IS_TAKEN.store(false, Relaxed);
     }
 }
 
@@ -198,107 +222,58 @@ unsafe extern "C" fn ranged(_: u32, operation: u32, data: *const c_void, _: *mut
     });
 }
 
-unsafe extern "C" fn completed(begin: *const u8, end: *const u8, _: *mut c_void) {
-    let count = (end.addr() - begin.addr()) / size_of::<activity_record_t>();
-    // SAFETY: the buffer holds whole records, and their kernels' names until this call returns.
-    os::protect_host(|| unsafe {
-        let offset = clock_offset();
-        for record in (0..count).map(|index| begin.cast::<activity_record_t>().add(index).read_unaligned()) {
-            let (runtime, kind) = match record.domain {
-                ACTIVITY_DOMAIN_HIP_OPS => (&HIP, name(record.domain, record.op, record.kind)),
-                ACTIVITY_DOMAIN_HSA_OPS => (&HSA, &[][..]),
-                _ => continue,
-            };
-            let last = record.bytes_or_kernel_name;
-            let action = match record.op {
-                HIP_OP_ID_DISPATCH if record.domain == ACTIVITY_DOMAIN_HSA_OPS => Action::Kernel(&[], None),
-                HIP_OP_ID_DISPATCH => Action::Kernel(bytes(ptr::with_exposed_provenance(last)), None),
-                HIP_OP_ID_COPY if kind.starts_with(b"Fill") => Action::Fill(last as u64),
-                HIP_OP_ID_COPY => {
-                    let known = ["CopyHostToDevice", "CopyDeviceToHost", "CopyDeviceToDevice"];
-                    Action::Copy(
-                        known.into_iter().find(|it| kind.starts_with(it.as_bytes())).unwrap_or("Copy"),
-                        last as u64,
-                    )
-                }
-                _ => Action::Barrier,
-            };
-            let [begin_ns, end_ns] =
-                [record.begin_ns, record.end_ns].map(|ns| if ns == 0 { 0 } else { ns.wrapping_add(offset) });
-            let (device, queue, correlation) =
-                (topology::number_of_node(record.device_id as u32), record.queue_id, record.correlation_id);
-            runtime.deliver(&Activity { action, device, queue, correlation, begin_ns, end_ns });
-        }
-    });
-}
-
-/// From roctracer's clock to the monotonic one: the tightest of a few tries. Until HSA is up, roctracer gives 0, and
-/// its clock is taken to be the boot clock.
-fn clock_offset() -> u64 {
-    let attempt = |_| {
-        let (before, mut theirs) = (os::clock_ns(libc::CLOCK_MONOTONIC), 0);
-        // SAFETY: the pointer is to a local value.
-        api().map(|api| unsafe { (api.roctracer_get_timestamp)(&mut theirs) }).ok();
-        let theirs = if theirs == 0 { os::clock_ns(libc::CLOCK_BOOTTIME) } else { theirs };
-        let width = os::clock_ns(libc::CLOCK_MONOTONIC) - before;
-        (width, (before + width / 2).wrapping_sub(theirs))
-    };
-    (0..5).map(attempt).min().unwrap_or_default().1
-}
-
 /// With `everything`, kernels that still run are waited for. Only a thread of ours may call this.
 pub fn flush(everything: bool) {
-    // A forked child has no records, and may find the lock held.
-    let calling = TRACER.has_records(false).then(|| os::lock(&CALLING));
-    if calling.is_some() && TRACER.has_records(false) {
-        collect(everything);
+    // Until the runtime runs we take no lock, neither ours nor roctracer's, so a forked child finds them free.
+    let calling = (has_run() && TRACER.has_records(false)).then(|| os::lock(&CALLING));
+    if let Some(api) = calling.as_ref().filter(|_| TRACER.has_records(false)).and_then(|_| api().ok()) {
+        collect(api, everything);
     }
     if everything && let Some((what, reason)) = MISSING.get().filter(|_| !ROCTX.is_tried()) {
         TRACER.attach(what, || Err(reason.clone()));
     }
 }
 
-fn collect(everything: bool) {
-    let Ok(api) = api() else { return };
-    // SAFETY: the call takes no arguments.
-    let flush = || _ = unsafe { (api.roctracer_flush_activity)() };
-    match (HIP_RUNS.load(Relaxed) && link::is_active()).then(hip::api) {
-        Some(Ok(hip)) if is_still_ours(hip) && everything => {
-            link::count_many(Tally::UNFINISHED_KERNELS, drain::run(hip, flush));
-            HIP.await_no_more();
-        }
-        _ => flush(),
+fn collect(api: &Api, everything: bool) {
+    match (OF_HIP.runs.load(Relaxed) && link::is_active()).then(hip::api) {
+        Some(Ok(hip)) if is_still_ours(hip) && everything => drain::run(hip, || pool::flush(api)),
+        _ => pool::flush(api),
     }
+    everything.then(|| HIP.await_no_more());
 }
 
 /// roctracer has one callback for each function, and lets any tool replace it unannounced. A call of our own tells.
+/// The other tool would see that call, so no more are made until we hear from HIP again.
 fn is_still_ours(hip: &hip::Api) -> bool {
-    if !IS_TAKEN.load(Relaxed) {
-        IS_HEARD.set(false);
-        // SAFETY: the call takes no arguments, and reads only this thread's state.
-        unsafe { (hip.hipPeekAtLastError)() };
-        if !IS_HEARD.get() {
-            IS_TAKEN.store(true, Relaxed);
-            link::count(Tally::TAKEN_TRACERS);
-            os::say("HIP is no longer traced: another tool, such as torch.profiler, has taken roctracer");
-        }
+    static HAS_SAID: AtomicBool = AtomicBool::new(false);
+    if IS_TAKEN.load(Relaxed) {
+        return false;
     }
-    !IS_TAKEN.load(Relaxed)
+    IS_HEARD.set(false);
+    // SAFETY: the call takes no arguments, and reads only this thread's state.
+    let status = unsafe { (hip.hipPeekAtLastError)() };
+    // After a fault of the GPU's, every call returns that at once and tells no tool.
+    if IS_HEARD.get() || ![0, hip::hipErrorNoDevice].contains(&status) {
+        return true;
+    }
+    IS_TAKEN.store(true, Relaxed);
+    if !HAS_SAID.swap(true, Relaxed) {
+        link::count(Tally::TAKEN_TRACERS);
+        os::say(
+            "HIP is no longer traced: another tool, such as torch.profiler, has taken or stopped roctracer",
+        );
+    }
+    false
 }
 
 /// The exiting thread has lost HIP's thread-locals by now, so a new one makes the calls.
 extern "C" fn last_flush() {
     let finish = || {
         let (_calling, Ok(api)) = (os::lock(&CALLING), api()) else { return };
-        collect(true);
-        // SAFETY: the calls take only numbers. Records must stop before the pool's destructor runs.
-        unsafe {
-            if !IS_TAKEN.load(Relaxed) {
-                _ = [ACTIVITY_DOMAIN_HIP_OPS, ACTIVITY_DOMAIN_HSA_OPS]
-                    .map(|domain| (api.roctracer_disable_domain_activity)(domain));
-            }
-            (api.roctracer_flush_activity)();
-        }
+        collect(api, true);
+        // Records must stop before the pool's destructor runs. Another tool's are its own to stop.
+        (!IS_TAKEN.load(Relaxed)).then(|| pool::collect_no_more(api));
+        pool::flush(api);
     };
     if TRACER.has_records(true) {
         let on_worker = || _ = Worker::spawn(c"omnitrace-drain", finish).map(|it| it.join_within(PATIENCE));
