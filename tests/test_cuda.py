@@ -59,6 +59,8 @@ def test_a_gpu_has_one_number_on_tracks_and_gauges(command, record):
     trace = run.trace()
     assert trace.one("busy").track == "CUDA Activity Device 1, Queue 7"
     assert [set(trace.counters[f"GPU Busy [{number}] (S)"]) for number in (0, 1)] == [{0}, {90}]
+    # They go on while the driver lets nobody flush.
+    assert len(trace.counters["GPU Busy [1] (S)"]) > 12
     assert run.metadata()["info"]["NVIDIA_GPU_1"] == "0000:20:00.0, CUDA device 0"
 
 
@@ -73,6 +75,7 @@ def test_memory_is_a_track_and_allocations_count_for_their_regions(command, reco
 def test_a_job_that_is_killed_in_a_long_kernel_keeps_those_before(command, record):
     run = record(*command("kernels", "killed"), status=-signal.SIGKILL)
     assert run.profile("gpu_kernels").counts() == {"short": 6000}
+    assert re.search(r"launches whose work the GPU had not reported.*: 2$", run.metadata()["notes"][-1])
 
 
 def test_a_long_kernel_keeps_its_duration_and_none_comes_twice(command, record):

@@ -214,6 +214,11 @@ impl Report {
                 REGIONS,
                 "spans ended early as incomplete, past the limit of 500,000 open",
             ),
+            (
+                if replay.status == Status::Finished { 0 } else { replay.unreported_launches() },
+                None,
+                "last launches whose work the GPU had not reported, as it was queued, running or held back",
+            ),
             (replay.tree.too_deep, None, &too_deep),
             (
                 replay.tree.past_limit,

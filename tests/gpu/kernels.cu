@@ -1,4 +1,4 @@
-// Usage: kernels resources | long | endless SEED
+// Usage: kernels resources | long | endless SEED WAIT
 #include <unistd.h>
 
 #include <chrono>
@@ -48,8 +48,9 @@ static void resources() {
   cudaFreeAsync(pooled, 0), cudaFree(cells), cudaFree(managed);
 }
 
-// Prints its pid, and then again and again the monotonic clock and how many kernels have ended.
-static void endless(int seed) {
+// Prints its pid, and then again and again the monotonic clock and how many kernels have ended. It waits for its long
+// kernels in a `synchronize`, or else in a launch, once the queue is full.
+static void endless(int seed, const std::string &wait) {
   int *ended;
   cudaHostAlloc(&ended, sizeof *ended, cudaHostAllocMapped);
   *ended = 0;
@@ -63,15 +64,15 @@ static void endless(int seed) {
   }).detach();
   for (std::mt19937 random(seed);;) {
     for (int count = 1 + random() % 8000; count > 0; count--) lasting<<<1, 1>>>(random() % 50000, ended);
-    if (random() % 2) cudaDeviceSynchronize();
     lasting<<<1, 1>>>(random() % 2500 * 1000000ull, ended);
+    if (wait == "synchronize") cudaDeviceSynchronize();
   }
 }
 
 int main(int, char **words) {
   const std::string scenario = words[1];
   if (scenario == "resources") resources();
-  if (scenario == "endless") endless(std::atoi(words[2]));
+  if (scenario == "endless") endless(std::atoi(words[2]), words[3]);
   for (int at = 0; scenario == "long" && at <= 2000; at++) lasting<<<1, 1>>>(at == 1000 ? 10000000000 : 1000, nullptr);
   return cudaDeviceSynchronize() != cudaSuccess;
 }

@@ -36,7 +36,7 @@ pub struct Operations {
     pub kernels_ns: u64,
     /// The part of that before the last rank had arrived.
     pub waiting_ns: u64,
-    /// Of those whose kernels are known on all ranks: the time after the last arrival.
+    /// Of those whose transfers were seen: the time after the last arrival.
     pub transfer_ns: u64,
     /// What crossed each rank's link in that time.
     pub bus_bytes: u64,
@@ -210,11 +210,19 @@ impl<'a> Gatherer<'a> {
             give_back(event, *work, has_waited.then_some(arrival));
         }
         self.devices.add_lateness(last.device, waiting_ns / u64::from(whole.members.max(2) - 1));
+        // Where one has left before the last came, the data waited in a buffer, and its transfer was not seen.
+        let ends = || kernels.iter().map(|it| it.event.end_ns());
+        let (bus_bytes, transfer_ns) = match whole.kernel {
+            Carrier::Own([_, bytes]) if whole.needs_all => (bytes, last.event.duration_ns),
+            Carrier::Own([_, bytes]) if self.timelines.run.hosts == 1 && ends().all(|ns| ns > arrival.ns) => {
+                (bytes, ends().fold(0, u64::max) - arrival.ns)
+            }
+            _ => (0, 0),
+        };
         let row = self.row(whole.part);
-        let bus_bytes = if let Carrier::Own([_, bytes]) = whole.kernel { bytes } else { 0 };
         for (sum, more) in [
             (&mut row.waiting_ns, waiting_ns),
-            (&mut row.transfer_ns, last.event.duration_ns),
+            (&mut row.transfer_ns, transfer_ns),
             (&mut row.bus_bytes, bus_bytes),
             (row.waited_for.entry(last.device).or_default(), waiting_ns),
         ] {

@@ -18,14 +18,13 @@ pub fn operations(of: &Collectives, most: usize) -> Option<Table> {
     let row = |(&(communicator, _), it): (&(u64, _), &Operations)| {
         let each = if it.are_transfers { 1 } else { u64::from(it.members.max(1)) };
         let last = it.waited_for.iter().max_by_key(|it| it.1).filter(|_| it.waiting_ns > 0);
-        let is_matched = it.transfer_ns > 0;
         let cells = [
             Some(it.entries.div_ceil(each).to_string()),
             Some(size(it.bytes / it.entries.max(1))),
             (it.kernels_ns > 0).then(|| duration((it.kernels_ns / each) as f64)),
-            is_matched.then(|| percent(it.waiting_ns, it.kernels_ns)),
+            (!it.waited_for.is_empty()).then(|| percent(it.waiting_ns, it.kernels_ns)),
             last.and_then(|it| of.devices.get(it.0)).map(|it| format!("rank {}", it.rank)),
-            is_matched
+            (it.transfer_ns > 0)
                 .then(|| format!("{}/s", size((it.bus_bytes as f64 * 1e9 / it.transfer_ns as f64) as u64))),
             Some(format!("{} on {communicator:016x} ({} ranks)", Escaped(&it.name).cut(40), it.members)),
         ];

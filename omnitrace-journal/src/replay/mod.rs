@@ -169,6 +169,11 @@ impl Replay {
         self.pending.abandoned_spans
     }
 
+    /// How many launches have come after the last one whose work a device has reported.
+    pub fn unreported_launches(&self) -> u64 {
+        self.pending.unreported_launches()
+    }
+
     /// How the thread with this number was scheduled. Journals of release 1.0 do not say.
     pub fn scheduling_of(&self, number: u32) -> Option<&Scheduling> {
         self.scheduling.get(&self.threads.get(&number)?.tid)

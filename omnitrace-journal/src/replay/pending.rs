@@ -49,6 +49,8 @@ pub(super) struct Pending {
     /// Spans that were ended early, since too many were open.
     pub abandoned_spans: u64,
     pub launches: BTreeMap<u64, Launch>,
+    /// The highest id of a launch that has had work.
+    last_done: Option<u64>,
 }
 
 /// The parts of a replay that take whole spans and work.
@@ -206,6 +208,7 @@ impl Pending {
     pub fn work(&mut self, name: u32, payload: &[u64], to: &mut Results<'_, impl Timeline>) {
         let Some((work, attachments)) = Work::split(payload) else { return };
         let end_ns = work.end_ns.max(work.begin_ns);
+        self.last_done = self.last_done.max(Some(work.launch));
         if let Some(ns) = to.timeline.clip(work.begin_ns, end_ns) {
             to.counters.entry(to.names.label(name)).or_default().add(ns as f64, 1.0);
             match self.launches.entry(work.launch).or_insert(Launch::Awaited(work.metric as u32, 0)) {
@@ -217,6 +220,11 @@ impl Pending {
         let event = Event { ns: work.begin_ns, name, attachments, names: to.names };
         let (track, launch) = (work.track as u32, Some(work.launch));
         to.timeline.stretch(Stretch { event, end_ns, track, launch, span: None, ending: Ending::Complete });
+    }
+
+    /// How many launches have come after the last one that has had work.
+    pub fn unreported_launches(&self) -> u64 {
+        self.last_done.map_or(0, |last| self.launches.range(last..).filter(|it| *it.0 != last).count() as u64)
     }
 
     fn forget_old_launches(&mut self) {

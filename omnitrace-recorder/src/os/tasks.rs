@@ -27,7 +27,7 @@ pub fn cpu_clock(tid: u32) -> libc::clockid_t {
 
 /// The CPU time so far of those of our threads that write the journal and the reports.
 pub(super) fn writers_cpu_ns() -> u64 {
-    let writes = |&tid: &u32| our_role(tid).is_some_and(|role| role != "gauge" && role != "files");
+    let writes = |&tid: &u32| our_role(tid).is_some_and(|role| !["gauge", "files", "gpu"].contains(&&*role));
     tids().into_iter().flatten().filter(writes).map(|tid| clock_ns(cpu_clock(tid))).sum()
 }
 

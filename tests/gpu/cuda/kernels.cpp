@@ -67,7 +67,7 @@ int main(int, char **words) {
   start_driver();
   if (scenario == "shapes") shapes();
   if (scenario == "memory") memory();
-  if (scenario == "busy") launch(lasting("busy", 300)), synchronize();
+  if (scenario == "busy") launch(lasting("busy", 300)), hold_lock(2500), synchronize();
   if (scenario == "long" || scenario == "killed") {
     // More than one buffer holds.
     for (int at = 0; at < 6000; at++) launch(lasting("short", 0.001));

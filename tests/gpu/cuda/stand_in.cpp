@@ -131,6 +131,11 @@ void launch(const Kernel &kernel) {
   });
 }
 
+void hold_lock(double ms) {
+  std::lock_guard guard(driver.lock);
+  sleep_ms(ms);
+}
+
 void synchronize() {
   call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020, [] {
     while (!advance()) sleep_ms(0.2);

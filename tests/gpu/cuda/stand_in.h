@@ -22,6 +22,8 @@ inline Kernel lasting(const char *name, double ms) {
 void start_driver();
 void launch(const Kernel &kernel);
 void synchronize();
+// As a launch does when the queue is full.
+void hold_lock(double ms);
 // One of the driver's calls, inside one of the runtime's unless that is 0.
 void call_driver(CUpti_CallbackId outer, CUpti_CallbackId id, const void *arguments, CUresult result = CUDA_SUCCESS);
 void sleep_ms(double ms);

@@ -76,8 +76,8 @@ def launch_cost():
 
 
 def background_share(pid):
-    """The share of a core, in percent, that the threads which read the gauges take."""
-    names = ("omnitrace-gauge\n", "omnitrace-files\n")
+    """The share of a core, in percent, that the threads which read the gauges and flush take."""
+    names = ("omnitrace-gauge\n", "omnitrace-files\n", "omnitrace-gpu\n")
     tasks = [it for it in Path(f"/proc/{pid}/task").iterdir() if (it / "comm").read_text() in names]
 
     def used():
@@ -94,7 +94,7 @@ def pytorch():
     workers, pids, figures = take_turns(commands | {("torch.profiler", 0): [*command, "torch.json"]}, 10)
     check_ratio("20 training steps, s", summary(figures), "floor", 1.02)
     share = background_share(pids["ours", 0])
-    check(f"the gauges of the GPU and of the process: {share:.2f}% of a core", share <= 0.5 + 0.5)
+    check(f"the gauges and the flushes: {share:.2f}% of a core", share <= 0.5 + 0.5)
     for worker in workers.values():
         worker.stdin.close()
     theirs = {key: (worker.stdout.read(), worker.wait())[0] for key, worker in workers.items()}[

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import re
 import signal
 import struct
 import subprocess
@@ -95,23 +96,30 @@ def long_kernel():
     check(f"{stats['count']} of 2001 kernels, and one of 10 s takes {stats['max']:.2f} ms", right)
 
 
+def killed(seed, wait):
+    """The kernels that are kept, that a note counts, that ended a second earlier, and that ended at all."""
+    command = [str(it) for it in under_run("killed", "./kernels.bin", "endless", seed, wait)]
+    with subprocess.Popen(command, cwd=FOLDER, stdout=subprocess.PIPE, text=True) as job:
+        pid = int(job.stdout.readline())
+        time.sleep(random.Random(seed).uniform(1.2, 4))
+        moment = time.monotonic()
+        os.kill(pid, signal.SIGKILL)
+        progress = [line.split() for line in job.stdout]
+    due, ended = (max(int(it[1]) for it in progress if float(it[0]) <= moment - ago) for ago in (1, 0))
+    note = re.search(r"had not reported.*?: (\d+)", (FOLDER / "killed/metadata.json").read_text())
+    return rows("killed", "gpu_kernels")[0][1]["count"], int(note[1]) if note else 0, due, ended
+
+
 def kills():
+    """While a launch waits, CUPTI reports nothing. What is lost then must be counted."""
     build(HERE / "kernels.cu", "kernels.bin")
-    moments = random.Random(1)
-    for seed in range(8):
-        command = [str(it) for it in under_run("killed", "./kernels.bin", "endless", seed)]
-        with subprocess.Popen(command, cwd=FOLDER, stdout=subprocess.PIPE, text=True) as job:
-            pid = int(job.stdout.readline())
-            time.sleep(moments.uniform(1.2, 4))
-            killed = time.monotonic()
-            os.kill(pid, signal.SIGKILL)
-            progress = [line.split() for line in job.stdout]
-        due, ended = (max(int(it[1]) for it in progress if float(it[0]) <= killed - ago) for ago in (1, 0))
-        kept = rows("killed", "gpu_kernels")[0][1]["count"]
-        check(
-            f"killed: {kept} kernels kept, of {due} that ended a second earlier and {ended} in all",
-            kept >= due > 0,
-        )
+    for wait in ("synchronize", "launch"):
+        for seed in range(10):
+            kept, counted, due, ended = killed(seed, wait)
+            check(
+                f"waits in a {wait}: {kept} kept, {counted} counted; {due} ended a second before the kill",
+                kept + counted >= ended and (wait == "launch" or kept >= due > 0),
+            )
 
 
 def compile_exit():

@@ -25,6 +25,7 @@ use omnitrace_settings::Settings;
 use omnitrace_sys as sys;
 
 use self::amd::roctracer;
+use self::nvidia::flusher::Flusher;
 use self::nvidia::{cupti, nvml};
 use self::runtimes::Runtimes;
 use super::interface::{Item, Occasion, Section, Service, Source, ask_to_attach};
@@ -75,7 +76,8 @@ impl Source for Gpus {
     fn services(&self, settings: &Settings) -> Vec<Box<dyn Service>> {
         let has_gpu = ["/dev/kfd", "/dev/nvidiactl"].iter().any(|device| Path::new(device).exists());
         let looks_out = has_gpu && std::env::var_os("OMNITRACE_RUN_PID").is_none();
-        let mut services: Vec<Box<dyn Service>> = vec![Box::new(Flushing { looks_out, facts: 0 })];
+        let mut services: Vec<Box<dyn Service>> =
+            vec![Box::new(Flushing { looks_out, facts: 0, cupti: Flusher::default() })];
         services.extend(Polling::of(settings, vec![gauges::reader(settings)]));
         services
     }
@@ -86,11 +88,16 @@ struct Flushing {
     looks_out: bool,
     /// How many are recorded.
     facts: usize,
+    cupti: Flusher,
 }
 
 impl Flushing {
     fn flush(&mut self, everything: bool) {
-        cupti::flush(everything);
+        if everything {
+            self.cupti.finish()
+        } else {
+            self.cupti.turn()
+        }
         roctracer::flush(everything);
         self.facts = facts::record(self.facts);
     }

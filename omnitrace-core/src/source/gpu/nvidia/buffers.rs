@@ -16,8 +16,10 @@ use crate::link;
 use crate::source::gpu::model::CUDA;
 
 const BYTES: usize = 1 << 20;
-/// Behind a kernel that never ends, buffers pile up. With this many, that kernel is given up.
-const MOST_LENT: usize = 64;
+/// Behind a kernel that never ends, buffers pile up. With so many full ones, or so many in all, that kernel is given up.
+/// Each flush begins a new one, of which only what is written takes memory.
+const MOST_FULL: usize = 64;
+const MOST_LENT: usize = 4096;
 const MOST_SPARE: usize = 4;
 /// A record that ends later than this from now does not have its final times.
 const SOON_NS: u64 = 1_000_000_000;
@@ -41,13 +43,12 @@ static SPARE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
 
 pub unsafe extern "C" fn requested(start: *mut *mut u8, size: *mut usize, most_records: *mut usize) {
     let spare = os::lock(&SPARE).pop();
+    let buffer = spare.or_else(Buffer::new);
     // SAFETY: CUPTI passes three places to fill. Without a buffer it drops records, and counts them.
     unsafe {
-        let buffer =
-            spare.unwrap_or_else(|| Buffer { start: libc::calloc(1, BYTES).cast(), delivered: ptr::null() });
-        (*start, *size, *most_records) = (buffer.start, BYTES, 0);
-        os::lock(&NEWLY_LENT).extend((!buffer.start.is_null()).then_some(buffer));
-    }
+        (*start, *size, *most_records) = (buffer.as_ref().map_or(ptr::null_mut(), |it| it.start), BYTES, 0)
+    };
+    os::lock(&NEWLY_LENT).extend(buffer);
 }
 
 fn with_lent<R>(work: impl FnOnce(&mut Vec<Buffer>) -> R) -> R {
@@ -64,12 +65,13 @@ pub unsafe extern "C" fn completed(context: usize, stream: u32, start: *mut u8, 
         link::count_many(Tally::DEVICE_RECORDS, dropped as u64);
         let mut buffer = with_lent(|lent| Some(lent.remove(lent.iter().position(|it| it.start == start)?)))?;
         buffer.deliver(api, valid, |_| true);
+        let has_enough = os::lock(&SPARE).len() >= MOST_SPARE;
         // SAFETY: the buffer is ours again.
         unsafe {
-            if os::lock(&SPARE).len() >= MOST_SPARE {
-                libc::free(start.cast());
+            if has_enough {
+                libc::munmap(start.cast(), BYTES);
             } else {
-                start.write_bytes(0, BYTES);
+                start.write_bytes(0, valid.min(BYTES));
                 os::lock(&SPARE).push(Buffer { start, delivered: ptr::null() });
             }
         }
@@ -84,7 +86,10 @@ pub fn flush(api: &Api, everything: bool) {
     if !everything {
         flush(0);
     }
-    if everything || with_lent(|lent| lent.len() >= MOST_LENT) {
+    let is_crowded = |lent: &mut Vec<Buffer>| {
+        lent.len() >= MOST_LENT || lent.iter().filter(|it| it.is_full()).count() >= MOST_FULL
+    };
+    if everything || with_lent(is_crowded) {
         flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     } else {
         let ended = 1..os::clock_ns(libc::CLOCK_MONOTONIC) + SOON_NS;
@@ -95,6 +100,19 @@ pub fn flush(api: &Api, everything: bool) {
 }
 
 impl Buffer {
+    fn new() -> Option<Self> {
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: the kernel picks an unused address.
+        let start = unsafe { libc::mmap(ptr::null_mut(), BYTES, access, flags, -1, 0) };
+        (start != libc::MAP_FAILED).then(|| Self { start: start.cast(), delivered: ptr::null() })
+    }
+
+    /// Whether records have reached its last quarter. None is as long as the stretch that is looked at.
+    fn is_full(&self) -> bool {
+        // SAFETY: the words are within it.
+        (0..128).any(|at| unsafe { self.start.add(BYTES / 4 * 3).cast::<u64>().add(at).read_volatile() } != 0)
+    }
+
     /// Goes on among the first so many bytes, for as long as the records' ends are final.
     fn deliver(&mut self, api: &Api, bytes: usize, is_final: impl Fn(u64) -> bool) {
         let mut record = self.delivered;

@@ -67,6 +67,10 @@ pub fn is_starting() -> bool {
     STARTING.load(Relaxed)
 }
 
+pub fn is_attached() -> bool {
+    TRACER.has_records(false)
+}
+
 pub fn attach() {
     TRACER.attach("CUDA", || subscribe(api()?));
 }
@@ -172,14 +176,14 @@ fn finish_starting(has_worked: bool) {
 
 /// To be called on a thread of the host, after the gauges have been started.
 pub fn learn_devices() {
-    if TRACER.has_records(false) && !is_starting() {
+    if is_attached() && !is_starting() {
         devices::learn(nvml::number_at);
     }
 }
 
 /// With `everything`, work that is not done is given up, and counted.
 pub fn flush(everything: bool) {
-    flush_if(TRACER.has_records(false) && !is_starting(), everything);
+    flush_if(is_attached() && !is_starting(), everything);
 }
 
 extern "C" fn last_flush() {
