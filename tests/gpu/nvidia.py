@@ -13,6 +13,8 @@ PARTS = [
     *(recording.example, recording.journals, recording.gauges, recording.resources, recording.long_kernel),
     *(
         recording.kills,
+        recording.killed_in_pytorch,
+        recording.jax,
         recording.compile_exit,
         jobs.late_rank,
         jobs.absent_rank,

@@ -64,7 +64,7 @@ def check_ratio(what, means, base, most):
 
 def launch_cost():
     build(HERE / "launch.cu", "launch.bin")
-    copies, rounds, launches = {"alone": 2, "counter": 8, "floor": 2, "ours": 8}, 20, 10_000
+    copies, rounds, launches = {"alone": 2, "counter": 8, "floor": 2, "ours": 8}, 6, 50_000
     workers, _, figures = take_turns(
         contenders("launch", ["./launch.bin", launches, 0, "turns"], copies), rounds
     )

@@ -1,5 +1,6 @@
 """NCCL with two ranks under torchrun. They share the GPU, and pass for two hosts on loopback."""
 
+import csv
 import json
 import os
 import re
@@ -42,6 +43,8 @@ def late_rank():
         f"{first['text']} It would save {first['saving_ns'] / 1e9:.2f} s, and does save {lost:.2f} s",
         (first["rank"], first["region"]) == (1, "load") and abs(first["saving_ns"] / 1e9 / lost - 1) < 0.2,
     )
+    paths = [row["path"] for row in csv.DictReader(tool("report", "nccl-late", "-f", "csv").splitlines())]
+    check("NCCL's ranges end", "ncclAllReduce" in paths and "ncclCommInitRankConfig" in paths)
     check("an even job has no late rank", all(it["region"] != "load" for it in findings["none"]))
 
 

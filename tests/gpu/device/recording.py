@@ -122,6 +122,21 @@ def kills():
             )
 
 
+def killed_in_pytorch():
+    subprocess.run(under_run("sleep", sys.executable, HERE / "killed.py"), cwd=FOLDER, timeout=100)
+    kept = sum(stats["count"] for name, stats in rows("sleep", "gpu_kernels") if "tanh" in name)
+    check(f"PyTorch, killed in a long kernel, keeps {kept} of the 1000 before it", kept == 1000)
+
+
+def jax():
+    command = [sys.executable, HERE / "jax_steps.py"]
+    same = call(*command) == traced("jax", *command)
+    names = [name for name, _ in rows("jax", "wall_clock")]
+    with_ids = [name for name in names if re.search(r"\bid=|_id=", name)]
+    has_ranges = any(name.startswith("XlaModule") for name in names)
+    check(f"JAX has {len(names)} rows, and ids in {with_ids[:3]}", same and has_ranges and not with_ids)
+
+
 def compile_exit():
     """torch.compile has a worker that forks while OpenBLAS has threads, and waits for it at exit."""
 
