@@ -3,10 +3,11 @@
 import re
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from readers import Profile
-from tools import call, in_namespace
+from tools import call, in_namespace, skip
 from vendor_files import AMD, CUDA_12, CUDA_13, NCCL, VENDORS, libraries
 
 
@@ -210,6 +211,14 @@ def test_launches_without_kernels_are_counted(stand_in, build, omnitrace, record
     run = record(*hip_program(omnitrace, build, "failed_launches"), **libraries(stand_in.parent))
     assert run.stderr.count("HIP launches that brought no kernel") == 1
     assert run.metadata()["info"]["HIP_LAUNCHES_WITHOUT_KERNELS"] == "7" and run.metadata()["notes"] == []
+
+
+def test_the_real_hip_is_drained_at_the_exit(vendors, build, omnitrace, record):
+    if Path("/dev/kfd").exists():
+        skip("needs a machine without an AMD GPU")
+    run = record(*hip_program(omnitrace, build, "real_launch"), **libraries())
+    assert run.profile().counts() == {"hipStreamCreate": 1, "hipLaunchKernel": 1}
+    assert run.metadata()["info"]["HIP_LAUNCHES_WITHOUT_KERNELS"] == "1"
 
 
 @pytest.mark.parametrize("parent_starts", [None, 1])

@@ -123,6 +123,16 @@ static void failed_launches(void) {
   for (int i = 0; i < 7; i++) ((void (*)(void))HIP("stand_in_failed_launch"))();
 }
 
+/* For the real HIP, where each of these fails for want of a GPU and leaves the stream as it was. */
+static void real_launch(void) {
+  typedef struct { uint32_t x, y, z; } Shape;
+  int (*launch)(void *, Shape, Shape, void **, size_t, void *) = HIP("hipLaunchKernel");
+  int (*create)(void **) = HIP("hipStreamCreate");
+  void *stream = (void *)4096;
+  create(&stream);
+  launch(NULL, (Shape){1, 1, 1}, (Shape){1, 1, 1}, NULL, 0, stream);
+}
+
 /* The child submits more than roctracer's pool holds. */
 static void forked(void) {
   Submit *submit = HIP("stand_in_submit");
@@ -195,6 +205,7 @@ int main(int argc, char **argv) {
   SCENARIO(old_stream);
   SCENARIO(captures);
   SCENARIO(failed_launches);
+  SCENARIO(real_launch);
   SCENARIO(forked);
   SCENARIO(stopped);
   SCENARIO(hip);
