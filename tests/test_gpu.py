@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from readers import Profile
-from tools import call, in_namespace, skip
-from vendor_files import AMD, CUDA_12, CUDA_13, NCCL, VENDORS, libraries
+from tools import ROOT, call, in_namespace, skip
+from vendor_files import AMD, CUDA_12, CUDA_13, NCCL, ROCPROFILER, VENDORS, libraries
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +28,7 @@ def stand_in(vendors, build):
             [*AMD, "-DAMD_INTERNAL_BUILD"],
         ),
         ("hip", ["roctracer_hip.h"], AMD),
+        ("rocprofiler", [ROOT / "tests/gpu/rocprofiler/interface.h"], ROCPROFILER),
         ("rocm_smi", ["rocm_smi/rocm_smi.h"], AMD),
         ("amd_smi", ["amd_smi/amdsmi.h"], AMD),
         ("cupti", ["cupti.h"], [CUDA_13]),

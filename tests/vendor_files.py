@@ -7,6 +7,7 @@ AMD = ["-D__HIP_PLATFORM_AMD__"] + [
     f"-isystem{VENDORS / folder}"
     for folder in ("debian/usr/include", "debian/usr/include/hsa", "roctracer", "roctracer/source/inc")
 ]
+ROCPROFILER = ["-D__HIP_PLATFORM_AMD__", f"-isystem{VENDORS}/triton/backends/amd/include"]
 CUDA_13 = f"-isystem{VENDORS}/cuda13/nvidia/cu13/include"
 NCCL = f"-isystem{VENDORS}/nccl/source/plugins/profiler/example/nccl"
 CUDA_12 = [f"-isystem{VENDORS}/cuda12/nvidia/cuda_{it}/include" for it in ("cupti", "runtime", "nvcc")]

@@ -49,6 +49,8 @@ pub enum Request {
     ThreadStarts,
     /// Say where the running recording's journal is.
     Journal,
+    /// One of ROCm's runtimes is about to look for tools.
+    RocmStarts,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ mod lookups;
 mod mpi;
 mod next;
 mod region;
+mod rocprofiler;
 mod roctx;
 mod scope;
 mod stacks;

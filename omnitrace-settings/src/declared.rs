@@ -115,6 +115,8 @@ settings! {
     "GPUs" {
         /// Trace HIP, once the program has loaded it.
         use_roctracer: bool = "USE_ROCTRACER" | "USE_ROCM", "on";
+        /// Through rocprofiler-sdk. Unset: where roctracer is missing.
+        use_rocprofiler_sdk: Option<bool> = "USE_ROCPROFILER_SDK", "";
         /// Show HIP's calls.
         roctracer_hip_api: bool = "ROCTRACER_HIP_API", "on";
         /// Show HIP's kernels, copies and barriers.

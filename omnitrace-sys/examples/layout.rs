@@ -6,6 +6,7 @@ fn main() {
     for library in std::env::args().skip(1) {
         let assumptions = match library.as_str() {
             "roctracer" => roctracer::assumptions(),
+            "rocprofiler" => rocprofiler::assumptions(),
             "hip" => hip::assumptions(),
             "rocm_smi" => rocm_smi::assumptions(),
             "amd_smi" => amd_smi::assumptions(),

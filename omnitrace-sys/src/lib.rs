@@ -21,5 +21,6 @@ pub mod nvml;
 pub mod nvtx;
 pub mod nvtx_extensions;
 pub mod rocm_smi;
+pub mod rocprofiler;
 pub mod roctracer;
 pub mod roctx;

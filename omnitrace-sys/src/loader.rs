@@ -1,4 +1,4 @@
-//! Finds a vendor's library. It is bound at once, keeps its symbols to itself, and is never unloaded.
+//! Finds a vendor's library. It is bound at once, keeps its symbols to itself unless told, and is never unloaded.
 
 use std::ffi::{CStr, OsStr, OsString, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -10,11 +10,11 @@ use libloading::os::unix;
 #[derive(Clone, Copy, Debug)]
 pub struct Toolkit {
     /// The variable that names its root.
-    variable: &'static str,
-    usual_root: &'static str,
-    folders: &'static [&'static str],
+    pub(crate) variable: &'static str,
+    pub(crate) usual_root: &'static str,
+    pub(crate) folders: &'static [&'static str],
     /// The runtime whose version they must have. Those beside the program's copy of it do.
-    runtime: Option<&'static str>,
+    pub(crate) runtime: Option<&'static str>,
 }
 
 pub const ROCM: Toolkit = Toolkit {
@@ -128,6 +128,14 @@ fn is_missing(error: &str, path: &Path) -> bool {
 }
 
 impl Loaded {
+    /// Lets every library find its symbols.
+    pub fn share(&self) {
+        // SAFETY: the library is loaded, so nothing runs.
+        _ = unsafe {
+            unix::Library::open(Some(&self.name), libc::RTLD_NOW | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL)
+        };
+    }
+
     /// # Safety
     ///
     /// `F` must be the function's type.

@@ -60,13 +60,19 @@ pub fn install(program: &mut Command, settings: &Settings) {
         }
     }
     // HSA shows its calls only to a tool that it has loaded itself.
-    if (settings.roctracer_hsa_api || settings.roctracer_hsa_activity) && is_free(program, &["HSA_TOOLS_LIB"])
-    {
+    let hsa = settings.roctracer_hsa_api || settings.roctracer_hsa_activity;
+    if hsa && settings.use_rocprofiler_sdk != Some(true) && is_free(program, &["HSA_TOOLS_LIB"]) {
         match omnitrace_sys::roctracer::LIBRARY.load() {
             Ok(found) => {
                 _ = program.env("HSA_TOOLS_LIB", found.name).env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1")
             }
-            Err(reason) => say(format_args!("HSA is not traced: {reason}")),
+            Err(reason) if settings.use_rocprofiler_sdk.is_some() => {
+                say(format_args!("HSA is not traced: {reason}"))
+            }
+            Err(_) if omnitrace_sys::rocprofiler::api().is_ok() => {}
+            Err(reason) => say(format_args!(
+                "HSA is traced only if the program's own ROCm has rocprofiler-sdk: {reason}"
+            )),
         }
     }
 }

@@ -104,6 +104,8 @@ pub enum Order {
     Rank(u32, u32),
     /// The calling thread has just started, and stacks are sampled.
     ThreadStarts,
+    /// One of ROCm's runtimes is about to look for tools.
+    RocmStarts,
 }
 
 /// Tells the recorder.
@@ -116,6 +118,7 @@ pub fn order(order: Order) -> Status {
         Order::PauseThread(paused) => Request::PauseThread(paused),
         Order::Loaded => Request::Loaded { cuda_starts: false },
         Order::CudaStarts => Request::Loaded { cuda_starts: true },
+        Order::RocmStarts => Request::RocmStarts,
         Order::Rank(rank, size) => Request::Rank(rank, size),
         Order::ThreadStarts => Request::ThreadStarts,
     };

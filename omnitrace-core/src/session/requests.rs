@@ -53,6 +53,7 @@ fn meet(thread: &mut Thread, request: Request) -> Reply {
         Request::Loaded { cuda_starts } => {
             loaded(if cuda_starts { Occasion::DriverStarts } else { Occasion::Ordinary })
         }
+        Request::RocmStarts => loaded(Occasion::RocmStarts),
         Request::Rank(..) | Request::ThreadStarts if !wake(thread) => {}
         Request::ThreadStarts => SOURCES.iter().for_each(|source| source.thread_starts()),
         Request::Rank(rank, size) => with_control(|control| control.set_rank(rank, size)),

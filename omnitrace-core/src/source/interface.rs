@@ -51,6 +51,8 @@ pub enum Occasion {
     Ordinary,
     /// A device's driver is calling us as it starts.
     DriverStarts,
+    /// One of ROCm's runtimes is about to hand its functions to rocprofiler-sdk, if any tool wants them.
+    RocmStarts,
 }
 
 /// Work that recurs. It has a turn at the start of a recording, and detaches at its end.

@@ -21,10 +21,11 @@ mod tracer;
 use std::path::Path;
 use std::time::Duration;
 
+use omnitrace_recorder::os::NewChild;
 use omnitrace_settings::Settings;
 use omnitrace_sys as sys;
 
-use self::amd::roctracer;
+use self::amd::{rocprofiler, roctracer};
 use self::nvidia::flusher::Flusher;
 use self::nvidia::{cupti, nvml};
 use self::runtimes::Runtimes;
@@ -38,13 +39,18 @@ const FLUSH_EVERY: Duration = Duration::from_millis(500);
 pub struct Gpus;
 
 impl Source for Gpus {
-    fn items(&self, _: &Settings) -> Vec<Item> {
+    fn items(&self, settings: &Settings) -> Vec<Item> {
         let [rocm_smi, amd_smi, nvml] =
             [smi::rocm_smi, smi::amd_smi, nvml::gpus].map(|find| find().map(drop));
         let any = rocm_smi.is_ok() || amd_smi.is_ok() || nvml.is_ok();
         let gauge = any.then_some(()).ok_or("it needs rocm-smi, amd-smi or nvml".to_owned());
         let libraries = [
             ("roctracer", "HIP calls, kernels, copies and ROCTx ranges.", sys::roctracer::api().map(drop)),
+            (
+                "rocprofiler-sdk",
+                "The same with RCCL calls, where roctracer is missing.",
+                rocprofiler::availability(settings),
+            ),
             ("rocm-smi", "Gauges of AMD GPUs.", rocm_smi),
             ("amd-smi", "The same, where rocm-smi is missing.", amd_smi),
             ("cupti", "CUDA calls, kernels and copies.", sys::cupti::api().map(drop)),
@@ -59,8 +65,9 @@ impl Source for Gpus {
         vec![Entry::of::<RoctxMarker>(), Entry::of::<NvtxMarker>()]
     }
 
-    fn wants_recording(&self, _: &Settings, occasion: Occasion) -> bool {
+    fn wants_recording(&self, settings: &Settings, occasion: Occasion) -> bool {
         Runtimes::ready(occasion).any()
+            || occasion == Occasion::RocmStarts && rocprofiler::is_chosen(settings)
     }
 
     fn attach(&self, settings: &Settings, occasion: Occasion) {
@@ -68,7 +75,8 @@ impl Source for Gpus {
         if settings.use_cupti.unwrap_or(runtimes.cuda) {
             cupti::attach();
         }
-        roctracer::attach(runtimes, settings);
+        let is_left = !rocprofiler::attach(runtimes, settings, occasion);
+        roctracer::attach(Runtimes { hip: runtimes.hip && is_left, ..runtimes }, settings);
         gauges::start(runtimes, settings);
         cupti::learn_devices();
     }
@@ -80,6 +88,10 @@ impl Source for Gpus {
             vec![Box::new(Flushing { looks_out, facts: 0, cupti: Flusher::default() })];
         services.extend(Polling::of(settings, vec![gauges::reader(settings)]));
         services
+    }
+
+    fn forked(&self, child: NewChild) {
+        rocprofiler::forked(child);
     }
 }
 
@@ -99,6 +111,7 @@ impl Flushing {
             self.cupti.turn()
         }
         roctracer::flush(everything);
+        everything.then(rocprofiler::finish);
         self.facts = facts::record(self.facts);
     }
 }

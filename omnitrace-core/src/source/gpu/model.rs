@@ -46,6 +46,7 @@ pub struct Runtime {
 
 pub static HIP: Runtime = Runtime::new("HIP", ["rocm_hip", "device_hip"], "roctracer", 1 << 61);
 pub static HSA: Runtime = Runtime::new("HSA", ["rocm_hsa", "device_hsa"], "roctracer_hsa", 1 << 61);
+pub static RCCL: Runtime = Runtime::new("RCCL", ["rccl", "device_hip"], "roctracer", 1 << 61);
 pub static CUDA: Runtime = Runtime::new("CUDA", ["cuda_api", "device_cuda"], "cupti", 2 << 61);
 
 /// A call of a runtime's function.

@@ -70,13 +70,7 @@ fn number(is_it: impl Fn(&Gpu) -> bool) -> Option<usize> {
     GPUS.get()?.iter().position(is_it)
 }
 
-/// By the driver's numbering. A node that it does not list keeps its own number.
-#[allow(dead_code)]
-pub fn number_of_node(node: u32) -> u32 {
-    number(|it| it.node == node).map_or(node, |number| number as u32)
-}
-
-/// The same by the runtime's numbering, which HIP's records have.
+/// By the runtime's numbering, which HIP's records have. A node that it does not list keeps its own number.
 pub fn number_of_runtime_node(node: u32) -> u32 {
     number(|it| it.runtime_node == node).map_or(node, |number| number as u32)
 }
