@@ -30,12 +30,13 @@ const CHECKED: RangeInclusive<u32> = 0..=4;
 
 static TRACER: Tracer = Tracer::new();
 static HAS_JOINED: AtomicBool = AtomicBool::new(false);
+static ROCTRACER_SUITS: AtomicBool = AtomicBool::new(false);
 /// Whether HSA seemed to run before we were asked. It may have been starting, so this is said only at the end.
 static IS_LATE: AtomicBool = AtomicBool::new(false);
 
 /// Whether HIP is this tracer's, and so not roctracer's.
 pub fn is_chosen(settings: &Settings) -> bool {
-    let by_default = || is_at_hand(&LIBRARY) && !has_roctracer();
+    let by_default = || !ROCTRACER_SUITS.load(Relaxed) && is_at_hand(&LIBRARY) && !has_roctracer();
     HAS_JOINED.load(Relaxed)
         || settings.use_roctracer && settings.use_rocprofiler_sdk.unwrap_or_else(by_default)
 }
@@ -54,15 +55,12 @@ fn is_at_hand(library: &Library) -> bool {
 }
 
 fn has_roctracer() -> bool {
-    static SUITS_HIP: AtomicBool = AtomicBool::new(false);
     if roctracer::LIBRARY.chosen().is_some() || !Runtimes::mapped().hip {
         return is_at_hand(&roctracer::LIBRARY);
     }
-    let check = || roctracer::look_again().and_then(|tracer| pairing::check(tracer, hip::api()?));
-    if !SUITS_HIP.load(Relaxed) && check().is_ok() {
-        SUITS_HIP.store(true, Relaxed);
-    }
-    SUITS_HIP.load(Relaxed)
+    let suits = roctracer::look_again().and_then(|tracer| pairing::check(tracer, hip::api()?)).is_ok();
+    ROCTRACER_SUITS.store(suits, Relaxed);
+    suits
 }
 
 /// Returns [`is_chosen`].
