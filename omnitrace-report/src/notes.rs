@@ -206,6 +206,7 @@ impl Report {
             header.shape.max_depth
         );
         let incomplete = replay.tree.nodes().iter().fold(0, |sum, node| node.incomplete.saturating_add(sum));
+        let expects_work = replay.status != Status::Finished && self.settings.roctracer_hip_activity;
         let counts = [
             (incomplete, None, "regions still open at the end, marked incomplete"),
             (replay.tallies.get(Tally::UNMATCHED_POPS), None, &unmatched),
@@ -215,7 +216,7 @@ impl Report {
                 "spans ended early as incomplete, past the limit of 500,000 open",
             ),
             (
-                if replay.status == Status::Finished { 0 } else { replay.unreported_launches() },
+                if expects_work { replay.unreported_launches() } else { 0 },
                 None,
                 "last launches whose work the GPU had not reported, as it was queued, running or held back",
             ),

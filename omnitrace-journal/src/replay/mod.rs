@@ -171,7 +171,7 @@ impl Replay {
 
     /// How many launches have come after the last one whose work a device has reported.
     pub fn unreported_launches(&self) -> u64 {
-        self.pending.unreported_launches()
+        self.pending.unreported_launches(self.folded.is_some())
     }
 
     /// How the thread with this number was scheduled. Journals of release 1.0 do not say.

@@ -222,9 +222,14 @@ impl Pending {
         to.timeline.stretch(Stretch { event, end_ns, track, launch, span: None, ending: Ending::Complete });
     }
 
-    /// How many launches have come after the last one that has had work.
-    pub fn unreported_launches(&self) -> u64 {
-        self.last_done.map_or(0, |last| self.launches.range(last..).filter(|it| *it.0 != last).count() as u64)
+    /// How many launches have come after the last one that has had work. If none has, that is all of them, unless their
+    /// work may have been folded away.
+    pub fn unreported_launches(&self, is_folded: bool) -> u64 {
+        match self.last_done {
+            Some(last) => self.launches.range(last..).filter(|it| *it.0 != last).count() as u64,
+            None if is_folded => 0,
+            None => self.launches.len() as u64,
+        }
     }
 
     fn forget_old_launches(&mut self) {

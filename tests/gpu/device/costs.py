@@ -7,12 +7,11 @@ has several processes, and all stay loaded and take turns.
 import re
 import statistics
 import subprocess
-import sys
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from .running import CUDA, FOLDER, HERE, build, check, rows, slices, under_run
+from .running import CUDA, FOLDER, HERE, build, check, rows, script, slices, under_run
 
 
 def contenders(name, command, copies):
@@ -89,7 +88,7 @@ def background_share(pid):
 
 
 def pytorch():
-    command = [sys.executable, HERE / "train.py"]
+    command = script("train.py")
     commands = contenders("torch", command, {"alone": 1, "floor": 7, "ours": 7})
     workers, pids, figures = take_turns(commands | {("torch.profiler", 0): [*command, "torch.json"]}, 10)
     check_ratio("20 training steps, s", summary(figures), "floor", 1.02)

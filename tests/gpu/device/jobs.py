@@ -4,14 +4,12 @@ import csv
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-from .running import FOLDER, HERE, check, tool, under_run
+from .running import FOLDER, check, script, tool, under_run
 
 
 def job(fault):
@@ -22,9 +20,7 @@ def job(fault):
         "--master-addr=127.0.0.1",
         "--nproc-per-node=2",
     ]
-    command = under_run(
-        f"nccl-{fault}", *torchrun, Path(shutil.copy(HERE / "two_ranks.py", FOLDER)).name, fault
-    )
+    command = under_run(f"nccl-{fault}", *torchrun, script("two_ranks.py")[1], fault)
     command = [str(it) for it in command if it != "--use-pid=off"]
     variables = os.environ | {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "OMP_NUM_THREADS": "1"}
     return subprocess.Popen(command, cwd=FOLDER, env=variables, stdout=subprocess.PIPE, text=True)

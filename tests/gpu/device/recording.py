@@ -8,10 +8,22 @@ import re
 import signal
 import struct
 import subprocess
-import sys
 import time
 
-from .running import FOLDER, HERE, PREFIX, annotations, build, call, check, rows, slices, traced, under_run
+from .running import (
+    FOLDER,
+    HERE,
+    PREFIX,
+    annotations,
+    build,
+    call,
+    check,
+    rows,
+    script,
+    slices,
+    traced,
+    under_run,
+)
 
 
 def example():
@@ -107,7 +119,10 @@ def killed(seed, wait):
         progress = [line.split() for line in job.stdout]
     due, ended = (max(int(it[1]) for it in progress if float(it[0]) <= moment - ago) for ago in (1, 0))
     note = re.search(r"had not reported.*?: (\d+)", (FOLDER / "killed/metadata.json").read_text())
-    return rows("killed", "gpu_kernels")[0][1]["count"], int(note[1]) if note else 0, due, ended
+    kept = (
+        rows("killed", "gpu_kernels")[0][1]["count"] if (FOLDER / "killed/gpu_kernels.json").exists() else 0
+    )
+    return kept, int(note[1]) if note else 0, due, ended
 
 
 def kills():
@@ -123,13 +138,13 @@ def kills():
 
 
 def killed_in_pytorch():
-    subprocess.run(under_run("sleep", sys.executable, HERE / "killed.py"), cwd=FOLDER, timeout=100)
+    subprocess.run(under_run("sleep", *script("killed.py")), cwd=FOLDER, timeout=100)
     kept = sum(stats["count"] for name, stats in rows("sleep", "gpu_kernels") if "tanh" in name)
     check(f"PyTorch, killed in a long kernel, keeps {kept} of the 1000 before it", kept == 1000)
 
 
 def jax():
-    command = [sys.executable, HERE / "jax_steps.py"]
+    command = script("jax_steps.py")
     same = call(*command) == traced("jax", *command)
     names = [name for name, _ in rows("jax", "wall_clock")]
     with_ids = [name for name in names if re.search(r"\bid=|_id=", name)]
@@ -151,7 +166,7 @@ def compile_exit():
                 os.killpg(process.pid, 9)
             return result, time.monotonic() - printed
 
-    command = [sys.executable, HERE / "compile_exit.py"]
+    command = script("compile_exit.py")
     (theirs, bare), (ours, lag) = (
         result_and_lag("bare", *command),
         result_and_lag("ours", *under_run("compile", *command)),

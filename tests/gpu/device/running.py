@@ -89,6 +89,12 @@ def build(source, output, *flags):
         call("nvcc", "-O2", "-Xcompiler=-Wall,-Wextra,-Werror", source, *flags, "-o", output)
 
 
+def script(name):
+    """The command for a Python script. It runs from a copy, since nvidia.py would hide NVIDIA's packages from it."""
+    shutil.copy(HERE / name, FOLDER)
+    return [sys.executable, name]
+
+
 def tool(*words):
     return subprocess.check_output([PREFIX / "bin/omnitrace", *words], cwd=FOLDER, text=True, timeout=150)
 

@@ -19,14 +19,14 @@ mod smi;
 mod tracer;
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use omnitrace_recorder::os::NewChild;
 use omnitrace_settings::Settings;
 use omnitrace_sys as sys;
 
 use self::amd::{rocprofiler, roctracer};
-use self::nvidia::flusher::Flusher;
+use self::nvidia::flusher::{self, Flusher};
 use self::nvidia::{cupti, nvml};
 use self::runtimes::Runtimes;
 use super::interface::{Item, Occasion, Section, Service, Source, ask_to_attach};
@@ -35,6 +35,8 @@ use crate::component::catalog::Entry;
 use crate::markers::{NvtxMarker, RoctxMarker};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
+/// A little less, so that no turn of that period is missed.
+const LOOK_EVERY: Duration = Duration::from_millis(450);
 
 pub struct Gpus;
 
@@ -82,10 +84,16 @@ impl Source for Gpus {
     }
 
     fn services(&self, settings: &Settings) -> Vec<Box<dyn Service>> {
-        let has_gpu = ["/dev/kfd", "/dev/nvidiactl"].iter().any(|device| Path::new(device).exists());
-        let looks_out = has_gpu && std::env::var_os("OMNITRACE_RUN_PID").is_none();
-        let mut services: Vec<Box<dyn Service>> =
-            vec![Box::new(Flushing { looks_out, facts: 0, cupti: Flusher::default() })];
+        let [expects_hip, expects_cuda] =
+            ["/dev/kfd", "/dev/nvidiactl"].map(|device| Path::new(device).exists());
+        let looks_out = (expects_hip || expects_cuda) && std::env::var_os("OMNITRACE_RUN_PID").is_none();
+        let mut services: Vec<Box<dyn Service>> = vec![Box::new(Flushing {
+            looks_out,
+            looked: None,
+            facts: 0,
+            expects_cuda,
+            cupti: Flusher::default(),
+        })];
         services.extend(Polling::of(settings, vec![gauges::reader(settings)]));
         services
     }
@@ -98,8 +106,11 @@ impl Source for Gpus {
 /// Flushes the tracers as the run goes, and looks out for a runtime that is loaded without our being told.
 struct Flushing {
     looks_out: bool,
+    looked: Option<Instant>,
     /// How many are recorded.
     facts: usize,
+    /// Whether the machine has NVIDIA's driver, so that the first flush of CUPTI may soon be due.
+    expects_cuda: bool,
     cupti: Flusher,
 }
 
@@ -119,11 +130,12 @@ impl Flushing {
 impl Service for Flushing {
     fn turn(&mut self) -> Duration {
         self.flush(false);
-        if self.looks_out && Runtimes::mapped().any() {
-            self.looks_out = false;
-            ask_to_attach();
+        if self.looks_out && self.looked.is_none_or(|it| it.elapsed() >= LOOK_EVERY) {
+            self.looked = Some(Instant::now());
+            self.looks_out = !Runtimes::mapped().any();
+            (!self.looks_out).then(ask_to_attach);
         }
-        FLUSH_EVERY
+        if self.expects_cuda && !self.cupti.has_started() { flusher::PERIOD } else { FLUSH_EVERY }
     }
 
     fn detach(&mut self) {

@@ -12,13 +12,17 @@ use super::cupti;
 use crate::source::interface::PATIENCE;
 
 /// A job that is killed during such a wait loses the work that has ended since the last flush before it.
-const PERIOD: Duration = Duration::from_millis(100);
+pub const PERIOD: Duration = Duration::from_millis(100);
 
 /// The thread, and what ends it by being dropped.
 #[derive(Default)]
 pub struct Flusher(Option<(Worker, Sender<()>)>);
 
 impl Flusher {
+    pub fn has_started(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// Starts the thread once CUDA is traced. While there is none to be had, flushes by itself.
     pub fn turn(&mut self) {
         if self.0.is_some() || !cupti::is_attached() {
