@@ -60,9 +60,14 @@ fn rate_note(replay: &Replay) -> Option<String> {
 
 fn unknown_note(replay: &Replay) -> Option<String> {
     let nodes = replay.samples.nodes();
-    let has_caller = |at: u32| nodes.get(at as usize).is_some_and(|it| matches!(it.step, Step::Frame(_)));
-    let unknown = nodes.iter().filter(|it| it.step == Step::Frame(0) && !has_caller(it.parent));
-    let ns = unknown.map(|it| it.wall_ns as f64).sum::<f64>();
+    // Whether a path has no frame that is known. Parents come first.
+    let mut is_blank = Vec::with_capacity(nodes.len());
+    for node in nodes {
+        let is_known = matches!(node.step, Step::Frame(1..));
+        is_blank.push(!is_known && is_blank.get(node.parent as usize).copied().unwrap_or(true));
+    }
+    let unknown = nodes.iter().zip(is_blank).filter(|(it, is_blank)| *is_blank && it.step == Step::Frame(0));
+    let ns = unknown.map(|it| it.0.wall_ns as f64).sum::<f64>();
     (ns >= NOTABLE_NS.max(NOTABLE_SHARE * nodes.iter().map(|it| it.wall_ns as f64).sum::<f64>())).then(|| {
         format!("samples for {} have no names, since the mapping of their code was not seen", duration(ns))
     })
