@@ -95,10 +95,31 @@ def explained(tool):
     return json.loads(tool("explain", "out", "-f", "json").stdout)
 
 
+@pytest.mark.parametrize(
+    ("fault", "kind", "region", "step_ms"),
+    [("starved", "gpu_starved", "load", 40), ("sync", "gpu_sync", "cudaDeviceSynchronize", 8)]
+    + [("tiny", "launch_bound", "tiny", 11)],
+)
+def test_explain_says_why_a_gpu_is_idle(command, record, tool, fault, kind, region, step_ms):
+    record(*command("kernels", f"steps-{fault}"))
+    first = explained(tool)["findings"][0]
+    assert (first["kind"], first["region"]) == (kind, region)
+    assert 0.8 < first["saving_ns"] / (29 * step_ms * 1e6) < 1.5
+
+
+def test_a_gpu_that_is_kept_busy_has_no_such_finding_whatever_its_warm_up(command, record, tool):
+    record(*command("kernels", "steps-none"))
+    assert {it["kind"] for it in explained(tool)["findings"]} <= {"hot_spot"}
+    report = tool("report", "out").stdout
+    warm_up, busy = re.search(r"([\d.]+) ms +[\d.]+ ms +([\d.]+)% .* GPU 1\n", report).groups()
+    assert float(warm_up) > 300 and float(busy) > 95
+    assert re.search(r"600.00 ms +99.8% +30 +20.00 ms +model, from train\n", report)
+
+
 @pytest.mark.parametrize(("fault", "region"), [("host", "load"), ("device", "forward")])
 def test_explain_names_the_late_rank(command, record, tool, fault, region):
     record(*command("ranks", fault))
-    [finding] = explained(tool)["findings"]
+    [finding] = [it for it in explained(tool)["findings"] if not it["kind"].startswith("gpu_")]
     assert (finding["kind"], finding["rank"], finding["region"]) == ("imbalance", 2, region)
     assert finding["saving_ns"] == pytest.approx(20 * 30e6, rel=0.2) and "AllReduce" in finding["text"]
     path = json.loads(tool("critical-path", "out", "-f", "json").stdout)
@@ -110,7 +131,7 @@ def test_explain_names_the_late_rank(command, record, tool, fault, region):
 
 def test_an_even_job_has_no_late_rank_and_its_kernels_name_their_operations(command, record, tool):
     run = record(*command("ranks", "none"))
-    assert explained(tool)["findings"] == []
+    assert {it["kind"] for it in explained(tool)["findings"]} <= {"gpu_sync"}
     report = tool("report", "out").stdout
     assert re.search(r"2 +4.00 MB .* 3.00 GB/s +AllGather", report) and re.search(
         r"4 +1.00 kB .* Send", report

@@ -72,6 +72,8 @@ pub enum Role {
     Mpi,
     /// Inside an MPI call it is a part of that call.
     Threading,
+    /// Inside any region it is a part of that.
+    Absorbed,
     /// A parallel region or a task, which has the name of its function.
     Parallel,
     /// A loop or the like, whose name is the same everywhere. Its time is that of the parallel region around it.
@@ -123,7 +125,7 @@ impl Place {
     #[inline]
     pub fn of(name: u32, role: Role, around: Option<(Self, Role)>) -> (Self, Role) {
         match (around, role) {
-            (Some(call @ (_, Role::Mpi)), Role::Threading) => call,
+            (Some(call @ (_, Role::Mpi)), Role::Threading) | (Some(call), Role::Absorbed) => call,
             (Some(construct @ (_, Role::Parallel)), Role::Shared) => construct,
             (Some((Self::Region(parallel), Role::Parallel)), Role::Single) => {
                 (Self::Part(name, parallel), role)

@@ -15,7 +15,7 @@ use crate::formats::diagnosis::{
     absences, efficiencies, first_findings, label, quoted, write_absences, write_findings, write_loads,
 };
 use crate::formats::table::Table;
-use crate::formats::{collectives, mpi};
+use crate::formats::{collectives, gpus, mpi};
 use crate::progress;
 
 /// With more regions, a report leaves the findings to `explain`, since they take two more replays.
@@ -90,10 +90,10 @@ impl Verdict<'_> {
     fn tables(&self, most: usize) -> impl Iterator<Item = Table> {
         let traffic = mpi::traffic(&self.traffic, self.is_timeline_whole, most);
         let on_devices = self.diagnosis.iter().flat_map(move |it| {
-            [
+            gpus::tables(&it.gpus, self.run, most).into_iter().chain([
                 collectives::operations(&it.collectives, most),
                 collectives::overlap(&it.collectives, self.run, most),
-            ]
+            ])
         });
         [mpi::calls(&self.calls, self.run, most), traffic].into_iter().chain(on_devices).flatten()
     }

@@ -47,6 +47,7 @@ layout! {
     const CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: u8 = 4;
     const CUPTI_ACTIVITY_MEMCPY_KIND_HTOH: u8 = 9;
     const CUPTI_ACTIVITY_MEMCPY_KIND_PTOP: u8 = 10;
+    const CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE: u8 = 1;
     const CU_MEM_LOCATION_TYPE_DEVICE: u32 = 1;
 
     struct CUpti_CallbackData {
@@ -89,6 +90,8 @@ layout! {
     struct Memcpy = "CUpti_ActivityMemcpy6" {
         kind: u32,
         copyKind: u8,
+        srcKind: u8,
+        dstKind: u8,
         bytes: u64,
         start: u64,
         end: u64,

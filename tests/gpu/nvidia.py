@@ -6,7 +6,7 @@ FOLDER gets the recordings; tests/gpu/captured holds the journals of three of th
 
 import sys
 
-from device import costs, jobs, recording
+from device import answers, costs, jobs, recording
 from device.running import FOLDER, call, check, failures
 
 PARTS = [
@@ -18,6 +18,7 @@ PARTS = [
         recording.compile_exit,
         jobs.late_rank,
         jobs.absent_rank,
+        answers.planted_faults,
         costs.launch_cost,
         costs.pytorch,
     ),

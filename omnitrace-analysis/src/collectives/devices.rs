@@ -3,25 +3,10 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use crate::Timelines;
+use crate::device::{DeviceId, Queues, is_kernel};
 use crate::stream::{Event, NameId, Work};
-
-/// What the recorder calls the other kinds of work.
-#[rustfmt::skip]
-const NO_KERNELS: [&str; 8] = [
-    "Copy", "CopyHostToDevice", "CopyDeviceToHost", "CopyDeviceToDevice", "CopyHostToHost", "CopyPeerToPeer", "Fill",
-    "Barrier",
-];
-
-/// A device as one process uses it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct DeviceId {
-    /// As in [`Event::process`].
-    pub process: u32,
-    number: u32,
-}
 
 /// What it has done.
 #[derive(Clone, Debug, Default)]
@@ -58,30 +43,25 @@ impl Device {
 pub struct Devices<'a> {
     timelines: &'a Timelines<'a>,
     all: BTreeMap<DeviceId, Device>,
-    /// The number of each queue's device.
-    numbers: FxHashMap<NameId, u32>,
+    queues: Queues,
 }
 
 impl<'a> Devices<'a> {
     pub fn new(timelines: &'a Timelines<'a>) -> Self {
-        Self { timelines, all: BTreeMap::new(), numbers: FxHashMap::default() }
+        Self { timelines, all: BTreeMap::new(), queues: Queues::default() }
     }
 
     /// Each device's work comes in the order of its begins.
     pub fn add_work(&mut self, event: &Event, work: Work) -> DeviceId {
         let names = &self.timelines.stream.names;
-        // The recorder names a queue `CUDA Activity Device 0, Queue 7`.
-        let number = || names[work.queue].text.split(',').next()?.rsplit(' ').next()?.parse().ok();
-        let is_kernel = !NO_KERNELS.contains(&&*names[event.name].text);
-        let number = *self.numbers.entry(work.queue).or_insert_with(|| number().unwrap_or(0));
-        let id = DeviceId { process: event.process, number };
+        let id = self.queues.device(event, work, names);
         let device = self.all.entry(id).or_default();
         device.count_up_to(event.ns);
         if work.part.is_none() {
             let sum = device.work_ns.entry(event.name).or_default();
             *sum = sum.saturating_add(event.duration_ns);
         }
-        if is_kernel {
+        if is_kernel(&names[event.name].text) {
             let end_ns = &mut device.ends_ns[usize::from(work.part.is_none())];
             *end_ns = event.end_ns().max(*end_ns);
         }

@@ -9,12 +9,13 @@ mod devices;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-pub use devices::{Device, DeviceId};
+pub use devices::Device;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use self::absence::{Absences, Entry};
 use self::devices::Devices;
+use crate::device::DeviceId;
 use crate::sorter::Sorter;
 use crate::stream::{Carrier, Cause, Collective, Event, NameId, Part, Work};
 use crate::{Error, Timelines};

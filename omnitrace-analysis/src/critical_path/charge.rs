@@ -32,18 +32,32 @@ pub struct ChargedThread {
     pub times: Vec<(Column, Place, u64)>,
 }
 
+/// Unless it `shows_waits`, the calls of the thread library count for the region around them.
 pub fn charge(
     timelines: &Timelines<'_>,
     waits: &Waits,
     legs: &Legs,
     process: u32,
     pieces: Option<&mut Pieces>,
+    shows_waits: bool,
 ) -> Result<Charged, Error> {
     let (journal, time) =
         (&timelines.run.processes[process as usize].journal, &timelines.outlines[process as usize].time);
     let (lanes, by_thread, by_ring, ring, current, roles) = Default::default();
-    let mut charger =
-        Charger { timelines, waits, legs, process, pieces, lanes, by_thread, by_ring, ring, current, roles };
+    let mut charger = Charger {
+        timelines,
+        waits,
+        legs,
+        process,
+        pieces,
+        shows_waits,
+        lanes,
+        by_thread,
+        by_ring,
+        ring,
+        current,
+        roles,
+    };
     let main = charger.lane(0);
     charger.lanes[main].life = Some(time.start..time.start);
     for owner in legs.keys() {
@@ -76,6 +90,7 @@ struct Charger<'a, 'p> {
     legs: &'a Legs,
     process: u32,
     pieces: Option<&'p mut Pieces>,
+    shows_waits: bool,
     lanes: Vec<Lane<'a>>,
     by_thread: BTreeMap<u32, usize>,
     by_ring: FxHashMap<u32, usize>,
@@ -124,6 +139,7 @@ impl Timeline for Charger<'_, '_> {
     #[inline]
     fn begin(&mut self, event: Event<'_>) {
         let (ns, role) = (self.time(event.ns), self.role(event.name, event.names));
+        let role = if role == Role::Threading && !self.shows_waits { Role::Absorbed } else { role };
         self.lanes[self.current].begin(ns, event.name, role, &mut self.pieces);
     }
 

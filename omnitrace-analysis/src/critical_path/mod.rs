@@ -10,6 +10,7 @@ mod lane;
 mod legs;
 mod sleepers;
 mod stacks;
+mod stretches;
 mod times;
 mod waits;
 mod walk;
@@ -17,6 +18,7 @@ mod walk;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+pub(crate) use stretches::Stretches;
 pub use times::Times;
 pub(crate) use times::{ActivityId, ThreadTimes};
 pub(crate) use waits::{Holdup, Waited, Waits};
@@ -62,7 +64,7 @@ impl<'a> CriticalPath<'a> {
         let (mut times, mut processes) = (Times::default(), self.processes());
         processes.extend(others);
         let processes = Vec::from_iter(processes);
-        let charged = |at| charge(self.timelines, &self.waits, &self.legs, processes[at], None);
+        let charged = |at| charge(self.timelines, &self.waits, &self.legs, processes[at], None, true);
         parallel::each(processes.len(), charged, |_, charged| times.add_process(charged))?;
         for (owner, activity) in self.threadless() {
             let mut ns = 0;
@@ -79,7 +81,7 @@ impl<'a> CriticalPath<'a> {
     pub fn pieces(&self, mut piece: impl FnMut(&str, u64, u64)) -> Result<(), Error> {
         let (mut pieces, mut names) = (Pieces::new(), FxHashMap::default());
         for process in self.processes() {
-            let charged = charge(self.timelines, &self.waits, &self.legs, process, Some(&mut pieces))?;
+            let charged = charge(self.timelines, &self.waits, &self.legs, process, Some(&mut pieces), true)?;
             names.extend(charged.activities.into_iter().map(|(place, it)| ((process, place), it.name)));
         }
         // The legs of no thread are pieces as they are, under the number of no process.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use omnitrace_report::{Escaped, duration};
 
 use super::finding::{Culprit, View};
-use crate::activity::Sort;
+use crate::activity::{Activity, Sort};
 use crate::critical_path::{ActivityId, CriticalPath, Holdup, Times, Waited};
 use crate::efficiency::{Team, Worker};
 use crate::stream::{Awaited, ThreadId};
@@ -38,6 +38,16 @@ pub fn largest<K: Ord>(parts: impl IntoIterator<Item = (K, f64)>) -> Option<(K, 
     sums.into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(key, ns)| (key, ns, all))
 }
 
+/// An activity's name within a sentence.
+pub fn named(activity: &Activity) -> String {
+    let name = &*activity.name;
+    match activity.sort {
+        Sort::Unmarked if name == "(no region)" => "unmarked code".into(),
+        Sort::Unmarked => format!("the code {}", Escaped(&name[1..name.len() - 1]).cut(160)),
+        _ => format!("`{}`", Escaped(name).cut(100)),
+    }
+}
+
 pub fn capitalized(text: &str) -> String {
     text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
 }
@@ -58,17 +68,16 @@ impl<'a> Case<'a> {
 
     /// An activity's name within a sentence.
     pub fn name(&self, activity: ActivityId) -> String {
-        let name = &*self.times.activities[activity].name;
-        match self.sort(activity) {
-            Sort::Unmarked if name == "(no region)" => "unmarked code".into(),
-            Sort::Unmarked => format!("the code {}", Escaped(&name[1..name.len() - 1]).cut(160)),
-            _ => format!("`{}`", Escaped(name).cut(100)),
-        }
+        named(&self.times.activities[activity])
     }
 
     /// The view that tells more of an activity.
     pub fn view(&self, activity: ActivityId) -> View {
-        match self.sort(activity) {
+        self.view_of(self.sort(activity))
+    }
+
+    pub fn view_of(&self, sort: Sort) -> View {
+        match sort {
             Sort::Region => View::Regions,
             Sort::Function => View::Samples,
             _ => View::Timeline,

@@ -10,6 +10,7 @@ mod case;
 mod finding;
 mod hot_line;
 mod hot_spot;
+mod idle_gpu;
 mod imbalance;
 mod late_message;
 mod lock;
@@ -35,6 +36,7 @@ use crate::activity::Sort;
 use crate::collectives::Collectives;
 use crate::critical_path::CriticalPath;
 use crate::efficiency::{Efficiency, Profiles, Team};
+use crate::gpus::Gpus;
 use crate::timelines::Timelines;
 
 type Finder = fn(&Case<'_>, &[Loss]) -> Vec<Finding>;
@@ -59,6 +61,8 @@ pub struct Diagnosis {
     pub hot_line: Option<String>,
     /// None if the run has only one worker.
     pub efficiency: Option<Efficiency>,
+    /// How the GPUs were used.
+    pub gpus: Gpus,
     /// The operations of NCCL and RCCL.
     pub collectives: Collectives,
     /// What the recording cannot tell, and how to record it.
@@ -76,6 +80,15 @@ impl Diagnosis {
         let mut findings = Vec::from_iter(FINDERS.iter().flat_map(|find| find(&case, &losses)));
         add_stragglers(&case, &losses, &mut findings);
         findings.retain(|it| case.is_notable(it.saving_ns as f64));
+
+        let gpus = Gpus::of(&path)?;
+        // Threads that take turns at feeding a GPU are no team, and their loads say nothing.
+        let is_team = gpus.devices.is_empty()
+            || timelines.stream.uses_mpi.contains(&true)
+            || path.waits.threads.values().any(|it| it.is_in_team);
+        let has_ranks = path.waits.collectives.devices.len() > 1;
+        findings.retain(|it| is_team || has_ranks || !["serial", "imbalance"].contains(&it.kind));
+        add_idle_gpus(&case, &gpus, &mut findings);
 
         // Who lacks a core seems overloaded and late. That hides any smaller fault.
         let crowded_ns = findings.iter().find(|it| it.kind == shared_core::KIND).map_or(0, |it| it.saving_ns);
@@ -112,11 +125,21 @@ impl Diagnosis {
             launch_ns: times.on_path_ns(|sort| sort == Sort::Launch),
             findings,
             longest: longest.map(|(activity, ns, _)| (case.name(activity), ns as u64)),
-            efficiency: efficiency.filter(|_| !is_service && path.waits.collectives.devices.len() < 2),
+            efficiency: efficiency.filter(|_| !is_service && is_team && !has_ranks),
             notes,
             collectives: path.waits.collectives,
+            gpus,
         })
     }
+}
+
+/// They are weighed against the steady steps and not against the run, whose start may be long.
+fn add_idle_gpus(case: &Case<'_>, gpus: &Gpus, findings: &mut Vec<Finding>) {
+    let mut idle = idle_gpu::find(case, gpus);
+    // What makes one rank late has been told with that rank.
+    idle.retain(|it| !findings.iter().any(|other| other.kind != "hot_spot" && other.region == it.region));
+    findings.retain(|it| it.kind != "hot_spot" || idle.is_empty());
+    findings.extend(idle);
 }
 
 /// Where the ranks meet on their devices, the loads of their hosts do not say who is waited for.

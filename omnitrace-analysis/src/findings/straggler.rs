@@ -11,8 +11,9 @@ use super::case::{Case, largest};
 use super::finding::{Culprit, Finding, View};
 use super::losses::Loss;
 use crate::activity::Sort;
-use crate::collectives::{Device, DeviceId};
+use crate::collectives::Device;
 use crate::critical_path::ActivityId;
+use crate::device::DeviceId;
 
 /// An activity of the late rank's.
 struct Excess {

@@ -75,6 +75,7 @@ pub struct Intake<'a> {
     mpi: Calls<'a>,
     /// The members and the process's rank of its largest communicator of devices.
     pub widest: Option<(u32, u32)>,
+    pub has_work: bool,
     /// Those of the call at hand.
     facts: Vec<Fact>,
     process: u32,
@@ -107,6 +108,7 @@ impl<'a> Intake<'a> {
             threads: ThreadCauses::new(),
             mpi: Calls::new(post, process.header().rank),
             widest: None,
+            has_work: false,
             facts: Vec::new(),
             process: place,
             shift_ns: process.shift_ns,
@@ -267,7 +269,10 @@ impl<'a> Intake<'a> {
         } else if let Some(awaited) = name.awaited {
             self.mpi.rank.has_waits |= complete && awaited.is_in_mpi();
             match self.wait(awaited, ns, open.name) {
-                wait if awaited == Awaited::Device => self.causes.synchronize(wait),
+                mut wait if awaited == Awaited::Device => {
+                    wait.1.fields = self.fields(attachments, end.names);
+                    self.causes.synchronize(wait)
+                }
                 wait => self.kept.push(wait),
             }
         }
@@ -361,6 +366,7 @@ impl Timeline for Intake<'_> {
         let Some(launch) = stretch.launch else { return self.kept.push((number, event)) };
         let queue = self.name(stretch.track, stretch.event.names).id;
         event.kind = Kind::Work(Work { id: number, queue, launch: None, after: None, part: None });
+        self.has_work = true;
         self.causes.work(launch, (number, event));
     }
 

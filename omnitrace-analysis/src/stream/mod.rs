@@ -45,6 +45,8 @@ pub struct Stream {
     pub corrections: Vec<Correction>,
     /// By process: whether it has made MPI calls that may wait.
     pub(crate) uses_mpi: Vec<bool>,
+    /// By process: whether a device has worked for it.
+    pub(crate) uses_devices: Vec<bool>,
     /// By process: its rank in its largest communicator of devices.
     pub(crate) device_ranks: Vec<Option<u32>>,
     scratch: Scratch,
@@ -68,18 +70,19 @@ impl Stream {
     ) -> Result<Self, Error> {
         let (scratch, names) = (Scratch::new(), Mutex::new(Names::default()));
         let (post, mut events, mut ranks) = (Post::new(run, &scratch), Vec::new(), Vec::new());
-        let mut device_ranks = Vec::new();
+        let (mut uses_devices, mut device_ranks) = (Vec::new(), Vec::new());
         let take_in = |number: usize| {
             let process = &run.processes[number];
             let mut intake = Intake::new(process, number as u32, keep, &names, &post);
             let replay = process.journal.replay(&mut intake);
-            let device_rank = intake.widest.map(|it| it.1);
+            let on_devices = (intake.has_work, intake.widest.map(|it| it.1));
             let (events, mut rank) = intake.finish()?;
             rank.is_finished = replay.status == Status::Finished;
-            Ok((events, rank, device_rank, examine(process, replay)))
+            Ok((events, rank, on_devices, examine(process, replay)))
         };
-        parallel::each(run.processes.len(), take_in, |_, (own, rank, device_rank, examined)| {
-            device_ranks.push(device_rank);
+        parallel::each(run.processes.len(), take_in, |_, (own, rank, on_devices, examined)| {
+            uses_devices.push(on_devices.0);
+            device_ranks.push(on_devices.1);
             events.push(own);
             ranks.push(rank);
             collect(examined);
@@ -91,6 +94,7 @@ impl Stream {
             matching,
             corrections,
             uses_mpi: ranks.iter().map(|it| it.has_waits).collect(),
+            uses_devices,
             device_ranks,
             traffic: ranks.into_iter().flat_map(|it| it.traffic).collect(),
             scratch,

@@ -5,6 +5,7 @@ pub mod collectives;
 pub mod csv;
 pub mod diagnosis;
 pub mod folded;
+pub mod gpus;
 pub mod html;
 mod latency;
 pub mod mpi;

@@ -2,6 +2,7 @@
 #include <cuda_occupancy.h>
 #include <omnitrace/user.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <random>
@@ -62,10 +63,32 @@ static void memory() {
   call_driver(CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020, CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, &freeing);
 }
 
+// Steps with one fault, after a slow start.
+static void steps(const std::string &fault) {
+  launch(lasting("setup", 1)), sleep_ms(300);
+  for (int step = 0; step < 30; step++) {
+    omnitrace_user_push_region("load");
+    if (fault != "tiny") sleep_ms(fault == "starved" ? 40 : 8);
+    omnitrace_user_pop_region("load");
+    omnitrace_user_push_region("train");
+    for (int at = 0; fault == "tiny" && at < 300; at++) {
+      const auto start = std::chrono::steady_clock::now();
+      while (std::chrono::steady_clock::now() - start < std::chrono::microseconds(40)) continue;
+      launch(lasting("tiny", 0.002));
+    }
+    launch(lasting("model", fault == "tiny" ? 1 : 20));
+    if (fault == "sync") synchronize();
+    omnitrace_user_pop_region("train");
+    if (fault == "starved") sleep_ms(20);
+  }
+  synchronize();
+}
+
 int main(int, char **words) {
   const std::string scenario = words[1];
   start_driver();
   if (scenario == "shapes") shapes();
+  if (scenario.find("steps-") == 0) steps(scenario.substr(6));
   if (scenario == "memory") memory();
   if (scenario == "busy") launch(lasting("busy", 300)), hold_lock(2500), synchronize();
   if (scenario == "long" || scenario == "killed") {

@@ -90,7 +90,7 @@ def build(source, output, *flags):
 
 
 def script(name):
-    """The command for a Python script. It runs from a copy, since nvidia.py would hide NVIDIA's packages from it."""
+    """The command for a copy of a Python script. Beside nvidia.py it would not find NVIDIA's packages."""
     shutil.copy(HERE / name, FOLDER)
     return [sys.executable, name]
 

@@ -103,6 +103,8 @@ pub enum Action<'a> {
     Kernel(&'a [u8], Option<Shape>),
     /// Its direction and its bytes.
     Copy(&'static str, u64),
+    /// The same, from or to memory that the host has not pinned.
+    PageableCopy(&'static str, u64),
     Fill(u64),
     Barrier,
 }
@@ -220,6 +222,7 @@ impl Runtime {
     /// Records work. Any thread of the vendor's may call this.
     pub fn deliver(&self, activity: &Activity<'_>) {
         static BYTES: Key = Key::new("bytes");
+        static PAGEABLE: Key = Key::new("pageable");
         let (launch, id) = (self.launch(activity.correlation), activity.correlation << 2);
         let state = launch.compare_exchange(id | AWAITED, id, Relaxed, Relaxed);
         if !link::is_listening() || state == Err(id | IN_PAUSE) {
@@ -236,6 +239,10 @@ impl Runtime {
             match activity.action {
                 Action::Copy(_, bytes @ 1..) | Action::Fill(bytes @ 1..) => {
                     payload.push(BYTES.id()?, Value::Uint(bytes))
+                }
+                Action::PageableCopy(_, bytes) => {
+                    payload.push(BYTES.id()?, Value::Uint(bytes));
+                    payload.push(PAGEABLE.id()?, Value::Bool(true));
                 }
                 Action::Kernel(_, Some(shape)) => shape.describe(&mut payload)?,
                 _ => {}
@@ -254,7 +261,7 @@ impl Runtime {
         let text = match activity.action {
             Action::Kernel([], _) => b"(unnamed kernel)",
             Action::Kernel(name, _) => name,
-            Action::Copy(direction, _) => direction.as_bytes(),
+            Action::Copy(direction, _) | Action::PageableCopy(direction, _) => direction.as_bytes(),
             Action::Fill(_) => b"Fill",
             Action::Barrier => b"Barrier",
         };

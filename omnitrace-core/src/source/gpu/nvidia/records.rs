@@ -22,7 +22,12 @@ pub unsafe fn activity<'a>(record: *const u32) -> Option<Activity<'a>> {
                 activity!(Kernel, |it| Action::Kernel(bytes(it.name), Some(shape(&it))))
             }
             CUPTI_ACTIVITY_KIND_MEMCPY => {
-                activity!(Memcpy, |it| Action::Copy(direction(it.copyKind), it.bytes))
+                activity!(Memcpy, |it| match [it.srcKind, it.dstKind]
+                    .contains(&CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+                {
+                    true => Action::PageableCopy(direction(it.copyKind), it.bytes),
+                    false => Action::Copy(direction(it.copyKind), it.bytes),
+                })
             }
             CUPTI_ACTIVITY_KIND_MEMCPY2 => {
                 activity!(PeerCopy, |it| Action::Copy(direction(it.copyKind), it.bytes))
