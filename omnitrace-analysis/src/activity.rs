@@ -1,5 +1,6 @@
 //! What a thread was doing, and what that is called.
 
+use omnitrace_journal::format::python;
 use omnitrace_journal::format::record::Frame;
 use omnitrace_journal::replay::Names;
 use omnitrace_report::Symbols;
@@ -102,9 +103,16 @@ fn described(id: u32, names: &Names) -> (&str, &str) {
 }
 
 /// The frame that a sample counts for: the innermost that is not the system's, since those say little of the program.
+/// Among Python frames it is the innermost of the user's own, or else the innermost.
 pub fn telling_frame(frames: &[u64], names: &Names) -> Option<u64> {
     const SYSTEM: [&str; 8] =
         ["libc.", "libc-", "libm.", "libm-", "libpthread", "ld-", "libomnitrace", "linux-vdso"];
+    let in_python = frames.iter().rev().filter_map(|&it| Some((it, names.python_function(Frame(it))?)));
+    let own =
+        in_python.clone().find(|it| it.1.origin.as_ref().is_some_and(|it| python::is_own_file(&it.file)));
+    if let Some((frame, _)) = own.or_else(|| in_python.clone().next()) {
+        return Some(frame);
+    }
     let is_telling = |&frame: &u64| {
         let (module, path) = (Frame(frame).module(), &names.get(Frame(frame).module()).text);
         let file = path.rsplit('/').next().unwrap_or_default();

@@ -1,8 +1,11 @@
 //! The sources: whatever produces events besides the program's own regions.
 //!
-//! To add one, write a module that implements [`Source`], and name it in [`SOURCES`].
+//! To add one, write a module that implements [`Source`], and name it in [`SOURCES`]. `cpython` and `memory` are no
+//! sources, and any source may use them.
 
 mod components;
+#[cfg(any(feature = "sampling", feature = "gpu"))]
+mod cpython;
 #[cfg(test)]
 mod example;
 #[cfg(feature = "sampling")]
@@ -10,6 +13,8 @@ pub mod functions;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod interface;
+#[cfg(any(feature = "sampling", feature = "gpu"))]
+mod memory;
 #[cfg(feature = "sampling")]
 pub mod openmp;
 mod polling;

@@ -14,6 +14,7 @@ pub mod layout;
 pub mod name;
 pub mod outage;
 pub mod packing;
+pub mod python;
 pub mod record;
 pub mod slow_call;
 pub mod tally;

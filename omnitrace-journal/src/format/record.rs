@@ -172,6 +172,7 @@ impl Frame {
     /// The module's name holds the file's path, and as its function the build id. Module 0 is unknown code.
     ///
     /// Code that has no file has the path of its process's perf map, and as its file where it starts, in hexadecimal.
+    /// [Python code](super::python) has a function and a line.
     pub fn new(module: u32, address: u64) -> Self {
         Self(u64::from(module) << Self::ADDRESS_BITS | Self(address).address())
     }

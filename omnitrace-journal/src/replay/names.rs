@@ -5,6 +5,8 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::format::name::{Name, OTHER};
+use crate::format::python;
+use crate::format::record::Frame;
 
 /// Definitions by id. Several ids can share one *label*, the identity of a name in the profile: the same
 /// text, wherever it is written, unless it was derived from two different functions.
@@ -37,6 +39,11 @@ impl Names {
     /// The definition of an id. An id that was never defined reads as `(other)`.
     pub fn get(&self, id: u32) -> &Name {
         self.names.get(id as usize).or(self.names.first()).unwrap_or(&self.undefined)
+    }
+
+    /// If a frame is one of Python code, the name of its function.
+    pub fn python_function(&self, frame: Frame) -> Option<&Name> {
+        Some(self.get(frame.module())).filter(|it| &*self.get(it.category).text == python::CATEGORY)
     }
 
     /// The first id with the same label.

@@ -20,14 +20,24 @@ const OUR_CRATES: [&str; 6] = [
 const SYSTEM_FILES: [&str; 5] = ["libc.so", "libc-", "libpthread", "ld-", "[vdso]"];
 const STANDARD_CRATES: [&str; 3] = ["core", "alloc", "std"];
 
-/// Whether a function's name is `wanted`, with or without its scope, parameters and generic arguments.
+/// Whether a function's name is `wanted`, with or without its scope, parameters and generic arguments. A Python
+/// function's may also lack its place.
 pub fn is_called(name: &str, wanted: &str) -> bool {
+    if let Some(scope) = without_place(name).and_then(|it| it.strip_suffix(wanted)) {
+        return scope.is_empty() || scope.ends_with('.');
+    }
     name.match_indices(wanted).any(|(at, _)| {
         let (before, after) = (&name[..at], &name[at + wanted.len()..]);
         let is_outermost = before.matches(['<', '(']).count() == before.matches(['>', ')']).count();
         (before.is_empty() || before.ends_with("::") && is_outermost)
             && (after.is_empty() || after.starts_with(['(', '<']) && after.ends_with([')', '>']))
     })
+}
+
+/// Of `Net.forward (train.py:12)`, the first part.
+pub(super) fn without_place(name: &str) -> Option<&str> {
+    let (function, place) = name.strip_suffix(')')?.split_once(" (")?;
+    place.rsplit_once(':')?.1.parse::<u32>().ok().map(|_| function)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -159,5 +169,12 @@ mod tests {
         for name in ["rescale", "scale::{closure#0}", "scale<int>::run", "apply<grid::scale>", "scaled"] {
             assert!(!is_called(name, "scale"), "{name}");
         }
+    }
+
+    #[test]
+    fn a_python_function_needs_neither_its_class_nor_its_place() {
+        let name = "Net.forward (train.py:12)";
+        assert!(["forward", "Net.forward", name].iter().all(|it| is_called(name, it)));
+        assert!(!["ward", "Net", "train.py", "py"].iter().any(|it| is_called(name, it)));
     }
 }

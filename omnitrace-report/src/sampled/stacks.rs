@@ -1,11 +1,12 @@
 //! All the sampled stacks of a process, by function and line.
 
 use omnitrace_journal::format::function::Function;
+use omnitrace_journal::format::python;
 use omnitrace_journal::format::record::Frame;
 use omnitrace_journal::replay::{NO_NODE, Replay, Step};
 use rustc_hash::FxHashMap;
 
-use super::stack::{StackMaker, is_called};
+use super::stack::{StackMaker, is_called, without_place};
 use crate::symbols::{FunctionId, Symbols};
 
 /// The samples that have one stack.
@@ -77,10 +78,14 @@ impl Stacks {
         std::iter::successors(link(sampled.link), move |it| link(it.0)).map(|it| it.1)
     }
 
-    /// Within a function or a region, on one thread or on all. Lines of the system's headers count for their callers.
+    /// Within a function or a region, on one thread or on all. Lines of the system's headers, and of Python's
+    /// libraries, count for their callers.
     pub fn hot_line(&self, name: &str, thread: Option<u32>) -> Option<HotLine<'_>> {
         let function = |id: FunctionId| &self.functions[id as usize];
-        let is_own = |it: &Function| it.line > 0 && !is_system_source(&it.file);
+        let is_own = |it: &Function| match without_place(&it.name) {
+            Some(_) => python::is_own_file(&it.file),
+            None => it.line > 0 && !is_system_source(&it.file),
+        };
         let (mut times, mut all_ns) = (FxHashMap::<FunctionId, f64>::default(), 0.0);
         let is_meant = Vec::from_iter(self.functions.iter().map(|it| is_called(&it.name, name)));
         for sampled in self.sampled.iter().filter(|it| thread.is_none_or(|thread| it.thread == thread)) {
@@ -99,5 +104,5 @@ impl Stacks {
 /// A distribution's debug files have relative paths.
 fn is_system_source(file: &str) -> bool {
     ["/usr/include/", "/usr/lib/", "/rustc/", "./", "../"].iter().any(|it| file.starts_with(it))
-        || file.contains("/include/c++/")
+        || ["/include/c++/", "/include/python3.", "/Python-3."].iter().any(|it| file.contains(it))
 }

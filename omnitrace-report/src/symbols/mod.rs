@@ -9,6 +9,7 @@ use std::fmt;
 use std::path::Path;
 
 use omnitrace_journal::format::function::Function;
+use omnitrace_journal::format::python;
 use omnitrace_journal::format::record::Frame;
 use omnitrace_journal::replay::{Names, Samples, Step};
 use rustc_hash::FxHashMap;
@@ -87,6 +88,9 @@ impl Symbols {
         let (id, module) = (Frame(frame).module(), names.get(Frame(frame).module()));
         if id == 0 {
             return vec![Function { name: "(unknown)".into(), ..Function::default() }];
+        }
+        if let Some(function) = names.python_function(Frame(frame)) {
+            return vec![python::function(Frame(frame), function)];
         }
         #[cfg(feature = "symbols")]
         self.look_up(frame, module);

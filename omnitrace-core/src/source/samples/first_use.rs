@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 use omnitrace_recorder::os;
 
-use super::modules::{self, UNPLACED};
+use super::modules::UNPLACED;
+use super::stack::{Thread, capture};
 use super::unwind::{self, Cache};
 use crate::link::Handle;
+use crate::source::memory;
 
 type Stack = (Handle, Vec<u64>);
 
@@ -33,8 +35,9 @@ pub fn note(name: Handle) {
 fn store(name: Handle, place: &AtomicPtr<Stack>) {
     let (registers, mut stack) = (unwind::registers_here(), Vec::new());
     if !os::Worker::is_calling() {
-        let add = |_: &_, address| stack.push(UNPLACED | address);
-        os::with_room(|| modules::unwind(registers, &mut Cache::new_in(), unwind::own_reader(), add));
+        let (start, place) = ((Thread::Calling, registers), |_: &_, address| UNPLACED | address);
+        let add = |place| stack.push(place);
+        os::with_room(|| capture(start, &mut Cache::new_in(), &mut memory::own_reader(), place, add));
     }
     place.store(Box::into_raw(Box::new((name, stack))), Release);
     COUNT.fetch_add(1, AcqRel);

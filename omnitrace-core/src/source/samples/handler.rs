@@ -14,13 +14,15 @@ use omnitrace_recorder::os::{self, OwnStack};
 use omnitrace_recorder::shadow::Shadow;
 use omnitrace_recorder::tallies;
 
-use super::modules;
+use super::modules::Code;
 use super::plan::Plan;
 use super::queue::Queue;
 use super::rest::Rest;
-use super::signal::{self, system_call};
+use super::signal;
+use super::stack::{self, Thread};
 use super::unwind::{self, Cache};
 use super::weight::{Clocks, Scales, Trigger};
+use crate::source::memory::{self, system_call};
 
 /// The handler unwinds on a stack of this size, so the thread needs room only for the kernel's frame.
 const STACK_BYTES: usize = 128 << 10;
@@ -127,7 +129,8 @@ impl Target {
     }
 }
 
-/// It uses no thread-local, not even `errno`: the program may have made the thread without the C library.
+/// It uses no thread-local, not even `errno`: the program may have made the thread without the C library. Python's is
+/// read only once the thread is known to have one.
 unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes both structures. While a target's tid is this thread's, its cells are this handler's,
     // which does not interrupt itself.
@@ -181,9 +184,8 @@ fn sample(target: &Target, own: &mut Own, counter: Option<c_int>, context: &libc
         let read = |address| Some(unsafe { ptr::with_exposed_provenance::<usize>(address).read_volatile() });
         shadow.names(read, |name| (writer.put(name.into()), head.regions += 1).0);
     }
-    modules::unwind(unwind::registers_of(context), &mut own.cache, unwind::own_reader(), |code, address| {
-        writer.put(code.place(address))
-    });
+    let start = (Thread::Calling, unwind::registers_of(context));
+    stack::capture(start, &mut own.cache, &mut memory::own_reader(), Code::place, |it| writer.put(it));
     writer.finish(events, head);
     let end = clocks();
     own.rest.begin(end[1], end[0].saturating_sub(now[0]));

@@ -9,6 +9,7 @@
 //! | `threads`, `children`, `waiting` | Who is sampled, and the CPU time that is not |
 //! | `first_use` | Under which function a region stands |
 //! | `handler`, `weight`, `queue` | What happens in a signal |
+//! | `stack`, `python_functions` | A stack with Python's frames among the native ones, and their names |
 //! | `plan`, `timer`, `counter` | What sends it |
 //! | `modules`, `unwind`, `signal` | The code that is mapped, the registers, and the signal itself |
 
@@ -20,28 +21,33 @@ pub mod first_use;
 mod handler;
 mod modules;
 mod plan;
+mod python_functions;
 mod queue;
 mod rest;
 mod sampler;
 mod signal;
+mod stack;
 mod threads;
 mod timer;
 mod unwind;
 mod waiting;
 mod weight;
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use omnitrace_journal::format::name::{Merge, Name, USER};
+use omnitrace_journal::format::name::{Merge, Name, Origin, USER};
+use omnitrace_journal::format::python;
 use omnitrace_journal::format::record::{Frame, Kind};
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::os::{self, ForkMutex};
 use omnitrace_recorder::{current, tallies};
 use omnitrace_settings::Settings;
 
-use self::modules::Described;
+use self::modules::{Described, PYTHON};
 use self::plan::Plan;
+use self::python_functions::Functions;
 use self::queue::Taken;
 use self::sampler::Sampler;
 use super::interface::{Occasion, Service, Source};
@@ -63,6 +69,7 @@ impl Source for Samples {
 
     fn attach(&self, settings: &Settings, _: Occasion) {
         if settings.use_sampling {
+            stack::look_for_python();
             SAMPLER.lock().iter_mut().for_each(|it| it.modules.refresh_after_load());
         }
     }
@@ -88,7 +95,8 @@ impl Source for Samples {
         let mut sampler = SAMPLER.lock();
         *sampler = None;
         *sampler = Some(Sampler::start(settings, recording, plan));
-        vec![Box::new(Recorder { plan, modules: Vec::new(), first_uses: Default::default(), metric: None })]
+        let (modules, python_functions, first_uses, metric) = Default::default();
+        vec![Box::new(Recorder { plan, modules, python_functions, first_uses, metric })]
     }
 
     fn forked(&self, child: os::NewChild) {
@@ -103,6 +111,8 @@ struct Recorder {
     plan: Plan,
     /// By number, each with the id of its name once it has one.
     modules: Vec<(Described, Option<u32>)>,
+    /// By number, the id of each one's name.
+    python_functions: HashMap<u32, u32>,
     first_uses: first_use::Recorded,
     /// The name of what overflows count.
     metric: Option<Handle>,
@@ -148,12 +158,27 @@ impl Recorder {
     /// From the outermost.
     fn frames(&mut self, places: &[u64]) -> impl Iterator<Item = u64> {
         places.iter().rev().map(|&place| {
+            if place & PYTHON != 0 {
+                return self.python_frame(Frame(place & !PYTHON)).map_or(0, |it| it.0);
+            }
             let module =
                 Frame(place).module().checked_sub(1).and_then(|at| self.modules.get_mut(at as usize));
             let Some((described, id)) = module else { return 0 };
             *id = id.or_else(|| Some(define(b"module", || described.clone())?.id()));
             id.map_or(0, |id| Frame::new(id, Frame(place).address()).0)
         })
+    }
+
+    fn python_frame(&mut self, place: Frame) -> Option<Frame> {
+        let describe = || {
+            let known = Functions::shared().and_then(|it| it.describe(place.module()));
+            known.unwrap_or_else(|| ("(unknown Python code)".into(), Origin::default()))
+        };
+        let id = match self.python_functions.entry(place.module()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(define(python::CATEGORY.as_bytes(), describe)?.id()),
+        };
+        Some(Frame::new(id, place.address()))
     }
 
     fn metric(&mut self) -> Option<Handle> {

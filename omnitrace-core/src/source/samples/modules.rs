@@ -2,7 +2,7 @@
 //!
 //! A sample has its addresses as *places* at once, since their library may be gone when it is recorded. A place is a
 //! [`Frame`] with the number of a [`Described`] module, from 1. An address that no known module has stays as it is, with
-//! its top bit set.
+//! its top bit set. A Python frame has the next bit set, the number of its function, and its line.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -13,18 +13,21 @@ use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use framehop::{ExplicitModuleSectionInfo, MustNotAllocateDuringUnwind, Unwinder as _, UnwinderNative};
+use framehop::{
+    ExplicitModuleSectionInfo, FrameAddress, MustNotAllocateDuringUnwind, Unwinder as _, UnwinderNative,
+};
 use object::{Object, ObjectSection, ObjectSegment};
 use omnitrace_journal::format::name::Origin;
 use omnitrace_journal::format::record::Frame;
 use omnitrace_recorder::os;
 use omnitrace_recorder::os::maps::{self, Mapped};
 
-use super::queue::FRAMES;
 use super::unwind::{Cache, Registers};
+use crate::source::memory::Reader;
 
 pub const UNPLACED: u64 = 1 << 63;
-const MOST_MODULES: usize = 1 << 20;
+pub const PYTHON: u64 = 1 << 62;
+const MOST_MODULES: usize = (1 << 20) - 1;
 /// Code without a file is described in windows of this many bits, since its mappings come and go.
 const WINDOW_BITS: u32 = 32;
 
@@ -60,18 +63,21 @@ fn with_code<R>(work: impl FnOnce(&Code) -> R) -> Option<R> {
     result
 }
 
-/// Gives the addresses on a stack, from the innermost. Safe in a signal handler.
-pub fn unwind(
-    (address, registers): Registers,
+/// Gives the addresses on a stack from the innermost, until `each` returns none. With each comes where its frame ends on
+/// the stack, or 0 for the last. Safe in a signal handler.
+pub fn unwind<R: Reader>(
+    (address, mut registers): Registers,
     cache: &mut Cache,
-    mut read: impl FnMut(u64) -> Result<u64, ()>,
-    mut each: impl FnMut(&Code, u64),
+    read: &mut R,
+    mut each: impl FnMut(&mut R, &Code, u64, u64) -> Option<()>,
 ) {
-    with_code(|code| {
-        let mut frames = code.unwinder.iter_frames(address, registers, cache, &mut read);
-        std::iter::from_fn(|| frames.next().ok()?)
-            .take(FRAMES)
-            .for_each(|it| each(code, it.address_for_lookup()));
+    with_code(|code| -> Option<()> {
+        let mut address = FrameAddress::from_instruction_pointer(address);
+        loop {
+            let caller = code.unwinder.unwind_frame(address, &mut registers, cache, read).ok().flatten();
+            each(read, code, address.address_for_lookup(), caller.map_or(0, |_| registers.sp()))?;
+            address = FrameAddress::from_return_address(caller?)?;
+        }
     });
 }
 

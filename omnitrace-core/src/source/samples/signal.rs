@@ -4,10 +4,11 @@
 //! signalfd, since the library leaves it out of every set. The library uses it to make all threads change their user id,
 //! so whatever does not come from a timer goes on to the library's handler.
 
-use std::arch::asm;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::source::memory::system_call;
 
 pub const NUMBER: c_int = 33;
 
@@ -27,26 +28,6 @@ const SA_RESTORER: u64 = 0x0400_0000;
 
 /// The C library's handler, if it has one.
 static EARLIER: AtomicUsize = AtomicUsize::new(0);
-
-/// A system call that leaves `errno` alone. A thread that the C library has not made has none.
-#[inline(always)]
-pub unsafe fn system_call(number: libc::c_long, [a, b, c, d]: [usize; 4]) -> isize {
-    let result;
-    // SAFETY: the caller vouches for the arguments.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!(
-            "syscall", inout("rax") number as isize => result, in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d,
-            out("rcx") _, out("r11") _, options(nostack)
-        );
-        #[cfg(target_arch = "aarch64")]
-        asm!(
-            "svc 0", in("x8") number, inout("x0") a as isize => result, in("x1") b, in("x2") c, in("x3") d,
-            options(nostack)
-        );
-    }
-    result
-}
 
 /// Sets the action, if one is given, and returns the one before.
 fn exchange(new: Option<&Action>) -> Option<Action> {

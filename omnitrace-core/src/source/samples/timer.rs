@@ -5,7 +5,8 @@ use std::ffi::c_int;
 use omnitrace_recorder::os;
 
 use super::plan::Plan;
-use super::signal::{self, system_call};
+use super::signal;
+use crate::source::memory::system_call;
 
 pub struct Timer(pub c_int);
 

@@ -1,11 +1,6 @@
-//! Registers to start from, and ways to read a stack that a wrong frame cannot turn into a crash.
-
-use std::ptr;
+//! Registers to start from.
 
 use framehop::{CacheNative, MustNotAllocateDuringUnwind, UnwindRegsNative};
-use omnitrace_recorder::os;
-
-use super::signal::system_call;
 
 pub type Cache = CacheNative<MustNotAllocateDuringUnwind>;
 /// The address of an instruction, and the rest.
@@ -83,48 +78,9 @@ mod architecture {
     pub fn is_after_system_call(context: &libc::mcontext_t) -> bool {
         const SUPERVISOR_CALL: u64 = 0xd400_0001;
         let before = context.pc.wrapping_sub(4);
-        own_reader()(before & !7).is_ok_and(|word| word >> (before % 8 * 8) & 0xffff_ffff == SUPERVISOR_CALL)
+        crate::source::memory::own_reader()(before & !7)
+            .is_ok_and(|word| word >> (before % 8 * 8) & 0xffff_ffff == SUPERVISOR_CALL)
     }
 }
 
 pub use architecture::*;
-
-/// Reads words of the calling thread's stack. The kernel is asked about each page first: given a bad operation,
-/// `rt_sigprocmask` reads its argument and changes nothing.
-pub fn own_reader() -> impl FnMut(u64) -> Result<u64, ()> {
-    let mut readable = 0;
-    move |address| {
-        // SAFETY: the call only reads, and then the word is known to be readable.
-        unsafe {
-            let probe = || {
-                system_call(libc::SYS_rt_sigprocmask, [usize::MAX, address as usize, 0, 8])
-                    == -libc::EINVAL as isize
-            };
-            if address < 4096 || address % 8 != 0 || address >> 12 != readable && !probe() {
-                return Err(());
-            }
-            readable = address >> 12;
-            Ok(ptr::with_exposed_provenance::<u64>(address as usize).read_volatile())
-        }
-    }
-}
-
-/// The same for another thread's, which may be unmapped at any moment. So the kernel copies each page.
-pub fn copying_reader() -> impl FnMut(u64) -> Result<u64, ()> {
-    let (mut copied, mut words) = (None, [0u64; 512]);
-    move |address| {
-        if copied.take() != Some(address >> 12) {
-            let from = libc::iovec {
-                iov_base: ptr::without_provenance_mut(address as usize & !4095),
-                iov_len: 4096,
-            };
-            let to = libc::iovec { iov_base: words.as_mut_ptr().cast(), iov_len: 4096 };
-            // SAFETY: the call writes only to `words`.
-            (unsafe { libc::process_vm_readv(os::tid() as _, &to, 1, &from, 1, 0) } == 4096)
-                .then_some(())
-                .ok_or(())?;
-        }
-        copied = Some(address >> 12);
-        Ok(words[address as usize % 4096 / 8])
-    }
-}

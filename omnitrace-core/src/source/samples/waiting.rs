@@ -5,9 +5,11 @@ use omnitrace_recorder::os;
 use omnitrace_recorder::shadow::Shadow;
 
 use super::counter::Switches;
-use super::modules;
+use super::modules::Code;
 use super::queue::Taken;
-use super::unwind::{self, Cache};
+use super::stack::{self, Thread};
+use super::unwind::Cache;
+use crate::source::memory;
 
 /// A wait that goes on is recorded in pieces of this length.
 const PIECE_NS: u64 = 100_000_000;
@@ -58,10 +60,9 @@ impl Waiting {
     }
 
     fn stack(&self, tid: u32, count: u64, shadow: &Shadow, cache: &mut Cache) -> Option<Taken> {
-        let (mut sample, mut read) = (Taken::default(), unwind::copying_reader());
-        modules::unwind(self.switches.registers(count)?, cache, &mut read, |code, it| {
-            sample.places.push(code.place(it))
-        });
+        let (mut sample, mut read) = (Taken::default(), memory::copying_reader());
+        let start = (Thread::Waiting(tid), self.switches.registers(count)?);
+        stack::capture(start, cache, &mut read, Code::place, |it| sample.places.push(it));
         shadow.names(
             |address| read(address as u64).ok().map(|it| it as usize),
             |name| sample.regions.push(name.into()),
