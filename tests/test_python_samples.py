@@ -1,4 +1,4 @@
-"""Stack samples have Python's functions and lines among the native frames, with each CPython that is at hand."""
+"""Stack samples have Python's functions and lines among the native frames, with each CPython at hand."""
 
 import json
 import os
@@ -17,7 +17,7 @@ UNKNOWN = "(unknown Python code)"
 
 
 def installed_pythons():
-    """Ours, the system's, whose interpreter is usually linked in and stripped, and one of each version of pyenv's."""
+    """Ours, the system's, which is usually static and stripped, and one of each version of pyenv's."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     newest = [sorted(pyenv.glob(f"versions/3.{minor}.*[0-9]/bin/python3"))[-1:] for minor in range(10, 15)]
     paths = {Path(it).resolve() for it in [sys.executable, "/usr/bin/python3", *sum(newest, [])]}
@@ -69,7 +69,7 @@ def check_mixed_stacks(run_job, tool, python):
         "mixed > .*call_back > .*called_back > größe > .*burn_in_c": 100,
         "(Thread.)?run > größe > .*burn_in_c": 100,
         "mixed > batches > spin": 50,
-        "mixed > run > .*serve > spin": 50,
+        "mixed > serve > spin": 50,
     }
     assert {it: time_in(times, it) for it in expected} == pytest.approx(expected, abs=30)
     assert not [it for it in times if re.search("<module>.*(_PyEval_|Vectorcall)|_PyEval_.*<module>", it)]
@@ -94,7 +94,8 @@ def check_freed_code(run_job, tool, python, seconds):
         for name, number, line in path:
             assert re.fullmatch(rf"<module>|(inner|outer){number}|(outer{number}\.<locals>\.)?<lambda>", name)
             assert int(line) == (1 if name == "<module>" else int(number) + 2 - name.startswith("inner"))
-    assert percents(tool).get(UNKNOWN, 0) < 5
+    unknown_ns = sum(float(row["total_ns"]) for row in rows if row["name"] == UNKNOWN)
+    assert unknown_ns < 0.05 * sum(float(row["self_ns"]) for row in rows)
 
 
 @each_python
@@ -125,9 +126,14 @@ def test_a_deep_stack_keeps_its_innermost_frames(run_job, tool):
     assert time_in(times, "(descend > ){240,255}spin") == pytest.approx(200, abs=30)
 
 
+def test_a_region_stands_below_the_python_function_that_opened_it(run_job, tool, prefix):
+    run_job(sys.executable, "marked", prefix / "lib/libomnitrace.so")
+    assert time_in(milliseconds(tool), "marked > epoch > .*burn_in_c") == pytest.approx(100, abs=30)
+
+
 def test_each_output_has_the_functions_and_their_lines(run_job, tool, tmp_path):
-    run, hot = run_job(sys.executable, "mixed"), line_of("the hot line")
-    assert time_in(milliseconds(tool, "--callers", "spin"), "spin > forward > mixed") > 350
+    run, hot = run_job(sys.executable, "train", flags=["--realtime"]), line_of("the hot line")
+    assert time_in(milliseconds(tool, "--callers", "spin"), "spin > forward > train") > 350
     assert re.search(rf"s +{hot} +sum.* the hot line\n", tool("report", "out", "--source", "spin").stdout)
     assert named("spin") in tool("critical-path", "out").stdout
     explained = json.loads(tool("explain", "out", "-f", "json").stdout)

@@ -1,6 +1,5 @@
-"""A Python program that spends its time in known places. Arguments: what to do, and the library of `relay.c`."""
+"""Spends its time in known places. Arguments: what to do, and the library of `relay.c`."""
 
-import asyncio
 import ctypes
 import os
 import signal
@@ -36,7 +35,6 @@ def batches():
 
 
 async def serve():
-    await asyncio.sleep(0)
     spin(0.05)
 
 
@@ -47,7 +45,18 @@ def mixed():
     thread.start()
     thread.join()
     list(batches())
-    asyncio.run(serve())
+    next(serve().__await__(), None)
+
+
+def train():
+    Model().forward()
+
+
+def marked():
+    omnitrace = ctypes.CDLL(sys.argv[3])
+    omnitrace.omnitrace_user_push_region(b"epoch")
+    relay.burn_in_c(100)
+    omnitrace.omnitrace_user_pop_region(b"epoch")
 
 
 def nap():
@@ -75,7 +84,7 @@ def killed():
 
 
 def churn():
-    """Each function is freed at once, so that the next takes its memory. Its name tells its file and its callee."""
+    """Each function is freed, and the next takes its memory. Its name tells its file and its callee."""
     end, count = time.thread_time() + float(sys.argv[3]), 0
     while time.thread_time() < end:
         count, n, names = count + 1, count % 50, {}

@@ -45,7 +45,7 @@ pub fn own_reader() -> impl Reader {
                 system_call(libc::SYS_rt_sigprocmask, [usize::MAX, address as usize, 0, 8])
                     == -libc::EINVAL as isize
             };
-            if address < 4096 || address % 8 != 0 || address >> 12 != *readable && !probe() {
+            if address < 4096 || !address.is_multiple_of(8) || address >> 12 != *readable && !probe() {
                 return Err(());
             }
             *readable = address >> 12;

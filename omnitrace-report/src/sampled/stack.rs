@@ -119,13 +119,19 @@ impl StackMaker {
             let find =
                 |is_it: &dyn Fn(&str) -> bool| (from..stack.functions.len()).find(|&at| is_it(name(at)));
             let opener = |&id: &FunctionId| find(&|it| it == all[id as usize].name);
+            // Many lines of Python call the same native functions, so those count only below the same line.
+            let mut first = &self.first_uses[&label][..];
+            let in_python = first.iter().rposition(|&id| without_place(&all[id as usize].name).is_some());
+            if let Some(at) = in_python.filter(|&at| !stack.functions.contains(&first[at])) {
+                first = &first[..=at];
+            }
             let mut wrapped = stack.wrapped.iter().copied().filter(|&at| at >= done);
             let at = match &*names.get(region.category).text {
                 "pthread" if &*region.text == "start_thread" => wrapped.next(),
                 "mpi" | "pthread" => wrapped.next_back(),
                 "ompt" => find(&|it| it.contains("{omp")).or_else(|| find(&|it| it.starts_with("__kmp"))),
                 _ => find(&|it| is_called(it, &region.text))
-                    .or_else(|| self.first_uses[&label].iter().rev().find_map(opener))
+                    .or_else(|| first.iter().rev().find_map(opener))
                     .map(|at| at + 1),
             };
             let at = at.or_else(|| find(&|it| it == "main").map(|at| at + 1)).unwrap_or(0).max(done);

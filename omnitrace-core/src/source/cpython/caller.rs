@@ -53,3 +53,64 @@ fn place(python: &'static Interpreter) -> Option<Text> {
     text.push(&line.get_ref()[..line.position() as usize])?;
     Some(text)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::{CStr, CString, c_char};
+    use std::process::Command;
+    use std::sync::Mutex;
+
+    use super::*;
+
+    static PLACES: Mutex<Vec<Option<String>>> = Mutex::new(Vec::new());
+
+    extern "C" fn note() {
+        let place = Interpreter::found().and_then(place);
+        PLACES.lock().unwrap().push(place.map(|it| String::from_utf8_lossy(it.bytes()).into()));
+    }
+
+    /// Loads the library of `python3`, if that has one and is of a known version.
+    fn load_python() -> Option<impl Fn(&CStr) -> extern "C" fn(*const c_char) -> i32> {
+        let ask = "import sys, sysconfig; assert (3, 10) <= sys.version_info < (3, 15); \
+                   print(*sysconfig.get_config_vars('LIBDIR', 'INSTSONAME'), sep='/', end='')";
+        let path =
+            Command::new("python3").args(["-c", ask]).output().ok().filter(|it| it.status.success())?;
+        let path = CString::new(path.stdout).ok()?;
+        // SAFETY: it is a C string.
+        let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_GLOBAL) };
+        // SAFETY: the functions that are asked for take at most a string.
+        (!library.is_null()).then_some(move |name: &CStr| unsafe {
+            std::mem::transmute::<*mut libc::c_void, extern "C" fn(*const c_char) -> i32>(libc::dlsym(
+                library,
+                name.as_ptr(),
+            ))
+        })
+    }
+
+    #[test]
+    fn the_caller_is_the_innermost_line_of_the_users() {
+        let mut fields = Attachments::default();
+        python_caller(&mut fields);
+        assert!(fields.words().is_empty() && Interpreter::found().is_none());
+
+        let Some(function) = load_python() else { return eprintln!("skipped: python3 has no library") };
+        Interpreter::search().unwrap();
+        note();
+        let script = format!(
+            "import ctypes\n\
+             note = ctypes.CFUNCTYPE(None)({})\n\
+             exec(compile('def item():\\n note()', '/v/site-packages/t.py', 'exec'))\n\
+             exec(compile('def step():\\n\\n item()\\n note()\\nstep()', '/home/train.py', 'exec'))\n\
+             item()\n",
+            (note as *const ()).expose_provenance()
+        );
+        function(c"Py_Initialize")(std::ptr::null());
+        assert_eq!(function(c"PyRun_SimpleString")(CString::new(script).unwrap().as_ptr()), 0);
+        note();
+        let places = PLACES.lock().unwrap();
+        assert_eq!(
+            Vec::from_iter(places.iter().map(Option::as_deref)),
+            [None, Some("/home/train.py:3"), Some("/home/train.py:4"), Some("/v/site-packages/t.py:2"), None]
+        );
+    }
+}

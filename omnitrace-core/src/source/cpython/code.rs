@@ -1,7 +1,7 @@
 //! What a frame runs: the name and the file of its code object, and the line.
 
 use super::interpreter::Interpreter;
-use super::layout::{BYTES_DATA, Calls, LENGTH, STRING_STATE, TYPE};
+use super::layout::{BYTES_DATA, Calls, LENGTH, OWNED_BY_GENERATOR, STRING_STATE, TYPE};
 use super::lines;
 use crate::source::memory::Reader;
 
@@ -9,7 +9,6 @@ use crate::source::memory::Reader;
 pub const TEXT_BYTES: usize = 2048;
 /// A line that lies further into its table takes too long to find.
 const MOST_TABLE_BYTES: u64 = 1 << 20;
-const OWNED_BY_GENERATOR: u64 = 1;
 
 /// The value of so many bytes, which lie within one word.
 pub(super) fn field(read: &mut impl Reader, address: u64, bytes: u64) -> Option<u64> {

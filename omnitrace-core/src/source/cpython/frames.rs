@@ -4,13 +4,14 @@ use std::ops::ControlFlow;
 
 use super::code::{Running, field};
 use super::interpreter::Interpreter;
-use super::layout::{Calls, NEXT_THREAD, debug_offsets};
+use super::layout::{
+    Calls, GENERATOR_STATE, NEXT_THREAD, OWNED_BY_GENERATOR, OWNED_BY_INTERPRETER, OWNED_BY_THREAD,
+    debug_offsets,
+};
 use crate::source::memory::{Reader, system_call};
 
 /// No chain is followed further, since a wrong one may be a circle.
 const MOST_STEPS: usize = 4096;
-/// This owner of a frame, and those after it, are the interpreter's own.
-const OWNED_BY_INTERPRETER: u64 = 3;
 /// The C library's description of a thread is larger than this, and has the head of its robust list within it.
 const PTHREAD_BYTES: u64 = 1024;
 
@@ -71,6 +72,9 @@ pub fn walk<R: Reader>(
     mut visit: impl FnMut(&mut R, Step) -> ControlFlow<()>,
 ) -> Option<()> {
     let (layout, (mut frame, mut cframe)) = (python.layout, innermost(python, read, state)?);
+    if frame != 0 && is_stale(python, read, state, frame)? {
+        return None;
+    }
     let mut is_in_call = false;
     for _ in 0..MOST_STEPS {
         if frame == 0 {
@@ -102,8 +106,18 @@ pub fn walk<R: Reader>(
     Some(())
 }
 
-/// The evaluator links a `_PyCFrame` before it fills it in. So the frames that one leads to must end where those of the
-/// next begin.
+/// The evaluator links a `_PyCFrame` before it fills it in. Meanwhile that may point to the frame of an earlier call,
+/// which has returned or yielded.
+fn is_stale(python: &Interpreter, read: &mut impl Reader, state: u64, frame: u64) -> Option<bool> {
+    let Some([start, end]) = python.layout.free_frames else { return Some(false) };
+    Some(match field(read, frame.wrapping_add(python.layout.frame_owner), 1)? {
+        OWNED_BY_THREAD => (read(state + start).ok()?..read(state + end).ok()?).contains(&frame),
+        OWNED_BY_GENERATOR => field(read, frame.wrapping_sub(GENERATOR_STATE), 1)? != 0,
+        owner => owner < OWNED_BY_INTERPRETER,
+    })
+}
+
+/// The frames that a `_PyCFrame` leads to must end where those of the next begin.
 fn outer_cframe(python: &Interpreter, read: &mut impl Reader, cframe: u64, its_frame: u64) -> Option<u64> {
     let Some(offsets) = python.layout.cframe else { return Some(0) };
     let outer = read(cframe.wrapping_add(offsets.previous)).ok();

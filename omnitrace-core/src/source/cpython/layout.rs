@@ -8,6 +8,14 @@ pub const BYTES_DATA: u64 = 32;
 pub const STRING_STATE: u64 = 32;
 pub const TYPE_NAME: u64 = 24;
 pub const NEXT_THREAD: u64 = 8;
+/// In 3.11 and 3.12: how far a generator's state lies before its frame. It is 0 while the generator runs.
+pub const GENERATOR_STATE: u64 = 5;
+
+/// The owners of a frame.
+pub const OWNED_BY_THREAD: u64 = 0;
+pub const OWNED_BY_GENERATOR: u64 = 1;
+/// This one, and those after it, are the interpreter's own.
+pub const OWNED_BY_INTERPRETER: u64 = 3;
 
 /// How the frames of a thread are tied to the calls of the evaluator on its native stack.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +46,8 @@ pub struct Layout {
     pub thread_id: u64,
     /// In the `_PyCFrame` of 3.11 and 3.12, and otherwise in the thread's state.
     pub innermost_frame: u64,
+    /// In the thread's state, where the innermost frame may be stale: the start and the end of the room for new frames.
+    pub free_frames: Option<[u64; 2]>,
 
     pub frame_code: u64,
     pub frame_previous: u64,
@@ -64,6 +74,7 @@ const PYTHON_3_10: Layout = Layout {
     threads: Some([40, 8]),
     thread_id: 176,
     innermost_frame: 24,
+    free_frames: None,
     frame_code: 32,
     frame_previous: 24,
     frame_instruction: 96,
@@ -83,6 +94,7 @@ const PYTHON_3_11: Layout = Layout {
     threads: Some([48, 16]),
     thread_id: 152,
     innermost_frame: 8,
+    free_frames: Some([304, 312]),
     frame_previous: 48,
     frame_instruction: 56,
     frame_owner: 69,
@@ -101,6 +113,7 @@ const PYTHON_3_12: Layout = Layout {
     threads: Some([48, 72]),
     thread_id: 136,
     innermost_frame: 0,
+    free_frames: Some([240, 248]),
     frame_code: 0,
     frame_previous: 8,
     frame_owner: 70,
@@ -116,6 +129,7 @@ const PYTHON_3_13: Layout = Layout {
     threads: None,
     thread_id: 152,
     innermost_frame: 72,
+    free_frames: None,
     code_first_traceable: 184,
     code_instructions: 200,
     ..PYTHON_3_12
