@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import sys
 import time
 from collections import Counter
 
@@ -105,6 +106,18 @@ def test_explain_says_why_a_gpu_is_idle(command, record, tool, fault, kind, regi
     first = explained(tool)["findings"][0]
     assert (first["kind"], first["region"]) == (kind, region)
     assert 0.8 < first["saving_ns"] / (29 * step_ms * 1e6) < 1.5
+
+
+def test_a_wait_for_the_gpu_has_its_line_of_python(command, stand_in, record, tool, tmp_path):
+    lines = [
+        "import ctypes, time",
+        f"cuda = ctypes.CDLL('{stand_in}')",
+        "cuda.start_driver()",
+        "for _ in range(20):",
+    ]
+    (tmp_path / "train.py").write_text("\n".join([*lines, "  cuda.run_kernel(20)", "  time.sleep(0.01)"]))
+    record(*command("kernels", "")[:-2], sys.executable, "train.py")
+    assert re.search(r"in cudaDeviceSynchronize at \S*train.py:5,", explained(tool)["findings"][0]["text"])
 
 
 def test_a_gpu_that_is_kept_busy_has_no_such_finding_whatever_its_warm_up(command, record, tool):

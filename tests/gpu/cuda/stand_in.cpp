@@ -142,6 +142,8 @@ void synchronize() {
   });
 }
 
+void run_kernel(int ms) { launch(lasting("model", ms)), synchronize(); }
+
 CUptiResult cuptiActivityFlushAll(uint32_t is_forced) {
   std::lock_guard guard(driver.lock);
   advance();

@@ -19,13 +19,15 @@ inline Kernel lasting(const char *name, double ms) {
   return {name, [=](uint64_t begin_ns) { return begin_ns + static_cast<uint64_t>(ms * 1e6); }};
 }
 
-void start_driver();
+extern "C" void start_driver();
 void launch(const Kernel &kernel);
 void synchronize();
 // As a launch does when the queue is full.
 void hold_lock(double ms);
 // One of the driver's calls, inside one of the runtime's unless that is 0.
 void call_driver(CUpti_CallbackId outer, CUpti_CallbackId id, const void *arguments, CUresult result = CUDA_SUCCESS);
+// For Python: launches a kernel and waits for it.
+extern "C" void run_kernel(int ms);
 void sleep_ms(double ms);
 
 #endif

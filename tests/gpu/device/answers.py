@@ -26,5 +26,7 @@ def planted_faults():
             f"{fault}: {first['text']} {saving}",
             first["kind"] == kind and ("pageable" in first["text"]) == (fault == "pageable"),
         )
+        said = " ".join([first["text"], *first.get("evidence", [])])
+        check(f"{fault}: the line is named: {said}", fault == "tiny" or "slow_training.py:" in said)
         left = [it["text"] for it in left if it["kind"] in KINDS.values()]
         check(f"{fault}, fixed: {left}", not left)

@@ -15,7 +15,7 @@ use crate::source::memory;
 
 /// Adds the field `caller`, as `FILE:LINE`: the calling thread's innermost Python frame that is the user's own, or else
 /// its innermost. It adds nothing on a thread that runs no Python. Not for a signal handler.
-#[allow(dead_code)]
+#[cfg_attr(not(feature = "gpu"), allow(dead_code))]
 pub fn python_caller(fields: &mut Attachments) {
     static CALLER: Key = Key::new("caller");
     if let Some(python) = interpreter()

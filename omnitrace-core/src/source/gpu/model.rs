@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 use super::purposes;
 use crate::link::{self, Handle, Slot};
 use crate::marking::fields::Key;
+use crate::source::cpython::caller::python_caller;
 use omnitrace_recorder::abi::{Status, Token};
 use omnitrace_recorder::os;
 
@@ -159,10 +160,22 @@ fn push(token: Token) {
 
 /// Ends the innermost call.
 pub fn exit() {
+    exit_with(|_| ());
+}
+
+/// The same for one that may have waited for the device. It gets the line of Python that has made it.
+pub fn exit_wait() {
+    exit_with(|fields| _ = os::protect_host(|| python_caller(fields)));
+}
+
+#[inline]
+fn exit_with(describe: impl FnOnce(&mut Attachments)) {
     let Some(depth) = DEPTH.get().checked_sub(1) else { return };
     DEPTH.set(depth);
     if let Some(token) = CALLS.with(|calls| calls.get(depth).map(Cell::get)).filter(|&it| it != Token::NONE) {
-        link::end_with(token, &[]);
+        let mut fields = Attachments::default();
+        describe(&mut fields);
+        link::end_with(token, fields.words());
     }
 }
 

@@ -39,6 +39,7 @@ struct Function {
     is_wanted: bool,
     launches: bool,
     launches_kernel: bool,
+    may_wait: bool,
     /// For its begin and its end.
     watchers: [Option<Watcher>; 2],
 }
@@ -53,7 +54,8 @@ impl Function {
             false => !name.is_empty() && !TRIVIAL.contains(&name),
         };
         let launches_kernel = name.contains("Launch") && name.contains("Kernel");
-        Self { is_wanted, launches: has(LAUNCHES), launches_kernel, watchers }
+        let may_wait = name.contains("Synchronize") || name.contains("Memcpy");
+        Self { is_wanted, launches: has(LAUNCHES), launches_kernel, may_wait, watchers }
     }
 }
 
@@ -136,7 +138,8 @@ unsafe extern "C" fn called(_: *mut c_void, domain: u32, id: u32, data: *const C
     // SAFETY: in these domains, this is the type of the data.
     let data = unsafe { &*data };
     let function = FUNCTIONS.get().and_then(|it| it[usize::from(is_driver)].get(id as usize).copied());
-    let Function { launches, launches_kernel, watchers: [before, after], .. } = function.unwrap_or_default();
+    let Function { launches, launches_kernel, may_wait, watchers: [before, after], .. } =
+        function.unwrap_or_default();
     // SAFETY: the watcher is this function's.
     let watch = |watcher: Watcher| _ = os::protect_host(|| unsafe { watcher(data) });
     match data.callbackSite {
@@ -158,7 +161,11 @@ unsafe extern "C" fn called(_: *mut c_void, domain: u32, id: u32, data: *const C
             }
             // SAFETY: the driver's functions return a status.
             after.into_iter().filter(|_| unsafe { *data.functionReturnValue } == 0).for_each(watch);
-            model::exit();
+            if may_wait {
+                model::exit_wait()
+            } else {
+                model::exit()
+            }
             if !model::is_in_call() && (is_starting() || launches && !HAS_WORKED.load(Relaxed)) {
                 finish_starting(launches);
             }
