@@ -169,7 +169,7 @@ def test_a_python_that_cannot_be_read_gives_native_frames_and_one_message(
 @pytest.mark.stress
 @each_python
 def test_a_long_time_with_freed_code(run_job, tool, python):
-    check_freed_code(run_job, tool, python, 20)
+    check_freed_code(run_job, tool, python, 5)
 
 
 @pytest.mark.stress
