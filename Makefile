@@ -1,5 +1,6 @@
 # make                      builds the command and the C library into target/stage
 # make install PREFIX=DIR   copies them there
+# make wheel                builds the Python package, with the command and the libraries, into target/wheels
 # make dist                 builds a tarball for glibc 2.28 and later
 # make test                 runs every check
 # make bench                measures the overhead; AGAINST=COMMIT compares it with that commit's
@@ -11,6 +12,8 @@ PROFILE := dist
 VERSION := $(shell packaging/version)
 ARCH := $(shell uname -m)
 VENV := target/venv
+PYTHON ?= python3
+WHEELS := target/wheels
 export CARGO_TARGET_DIR := $(CURDIR)/target
 # Cargo has its own jobs, and would warn that it cannot reach make's.
 unexport MAKEFLAGS MFLAGS
@@ -19,8 +22,9 @@ LIBRARY := --locked --profile $(PROFILE) -p omnitrace-capi --lib --crate-type cd
 LIBRARY_FLAGS := -C link-arg=-Wl,-soname,libomnitrace.so.$(firstword $(subst ., ,$(VERSION)))
 PRELOAD := --locked --profile $(PROFILE) -p omnitrace-preload
 COMMAND := --locked --profile $(PROFILE) -p omnitrace-cli --bin omnitrace
+MODULE := --locked --profile $(PROFILE) -p omnitrace-python
 
-.PHONY: stage install dist test test-rust lint bench stress
+.PHONY: stage install wheel dist test test-rust lint bench stress
 
 stage:
 	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS)
@@ -31,6 +35,10 @@ stage:
 install: stage
 	mkdir -p "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)"
 	cp -RP --remove-destination target/stage/. "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)"
+
+wheel: stage
+	$(CARGO) rustc $(MODULE)
+	"$(PYTHON)" packaging/python_wheel.py target/stage target/$(PROFILE)/libomnitrace_python.so "$(WHEELS)"
 
 # Zig's linker knows the symbol versions of old C libraries.
 DIST := omnitrace-$(VERSION)-$(ARCH)-linux
@@ -47,7 +55,7 @@ dist: target/zig/ready
 
 # The optimized build leaves cores idle as it links, so it runs beside the rest.
 test:
-	$(MAKE) --jobs=2 --output-sync stage test-rust
+	$(MAKE) --jobs=2 --output-sync wheel test-rust
 	$(VENV)/bin/pytest
 
 test-rust: lint
@@ -70,19 +78,21 @@ lint: $(VENV)/ready
 		--features capi,criterion,tracing -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
 
-stress: stage $(VENV)/ready
+stress: wheel $(VENV)/ready
 	$(VENV)/bin/python tests/stress.py
 	$(VENV)/bin/python tests/failing_calls.py
 	$(VENV)/bin/pytest -m stress
 
-bench: stage
+bench: wheel $(VENV)/ready
 	$(CARGO) build --locked --release --manifest-path benches/Cargo.toml --workspace
 	$(CARGO) build --locked --release -p omnitrace-example-service
 	$(if $(AGAINST),BASELINE=$$(benches/baseline "$(AGAINST)") || exit; export BASELINE;) \
 		target/release/overhead $(ROWS); status=$$?; target/release/analysis $(ROWS) || status=1; \
 		target/release/services $(ROWS) || status=1; \
 		$(if $(filter corpus,$(or $(ROWS),corpus)),(cd tests && python3 -m corpus.bench ../target/stage) || status=1;) \
+		$(if $(filter python,$(or $(ROWS),python)),$(VENV)/bin/python benches/python/rows.py || status=1;) \
 		exit $$status
 
 $(VENV)/ready: tests/requirements.txt

@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("readers", "recording", "tools")
+pytest.register_assert_rewrite("pythons", "readers", "recording", "tools")
 
+from pythons import Python, environment_of, versions  # noqa: E402
 from recorded_waits import Waits  # noqa: E402
 from recording import Recording, environment  # noqa: E402
 from tools import COMPILERS, ROOT, STRICT, TARGET, call, need, skip  # noqa: E402
@@ -138,3 +139,9 @@ def start(tmp_path):
     for process in started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture(params=versions())
+def python(request, tmp_path_factory, tmp_path):
+    """A fresh environment that has the wheel."""
+    return Python(environment_of(request.param, tmp_path_factory.getbasetemp()), tmp_path)

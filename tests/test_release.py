@@ -14,7 +14,8 @@ def test_the_packaged_crates_build_the_quickstart(record, tmp_path):
     for package in (TARGET / "package").glob(f"*-{version}.crate"):
         call(["tar", "--touch", "-xf", package], cwd=tmp_path)
     crates = {it.name.removesuffix(f"-{version}"): it for it in tmp_path.iterdir()}
-    del crates["omnitrace-preload"], crates["omnitrace-tests"], crates["omnitrace-example-service"]
+    for unpublished in ("preload", "python", "tests", "example-service"):
+        del crates[f"omnitrace-{unpublished}"]
     assert all((folder / "LICENSE").read_text().startswith("MIT") for folder in crates.values())
     patches = [f"--config=patch.crates-io.{name}.path='{folder}'" for name, folder in crates.items()]
     cargo(crates["omnitrace"], "build", "--example=quickstart", "--features=capi", *patches)

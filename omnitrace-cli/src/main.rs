@@ -14,6 +14,7 @@ mod settings;
 mod snapshot;
 mod stderr;
 mod symbols;
+mod table;
 mod verdict;
 
 use std::ffi::OsString;
@@ -35,6 +36,8 @@ enum Command {
     CriticalPath(critical_path::Options),
     Snapshot(snapshot::Options),
     Avail(avail::Options),
+    #[command(hide = true)]
+    Table(table::Options),
 }
 
 /// The command line. A link such as `omnitrace-run` stands for its subcommand.
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
             Command::CriticalPath(options) => critical_path::run(&options),
             Command::Snapshot(options) => snapshot::run(&options),
             Command::Avail(options) => avail::run(&options),
+            Command::Table(options) => table::run(&options),
         },
     };
     match outcome {

@@ -179,6 +179,12 @@ settings! {
         use_ompt: bool = "USE_OMPT", "on";
         /// Record Kokkos, under `omnitrace run`.
         use_kokkosp: bool = "USE_KOKKOSP", "on";
+        /// Record PyTorch's `record_function` ranges and training steps, where the Python package is installed.
+        use_torch: bool = "USE_TORCH", "on";
+        /// Also its operators, forward and backward.
+        torch_operators: bool = "TORCH_OPERATORS", "off";
+        /// Also the calls of its modules.
+        torch_modules: bool = "TORCH_MODULES", "off";
         /// Record the creation and the joins of threads, under `omnitrace run`.
         trace_thread_join: bool = "TRACE_THREAD_JOIN", "on";
         /// The same for barriers.
