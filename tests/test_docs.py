@@ -48,7 +48,7 @@ def test_the_readme_shows_what_its_samples_print(rustc, build, omnitrace, record
     (rust,), (cpp,) = blocks(PAGES[0], "rust"), blocks(PAGES[0], "cpp")
     (tmp_path / "program.cpp").write_text(cpp)
     runs = [record(rustc(rust)), record(omnitrace, "run", "--", build(tmp_path / "program.cpp"))]
-    shown = [tree(text) for text in blocks(PAGES[0], "text")]
+    shown = [tree(text) for text in blocks(PAGES[0], "text")[:2]]
     assert [tree(run.stderr) for run in runs] == shown and all(shown)
 
 

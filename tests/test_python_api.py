@@ -102,7 +102,8 @@ def test_a_decorated_function_is_used_as_any_other(python):
         assert pickle.loads(pickle.dumps(Plate.relax)) is Plate.relax is copy.deepcopy(Plate.relax)
         assert omnitrace.region("largest")(functools.partial(max, 1))(2) == 2
         try: plate.size
-        except ZeroDivisionError as error: print([it.name for it in traceback.extract_tb(error.__traceback__)])
+        except ZeroDivisionError as error:
+            print([it.name for it in traceback.extract_tb(error.__traceback__)])
         def cycle():
             @omnitrace.region
             def again(): return again
@@ -119,7 +120,8 @@ def test_bad_input_is_refused_whether_or_not_it_records(python, enabled):
         import omnitrace as o
         for call in [lambda: o.region(""), lambda: o.region(3), lambda: o.region(int), o.region().__enter__,
                      lambda: o.mark(None), lambda: o.counter("x", "1"), o.Session(no_such_key=1).start,
-                     lambda: setattr(o.config, "exclude_modules", "("), lambda: setattr(o.config, "trace", 1)]:
+                     lambda: setattr(o.config, "exclude_modules", "("),
+                     lambda: setattr(o.config, "trace", 1)]:
             try: call()
             except Exception as error: print(type(error).__name__.removesuffix("Error"), end=" ")
         with o.region("half \\ud800", odd=object(), huge=10**30): pass
@@ -202,7 +204,9 @@ def test_python_and_a_c_extension_make_one_tree(python):
     need("cc", "gcc")
     (package,) = python.programs.parent.glob("lib/*/site-packages/omnitrace")
     source = """#include <omnitrace/omnitrace.h>
-        void native(void (*back)(void)) { omnitrace_push_region("native"); back(); omnitrace_pop_region("native"); }"""
+        void native(void (*back)(void)) {
+          omnitrace_push_region("native"); back(); omnitrace_pop_region("native");
+        }"""
     places = [f"-I{package}/include", f"-L{package}/lib", "-l:libomnitrace.so.1"]
     call(["cc", "-shared", "-fPIC", "-xc", "-", "-o", python.home / "native.so", *places], input=source)
     script = """

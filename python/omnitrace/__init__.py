@@ -13,7 +13,6 @@ or a `Session`.
 
 from . import _native, _workers, tables, user
 from ._config import config
-
 from ._native import counter, is_recording, mark, step
 from ._recording import Session, finalize, initialize, is_finalized, is_initialized
 from ._regions import Region, region

@@ -39,6 +39,12 @@ class Description(NamedTuple):
 
 def describe(code: CodeType) -> Description:
     _watch(code)
+    if code.co_name == "<module>" and _is_in_torch(code.co_filename) and not options.include_internal:
+        # It takes seconds, in a great many calls. Filters that choose what is seen leave it out.
+        is_shown = not (options.restrict_functions or options.restrict_modules)
+        return Description(
+            _native.Name("import torch", "python", "", "", 0, id(code)) if is_shown else None, True
+        )
     is_traced, hides_calls = _verdict(code.co_name, code.co_filename)
     if not is_traced:
         if options.verbosity > 0:
@@ -105,8 +111,6 @@ def _verdict(function: str, file: str) -> tuple[bool, bool]:
     if matches(options.include_functions, function):
         return True, False
     if matches(options.exclude_functions, function):
-        return False, True
-    if _is_in_torch(file) and function == "<module>" and not options.include_internal:
         return False, True
     if function.startswith("<") and function.endswith(">"):
         return False, False

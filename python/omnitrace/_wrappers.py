@@ -65,7 +65,7 @@ def around_resumable(
 
 
 def _first_step(body: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
-    """The event loop closes the wrapper, which closes the body. It must not close the body at the same time."""
+    """The event loop closes the wrapper, which closes the body. So the loop must not know of the body."""
     hooks = sys.get_asyncgen_hooks()
     sys.set_asyncgen_hooks(None, lambda _: None)
     try:
