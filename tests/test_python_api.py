@@ -31,6 +31,11 @@ def test_the_readme_example_runs_from_the_wheel(python):
     version = python.command("omnitrace", "--version").stdout
     assert version == python.command("omnitrace-python", "--version").stdout
     assert "wall_clock" in python.command("omnitrace-avail").stdout
+    # The interpreter that starts the command sets this for itself, and ignores SIGPIPE.
+    inherited = python.command(
+        "omnitrace-run", "--", "sh", "-c", 'echo "$LC_CTYPE"; kill -PIPE $$', status=-13
+    )
+    assert inherited.stdout == "\n"
 
 
 @pytest.mark.stress

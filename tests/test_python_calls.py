@@ -178,6 +178,8 @@ def test_another_profiler_keeps_working(python):
     """)
     assert run.stdout == "[1]\nNone\n"
     assert python.calls_of("work") == (1 if "another profiler" in run.stderr else 2)
+    run = python.traced("import cProfile\ndef work(): pass\ncProfile.run('1'); work()")
+    assert python.calls_of("work") == ("another profiler took" not in run.stderr)
 
 
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])

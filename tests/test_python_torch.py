@@ -19,9 +19,9 @@ LOOP = """
     import importlib.util, sys
     assert importlib.util.find_spec("torch")
     import torch
-    def forward(): torch.record("aten::mm", scope=0)
+    def multiply(): torch.record("aten::mm", scope=0)
     for _ in range(3):
-        torch.record("forward", forward)
+        torch.record("forward", multiply)
         torch.record("all_reduce", ends_elsewhere=True)
         torch.record("Optimizer.step#Mine.step", lambda: torch.record("Optimizer.step#Mine.step"))
         torch.record("Optimizer.step#Other.step")
@@ -53,19 +53,17 @@ def header(python, build):
 
 
 def test_ranges_and_steps_of_a_script_that_is_not_edited(python, header):
-    assert python.under_run(LOOP).stdout == python.bare(LOOP).stdout
-    python.under_run(LOOP)
+    assert python.bare(LOOP).stdout == python.under_run(LOOP).stdout
     assert (python.calls(), steps(python)) == (RANGES, [1, 2, 3])
     python.under_run(LOOP, flags=["--torch-operators"])
     assert python.calls() == RANGES | {"forward > aten::mm": 3}
-    python.under_run(LOOP, use_torch="off")
-    assert not set(RANGES) & set(python.calls())
+    assert not set(RANGES) & set(python.under_run(LOOP, use_torch="off").calls())
 
 
 def test_ranges_nest_with_calls_and_marked_steps_win(python, header):
     python.traced(LOOP + "    import omnitrace; omnitrace.step(); torch.record('Optimizer.step#Mine.step')")
     calls = python.calls()
-    assert (calls["forward > forward"], calls["import torch"], steps(python)) == (3, 1, [1, 2, 3, 4])
+    assert (calls["forward > multiply"], calls["import torch"], steps(python)) == (3, 1, [1, 2, 3, 4])
     assert not [path for path in calls if "record" in path or path.startswith("import torch >")]
 
 

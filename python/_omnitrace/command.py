@@ -1,5 +1,6 @@
 """The `omnitrace` command, which the package carries."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -9,9 +10,14 @@ PATH = os.path.join(os.path.dirname(os.path.dirname(__file__)), "omnitrace", "bi
 
 
 def become(program: str, words: list[str]) -> NoReturn:
-    """Replaces this process, and undoes what the interpreter has done to its signals."""
+    """Replaces this process, and undoes what the interpreter has done to its signals and locale."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as file:
+        given = [it for it in file.read().split(b"\0") if it.startswith(b"LC_CTYPE=")]
+        os.environb.pop(b"LC_CTYPE", None)
+        if given:
+            os.environb[b"LC_CTYPE"] = given[0].removeprefix(b"LC_CTYPE=")
     os.execv(program, words)
 
 

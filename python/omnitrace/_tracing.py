@@ -19,6 +19,8 @@ _BEGINS, _ENDS = ("PY_START", "PY_RESUME", "PY_THROW"), ("PY_RETURN", "PY_YIELD"
 _starts: list[None] = []
 _tool: int | None = None
 _described_for: object = None
+# The last thread whose profile function we have taken.
+_holder: int | None = None
 _has_complained = False
 
 
@@ -31,9 +33,14 @@ def start() -> None:
     _recording.initialize_at_first_use()
     was_on = is_on()
     _starts.append(None)
-    if not _native.is_recording():
-        return
+    if _native.is_recording():
+        _turn_on(was_on)
+
+
+def _turn_on(was_on: bool) -> None:
     has_changed = _follow_config()
+    # This comes first: until then, the return of any function may be told not to be reported again.
+    _native.trace_calls(True)
     if _monitoring is not None and not config.trace_c and _claim_tool():
         _leave_profile_function()
         if has_changed or not was_on or _monitoring.get_events(_tool) != _events(_BEGINS + _ENDS):
@@ -43,7 +50,6 @@ def start() -> None:
         if _tool is not None:
             _monitoring.set_events(_tool, 0)
         _take_profile_function()
-    _native.trace_calls(True)
 
 
 def stop() -> None:
@@ -56,6 +62,9 @@ def stop() -> None:
         _monitoring.set_events(_tool, _events(_ENDS) if _native.has_open_calls() else 0)
     if isinstance(threading.getprofile(), _native.ProfileHook):
         threading.setprofile(None)
+    # Another thread may have started meanwhile.
+    if _starts and _native.is_recording():
+        _turn_on(was_on=False)
 
 
 def _follow_config() -> bool:
@@ -84,7 +93,7 @@ def _claim_tool() -> bool:
 
 
 def _take_profile_function() -> None:
-    global _has_complained
+    global _has_complained, _holder
     hook = _native.ProfileHook(bool(config.trace_c))
     for current, install in (
         (threading.getprofile(), threading.setprofile),
@@ -97,6 +106,8 @@ def _take_profile_function() -> None:
             _native.say(
                 "another profiler holds the profile function and keeps it, so its calls are not traced"
             )
+    if sys.getprofile() is hook:
+        _holder = threading.get_ident()
 
 
 def _leave_profile_function() -> None:
@@ -109,5 +120,14 @@ def _leave_profile_function() -> None:
 @atexit.register
 def _stop_for_good() -> None:
     """The filters cannot run once the interpreter takes their modules apart."""
+    if (
+        _starts
+        and isinstance(threading.getprofile(), _native.ProfileHook)
+        and _holder == threading.get_ident()
+    ):
+        if not isinstance(sys.getprofile(), _native.ProfileHook):
+            _native.say(
+                "another profiler took the profile function, and the calls since then were not traced"
+            )
     _starts.clear()
     _native.trace_calls(False)
