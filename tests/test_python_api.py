@@ -51,10 +51,10 @@ def test_the_build_backend_describes_the_wheel_without_building(tmp_path):
     assert f"Would install omnitrace-sdk-{wheel().name.split('-')[1]}" in printed
 
 
-def test_the_manuals_samples_run_and_pass_a_type_check(with_pandas):
+def test_the_manuals_samples_run_and_pass_a_type_check(with_pandas, record):
     for number, sample in enumerate(samples("docs/python.md")):
         name = with_pandas.script(sample, f"sample{number}.py")
-        with_pandas.command("python", name, output_path=None)
+        record(with_pandas.programs / "python", name)
     with_pandas.script(
         "import omnitrace\n@omnitrace.region\ndef f(n: int) -> int: return n\nf('')", "wrong.py"
     )
