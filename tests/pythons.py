@@ -61,7 +61,9 @@ def install(folder, interpreter, *requirements):
 
 @functools.cache
 def environment_of(minor, base):
-    programs = install(base / f"python3.{minor}", interpreters()[minor], "--no-index", "--no-compile", wheel())
+    programs = install(
+        base / f"python3.{minor}", interpreters()[minor], "--no-index", "--no-compile", wheel()
+    )
     if minor == sys.version_info.minor:
         # It borrows pandas and mypy from the tests.
         (packages,) = programs.parent.glob("lib/*/site-packages")

@@ -91,7 +91,7 @@ def test_decorated_functions_of_each_kind_behave_as_bare_ones(python):
 
 def test_a_decorated_function_is_used_as_any_other(python):
     run = python.enabled("""
-        import copy, functools, gc, pickle, traceback, weakref, omnitrace
+        import copy, functools, gc, inspect, pickle, traceback, weakref, omnitrace
         class Plate:
             @omnitrace.region
             def relax(self, n): "Relaxes."; return n
@@ -105,6 +105,8 @@ def test_a_decorated_function_is_used_as_any_other(python):
         bound = plate.relax
         assert (bound(1), plate.relax(n=2), Plate.relax(plate, 3), bound.__doc__) == (1, 2, 3, "Relaxes.")
         assert pickle.loads(pickle.dumps(Plate.relax)) is Plate.relax is copy.deepcopy(Plate.relax)
+        assert inspect.isfunction(Plate.relax) and "Relaxes." in inspect.getsource(bound)
+        assert omnitrace.region("again")(Plate.relax)(plate, 4) == 4
         assert omnitrace.region("largest")(functools.partial(max, 1))(2) == 2
         try: plate.size
         except ZeroDivisionError as error:
@@ -116,7 +118,15 @@ def test_a_decorated_function_is_used_as_any_other(python):
         gone = cycle(); gc.collect(); assert gone() is None
     """)
     assert run.stdout == "['<module>', 'size']\n"
-    assert python.calls() == {"Plate.make": 1, "Plate.relax": 3, "largest": 1, "area": 1, "cycle.again": 1}
+    assert python.calls() == {
+        "Plate.make": 1,
+        "Plate.relax": 3,
+        "again": 1,
+        "again > Plate.relax": 1,
+        "largest": 1,
+        "area": 1,
+        "cycle.again": 1,
+    }
 
 
 @pytest.mark.parametrize("enabled", ["on", "off"])

@@ -140,6 +140,12 @@ unsafe extern "C" fn reduce(this: *mut PyObject, _: *mut PyObject) -> *mut PyObj
     unsafe { ffi::PyObject_GetAttrString(this, c"__qualname__".as_ptr()) }
 }
 
+/// `isinstance` takes it for a function, which `inspect` and the frameworks that use it ask for.
+unsafe extern "C" fn class(_: *mut PyObject, _: *mut c_void) -> *mut PyObject {
+    // SAFETY: the caller is attached, and the type lives for good.
+    unsafe { ffi::Py_NewRef((&raw mut PyFunction_Type).cast()) }
+}
+
 unsafe extern "C" fn repr(this: *mut PyObject) -> *mut PyObject {
     // SAFETY: the interpreter passes one of ours.
     unsafe { ffi::PyObject_Repr((*this.cast::<Decorated>()).function) }
@@ -195,6 +201,7 @@ fn new_type(py: Python<'_>) -> PyResult<Py<PyAny>> {
         set: Some(ffi::PyObject_GenericSetDict),
         ..Default::default()
     };
+    let class = ffi::PyGetSetDef { name: c"__class__".as_ptr(), get: Some(class), ..Default::default() };
     let reduce = ffi::PyMethodDef {
         ml_name: c"__reduce__".as_ptr(),
         ml_meth: ffi::PyMethodDefPointer { PyCFunction: reduce },
@@ -208,7 +215,7 @@ fn new_type(py: Python<'_>) -> PyResult<Py<PyAny>> {
         (ffi::Py_tp_traverse, traverse as *mut c_void),
         (ffi::Py_tp_dealloc, deallocate as *mut c_void),
         (ffi::Py_tp_members, table(members)),
-        (ffi::Py_tp_getset, table([dict])),
+        (ffi::Py_tp_getset, table([dict, class])),
         (ffi::Py_tp_methods, table([reduce])),
     ];
     let flags = ffi::Py_TPFLAGS_HAVE_GC

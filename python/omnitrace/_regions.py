@@ -12,6 +12,9 @@ from . import _native, _wrappers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# What `functools.update_wrapper` does not copy.
+_FUNCTION_ATTRIBUTES = "__builtins__ __closure__ __code__ __defaults__ __globals__ __kwdefaults__".split()
+
 
 class Region(_native.Block):
     """What `region` returns: a context manager and a decorator, for any number of uses and threads."""
@@ -53,7 +56,7 @@ def _decorate(target: Any, text: str | None, category: str, fields: dict[str, ob
         return type(target)(_decorate(target.__func__, text, category, fields))
     if isinstance(target, type) or not callable(target):
         raise TypeError(f"a region takes a name or a function, not {target!r}")
-    function = target if isinstance(target, FunctionType) else _wrappers.as_function(target)
+    function = target if type(target) is FunctionType else _wrappers.as_function(target)
     code = function.__code__
     own_text = getattr(target, "__qualname__", type(target).__qualname__).replace(".<locals>", "")
     source = _innermost(function).__code__
@@ -62,7 +65,7 @@ def _decorate(target: Any, text: str | None, category: str, fields: dict[str, ob
     if wrapper := _wrappers.around_resumable(function, name, fields):
         return functools.update_wrapper(wrapper, target)
     decorated = functools.update_wrapper(_native.decorate(function, name, fields), target)
-    like_a_function = {it: getattr(function, it) for it in ("__code__", "__defaults__", "__kwdefaults__")}
+    like_a_function = {it: getattr(function, it) for it in _FUNCTION_ATTRIBUTES}
     # torch.compile cannot see through a native call, and compiles this attribute in its place.
     vars(decorated).update(like_a_function, _torchdynamo_inline=function)
     return decorated
