@@ -118,7 +118,7 @@ def test_real_operators_modules_and_calls_make_one_tree(real):
     calls = real.calls()
     assert calls["train > forward > nn.Module: Sequential > nn.Module: Linear > aten::linear"] == 10
     assert real.calls_of("AddmmBackward0") == 10
-    assert sum(count for path, count in calls.items() if path.endswith("Samples.__getitem__")) == 20
+    assert calls["_bootstrap > run > __getitem__"] == 20
 
 
 @pytest.mark.stress
