@@ -36,13 +36,15 @@ def prepare(interpreter: str) -> Path:
     return python
 
 
-def added_ns(python: Path, mode: str) -> float:
+def added_ns(python: Path, mode: str, under_run: bool = False) -> float:
     """Also checks that every call was recorded, or that nothing was."""
     out = FOLDER / "out"
     shutil.rmtree(out, ignore_errors=True)
     settings = {"OUTPUT_PATH": str(out), "THROTTLE_COUNT": "0", "VERBOSE": "-1"}
     variables = {f"OMNITRACE_{key}": value for key, value in settings.items()}
-    figure = float(output(python, HERE / "contender.py", mode, CALLS, PYTHONPATH=str(FOLDER), **variables))
+    launcher = [python.with_name("omnitrace"), "run", "--"] if under_run else []
+    program = [*launcher, python, HERE / "contender.py", mode, CALLS]
+    figure = float(output(*program, PYTHONPATH=str(FOLDER), **variables))
     assert out.exists() == (mode in ("traced", "decorated")), mode
     if out.exists():
         rows = csv.DictReader(
@@ -54,7 +56,8 @@ def added_ns(python: Path, mode: str) -> float:
 
 def one_round(python: Path) -> dict[str, float]:
     floor = output(TARGET / "release/floor", "counter", 1, 10 * CALLS, FOLDER).split()[0]
-    return {mode: added_ns(python, mode) for mode in MODES} | {"F": float(floor)}
+    figures = {mode: added_ns(python, mode, under_run=mode == "traced") for mode in MODES}
+    return figures | {"F": float(floor), "alone": added_ns(python, "traced")}
 
 
 def main(interpreter: str) -> int:
@@ -68,10 +71,11 @@ def main(interpreter: str) -> int:
             "ns",
             None,
         ),
-        ("Added to a traced call", [it["traced"] for it in rounds], "ns", None),
+        ("Added to a call traced under the command", [it["traced"] for it in rounds], "ns", None),
         ("That beyond the callbacks", [(it["traced"] - it["callback"]) / it["F"] for it in rounds], "F", 2),
         ("That against cProfile", [it["traced"] / it["cProfile"] for it in rounds], "times", 1),
         ("That against VizTracer", [it["traced"] / it["VizTracer"] for it in rounds], "times", 1),
+        ("Added to a call traced without the command", [it["alone"] for it in rounds], "ns", None),
         ("Added to a decorated call", [it["decorated"] for it in rounds], "ns", None),
         ("Added to a decorated call, dormant", [it["dormant"] for it in rounds], "ns", 50),
     ]
