@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 import time
@@ -10,6 +11,7 @@ from collections import Counter
 
 import pytest
 from recording import Recording
+from tools import ROOT
 from vendor_files import CUDA_13, NCCL
 
 
@@ -182,6 +184,15 @@ def test_a_live_report_names_the_rank_that_never_entered(command, start, tool, f
         job.wait()
     [held_up] = explained(tool)["held_up"]
     assert re.search(wanted, held_up)
+
+
+def test_journals_of_the_real_nccl(tool, tmp_path):
+    """They are from tests/gpu/two_ranks.py, in which rank 1 is 30 ms late for 100 steps, or hangs."""
+    shutil.unpack_archive(ROOT / "tests/gpu/captured/nccl.tar.xz", tmp_path)
+    first = json.loads(tool("explain", "nccl-late", "-f", "json").stdout)["findings"][0]
+    assert (first["rank"], first["region"], first["saving_ns"]) == (1, "load", pytest.approx(3e9, rel=0.05))
+    assert re.search(r"105 +1.05 MB .* rank 1 .* AllReduce", tool("report", "nccl-late").stdout)
+    assert "rank 1 (pid 1557) never entered AllReduce number 10" in tool("report", "nccl-hang").stdout
 
 
 def test_another_profiler_keeps_nccl_and_a_setting_leaves_it_alone(tool):

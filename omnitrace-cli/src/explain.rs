@@ -18,7 +18,7 @@ use crate::stderr::say;
 /// Say what to fix, the most valuable first: the cause, its place, the evidence, and the time that a fix would save.
 ///
 /// It finds uneven loads, late messages, serial parts, busy locks, shared cores and hot spots, if they cost 5% of the
-/// run. It also finds polls that block, and what the slowest calls did that the others did not.
+/// run. It also finds idle GPUs, polls that block, and what the slowest calls did that the others did not.
 #[derive(clap::Args)]
 pub struct Options {
     /// An output folder, a folder above one, or a journal

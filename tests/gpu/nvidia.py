@@ -1,7 +1,7 @@
 """Usage: python3 tests/gpu/nvidia.py PREFIX FOLDER [PART...]
 
 Checks an installation on a real NVIDIA GPU, and measures its overhead. It needs nvcc, nvidia-smi and PyTorch.
-FOLDER gets the recordings; tests/gpu/captured holds the journals of three of them.
+FOLDER gets the recordings; tests/gpu/captured holds the journals of some of them.
 """
 
 import sys

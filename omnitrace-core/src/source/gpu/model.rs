@@ -163,7 +163,7 @@ pub fn exit() {
     exit_with(|_| ());
 }
 
-/// The same for one that may have waited for the device. It gets the line of Python that has made it.
+/// The same for one that has waited for the device. It gets the line of Python that has made it.
 pub fn exit_wait() {
     exit_with(|fields| _ = os::protect_host(|| python_caller(fields)));
 }

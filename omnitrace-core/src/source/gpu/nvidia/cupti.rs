@@ -1,5 +1,6 @@
 //! CUDA through CUPTI: callbacks for the calls, and buffers of activity records for the work.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::OnceLock;
@@ -28,6 +29,14 @@ const TRIVIAL: [&str; 19] = [
     "cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
     "cudaPointerGetAttributes", "cudaGetDriverEntryPointByVersion", "cudaThreadExchangeStreamCaptureMode",
 ];
+
+/// A call that is over sooner has waited for nothing, and is not worth the search for its line of Python.
+const WAIT_NS: u64 = 30_000;
+
+thread_local! {
+    /// When the thread's last call that may wait began.
+    static ENTERED_NS: Cell<u64> = const { Cell::new(0) };
+}
 
 static TRACER: Tracer = Tracer::new();
 /// The runtime's and the driver's, by their numbers.
@@ -147,13 +156,17 @@ unsafe extern "C" fn called(_: *mut c_void, domain: u32, id: u32, data: *const C
             let launch = launches.then_some(data.correlationId.into());
             let call =
                 Call { function: (id, is_driver), launch, awaits_kernel: launches_kernel, shown: true };
-            match model::is_in_call() {
+            let is_nested = model::is_in_call();
+            match is_nested {
                 // The driver's call has the correlation id of the runtime's around it.
                 true => model::pass(),
                 // SAFETY: the name is a C string.
                 false => CUDA.enter(call, || unsafe { bytes(data.functionName) }),
             }
             before.into_iter().for_each(watch);
+            if may_wait && !is_nested {
+                ENTERED_NS.set(now());
+            }
         }
         _ => {
             if after.is_some() {
@@ -161,7 +174,7 @@ unsafe extern "C" fn called(_: *mut c_void, domain: u32, id: u32, data: *const C
             }
             // SAFETY: the driver's functions return a status.
             after.into_iter().filter(|_| unsafe { *data.functionReturnValue } == 0).for_each(watch);
-            if may_wait {
+            if may_wait && now() >= ENTERED_NS.get() + WAIT_NS {
                 model::exit_wait()
             } else {
                 model::exit()
