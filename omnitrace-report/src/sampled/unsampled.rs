@@ -66,7 +66,7 @@ fn unknown_note(replay: &Replay) -> Option<String> {
         let is_known = matches!(node.step, Step::Frame(1..));
         is_blank.push(!is_known && is_blank.get(node.parent as usize).copied().unwrap_or(true));
     }
-    let unknown = nodes.iter().zip(is_blank).filter(|(it, is_blank)| *is_blank && it.step == Step::Frame(0));
+    let unknown = nodes.iter().zip(is_blank).filter(|it| it.1);
     let ns = unknown.map(|it| it.0.wall_ns as f64).sum::<f64>();
     (ns >= NOTABLE_NS.max(NOTABLE_SHARE * nodes.iter().map(|it| it.wall_ns as f64).sum::<f64>())).then(|| {
         format!("samples for {} have no names, since the mapping of their code was not seen", duration(ns))
