@@ -84,7 +84,7 @@ def test_a_line_written_for_omnitrace_run(prefix, contract, record, tmp_path):
         --trace-fill-policy ring_buffer --profile-format text json --use-pid false --fork --monochrome
         -E rcclp -l contract"""
     run = record(prefix / "bin/omnitrace-run", *flags.split(), "--", contract, "outer_pop")
-    ignored = "OMNITRACE_MONOCHROME, OMNITRACE_USE_RCCLP"
+    ignored = "OMNITRACE_MONOCHROME"
     assert run.stderr == f"omnitrace: these settings have no effect here: {ignored}\n"
     assert Recording(tmp_path / "there").trace("run1-t.proto").counts() == OUTER_POP
     assert " usec " in (tmp_path / "there/run1-wall_clock.txt").read_text()

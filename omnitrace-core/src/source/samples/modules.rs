@@ -134,8 +134,9 @@ impl Modules {
 
     pub fn refresh(&mut self) {
         let start = Instant::now();
-        self.is_stale = false;
         let code = Vec::from_iter(maps::of("self").into_iter().filter(|mapped| mapped.executable));
+        // They could not be read.
+        self.is_stale = code.is_empty();
         self.refreshed = Some((start, start.elapsed().min(Duration::from_millis(2))));
         if code.is_empty() || code.iter().eq(self.mapped.iter().map(|it| &it.0)) {
             return;
