@@ -2,9 +2,19 @@
 
 use std::hint::black_box;
 
+unsafe extern "C" {
+    /// The process's CPU time, in microseconds.
+    fn clock() -> std::ffi::c_long;
+}
+
+/// It goes by the clock, since a shared machine's speed changes.
 #[inline(never)]
 fn burn(tenths: usize) {
-    (0..tenths * 200_000_000).for_each(|step| _ = black_box(step));
+    let now = || unsafe { clock() } as usize;
+    let end = now() + tenths * 100_000;
+    while now() < end {
+        (0..500_000).for_each(|step| _ = black_box(step));
+    }
 }
 
 #[inline(never)]
