@@ -80,7 +80,7 @@ impl Verdict<'_> {
         let mut diagnosis = Diagnosis::of(&timelines)?;
         remarks.extend(timelines.stream.matching.notes());
         remarks.extend(diagnosis.collectives.note());
-        let by_profiles = self.efficiency.take().filter(|_| diagnosis.collectives.devices.len() < 2);
+        let by_profiles = self.efficiency.take().filter(|_| !diagnosis.collectives.has_ranks());
         self.efficiency = diagnosis.efficiency.take().or(by_profiles);
         (self.is_timeline_whole, self.traffic) = (timelines.is_whole(), timelines.stream.traffic);
         self.diagnosis = Some(diagnosis);

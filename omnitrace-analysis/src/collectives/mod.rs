@@ -59,6 +59,11 @@ pub struct Collectives {
 }
 
 impl Collectives {
+    /// Whether several devices meet in them.
+    pub fn has_ranks(&self) -> bool {
+        self.devices.len() > 1
+    }
+
     /// What the figures lack.
     pub fn note(&self) -> Option<String> {
         (self.untied > 0).then(|| {
@@ -190,10 +195,11 @@ impl<'a> Gatherer<'a> {
         let whole =
             entries.values().map(|it| it.collective).next().filter(|it| kernels.len() == it.members as usize);
         // Where all need all they end together. So the shortest has come last, whatever the hosts' clocks say.
-        let last = whole.and_then(|whole| match whole.needs_all && self.timelines.run.hosts > 1 {
+        let goes_by_length = whole.is_some_and(|it| it.needs_all) && self.timelines.run.hosts > 1;
+        let last = match goes_by_length {
             true => kernels.iter().min_by_key(|it| it.event.duration_ns),
             false => kernels.iter().max_by_key(|it| it.event.ns),
-        });
+        };
         let Some((whole, last)) = whole.zip(last) else {
             return kernels.iter().for_each(|it| give_back(&it.event, it.work, None));
         };
@@ -202,7 +208,7 @@ impl<'a> Gatherer<'a> {
         let mut waiting_ns = 0u64;
         for Kernel { event, work, .. } in &kernels {
             let has_waited = event.ns < arrival.ns && arrival.ns <= event.end_ns();
-            let ns = match whole.needs_all && self.timelines.run.hosts > 1 {
+            let ns = match goes_by_length {
                 true => event.duration_ns - last.event.duration_ns,
                 false if has_waited => arrival.ns - event.ns,
                 false => 0,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::crossings::{Crossing, Crossings, HoldupId};
 use crate::collectives::{Collectives, Gatherer};
-use crate::stream::{Actor, Awaited, Event, Kind, NameId, Stream, ThreadId, Value, Wait};
+use crate::stream::{Actor, Awaited, Event, Kind, NameId, Stream, ThreadId, Wait};
 use crate::{Error, Timelines};
 
 /// Waits that are alike.
@@ -141,10 +141,7 @@ impl Waits {
         (kind.ns, kind.has_cause) = (kind.ns.saturating_add(waited_ns), kind.has_cause || cause.is_some());
 
         let cause = cause?;
-        let holder = event.fields.iter().find_map(|(key, value)| match value {
-            Value::Text(place) if &*stream.names[*key].text == "holder" => Some(place.clone()),
-            _ => None,
-        });
+        let holder = event.text("holder", &stream.names);
         let holdup =
             *self.ids.entry(Holdup { awaited, call: event.name, holder }).or_insert_with_key(|new| {
                 self.holdups.push(new.clone());

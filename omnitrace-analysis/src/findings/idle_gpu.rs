@@ -98,8 +98,7 @@ impl Inquiry<'_> {
     fn after_waits(&self) -> Option<Finding> {
         let mut calls = BTreeMap::<&Call, Sum>::new();
         for (call, sum) in self.gpus.devices.values().flat_map(|it| &it.after_waits) {
-            let all = calls.entry(call).or_default();
-            *all = Sum { ns: all.ns.saturating_add(sum.ns), count: all.count + sum.count };
+            calls.entry(call).or_default().merge(*sum);
         }
         let (call, first) = calls.into_iter().max_by_key(|it| it.1.ns)?;
         let ((call, name), ns) = (self.call(call), self.mean(Use::after_waits_ns));

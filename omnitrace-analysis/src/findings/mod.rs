@@ -78,7 +78,10 @@ impl Diagnosis {
         let case = Case { path: &path, times: &times, team: &team };
         let losses = losses::of(&case);
         let mut findings = Vec::from_iter(FINDERS.iter().flat_map(|find| find(&case, &losses)));
-        add_stragglers(&case, &losses, &mut findings);
+        let has_ranks = path.waits.collectives.has_ranks();
+        if has_ranks {
+            add_stragglers(&case, &mut findings);
+        }
         findings.retain(|it| case.is_notable(it.saving_ns as f64));
 
         let gpus = Gpus::of(&path)?;
@@ -86,7 +89,6 @@ impl Diagnosis {
         let is_team = gpus.devices.is_empty()
             || timelines.stream.uses_mpi.contains(&true)
             || path.waits.threads.values().any(|it| it.is_in_team);
-        let has_ranks = path.waits.collectives.devices.len() > 1;
         findings.retain(|it| is_team || has_ranks || !["serial", "imbalance"].contains(&it.kind));
         add_idle_gpus(&case, &gpus, &mut findings);
 
@@ -143,12 +145,8 @@ fn add_idle_gpus(case: &Case<'_>, gpus: &Gpus, findings: &mut Vec<Finding>) {
 }
 
 /// Where the ranks meet on their devices, the loads of their hosts do not say who is waited for.
-fn add_stragglers(case: &Case<'_>, losses: &[Loss], findings: &mut Vec<Finding>) {
-    if case.path.waits.collectives.devices.len() < 2 {
-        return;
-    }
-    let (stragglers, has_mpi) =
-        (straggler::find(case, losses), case.path.timelines.stream.uses_mpi.contains(&true));
+fn add_stragglers(case: &Case<'_>, findings: &mut Vec<Finding>) {
+    let (stragglers, has_mpi) = (straggler::find(case), case.path.timelines.stream.uses_mpi.contains(&true));
     findings.retain(|it| {
         let is_told =
             stragglers.iter().any(|late| late.culprit.rank == it.culprit.rank || late.region == it.region);

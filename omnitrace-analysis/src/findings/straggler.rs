@@ -9,7 +9,6 @@ use omnitrace_report::{Escaped, duration};
 
 use super::case::{Case, largest};
 use super::finding::{Culprit, Finding, View};
-use super::losses::Loss;
 use crate::activity::Sort;
 use crate::collectives::Device;
 use crate::critical_path::ActivityId;
@@ -33,7 +32,7 @@ impl Excess {
     }
 }
 
-pub fn find(case: &Case<'_>, _: &[Loss]) -> Vec<Finding> {
+pub fn find(case: &Case<'_>) -> Vec<Finding> {
     let devices = &case.path.waits.collectives.devices;
     // By process and activity, the time in all and on the path.
     let mut hosts =

@@ -31,7 +31,11 @@ pub struct Sum {
 
 impl Sum {
     pub(crate) fn add(&mut self, ns: u64) {
-        *self = Self { ns: self.ns.saturating_add(ns), count: self.count + 1 };
+        self.merge(Self { ns, count: 1 });
+    }
+
+    pub(crate) fn merge(&mut self, more: Self) {
+        *self = Self { ns: self.ns.saturating_add(more.ns), count: self.count + more.count };
     }
 }
 
@@ -94,10 +98,6 @@ pub struct Recent {
     pub wakes: FxHashMap<u32, [Cause; 2]>,
 }
 
-pub fn field<'a>(event: &'a Event, key: &str, names: &Names) -> Option<&'a Value> {
-    event.fields.iter().find(|it| &*names[it.0].text == key).map(|it| &it.1)
-}
-
 impl Walk {
     pub fn new(time: Range<u64>, is_steady: bool) -> Self {
         Self {
@@ -125,10 +125,10 @@ impl Walk {
         if is_kernel(&names[event.name].text) {
             self.found.kernels.add(event.duration_ns);
             self.ends_ns[1] = self.ends_ns[1].max(end_ns);
-        } else if field(event, "pageable", names).is_some() {
+        } else if event.field("pageable", names).is_some() {
             let exposed_ns = end_ns.saturating_sub(begin_ns.max(self.ends_ns[1]));
             self.found.pageable.add(exposed_ns);
-            if let Some(&Value::Integer(bytes)) = field(event, "bytes", names) {
+            if let Some(&Value::Integer(bytes)) = event.field("bytes", names) {
                 self.found.pageable_bytes = self.found.pageable_bytes.saturating_add(bytes as u64);
             }
             if let Some(wait) = recent.synchronizes.iter().rfind(|it| it.time.contains(&begin_ns)) {

@@ -10,12 +10,12 @@ use std::collections::BTreeMap;
 pub(crate) use gaps::Call;
 pub use gaps::{Sum, Use};
 
-use self::gaps::{Recent, Synchronize, Walk, field};
+use self::gaps::{Recent, Synchronize, Walk};
 use self::launchers::Launchers;
 use self::steady::Rhythm;
 use crate::critical_path::{CriticalPath, Stretches, Times};
 use crate::device::{DeviceId, Queues};
-use crate::stream::{Awaited, Kind, Value, Wait};
+use crate::stream::{Awaited, Kind, Wait};
 use crate::{Error, Timelines, parallel};
 
 /// So many of a process's waits may be under way at once.
@@ -58,12 +58,12 @@ impl Gpus {
             Ok(Vec::<(String, Option<String>, Sum)>::from_iter(launchers.finish(&names).map(owned)))
         };
         parallel::each(users.len(), launched, |_, all| {
-            for (name, region, Sum { ns, count }) in all {
+            for (name, region, more) in all {
                 let work = gpus.work.entry(name).or_default();
-                work.sum = Sum { ns: work.sum.ns.saturating_add(ns), count: work.sum.count + count };
+                work.sum.merge(more);
                 if let Some(region) = region {
                     let sum = work.by_region.entry(region).or_default();
-                    *sum = sum.saturating_add(ns);
+                    *sum = sum.saturating_add(more.ns);
                 }
             }
         })?;
@@ -115,9 +115,7 @@ fn walk(
         let event = event?;
         match event.kind {
             Kind::Wait(wait) if wait.awaited == Awaited::Device && wait.cause.is_some() => {
-                let caller = field(&event, "caller", &stream.names);
-                let caller =
-                    caller.and_then(|it| if let Value::Text(text) = it { Some(text.clone()) } else { None });
+                let caller = event.text("caller", &stream.names);
                 let waits = &mut recent.synchronizes;
                 waits.drain(..waits.len().saturating_sub(MOST_WAITS));
                 waits.push(Synchronize { call: (event.name, caller), time: event.ns..event.end_ns() });

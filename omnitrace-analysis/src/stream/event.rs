@@ -3,7 +3,7 @@
 use omnitrace_journal::format::attachment::Value as Attached;
 use serde::{Deserialize, Serialize};
 
-use super::names::NameId;
+use super::names::{NameId, Names};
 
 /// Something that happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,14 @@ impl Event {
     /// When it was over.
     pub fn end_ns(&self) -> u64 {
         self.ns.saturating_add(self.duration_ns)
+    }
+
+    pub(crate) fn field(&self, key: &str, names: &Names) -> Option<&Value> {
+        self.fields.iter().find(|it| &*names[it.0].text == key).map(|it| &it.1)
+    }
+
+    pub(crate) fn text(&self, key: &str, names: &Names) -> Option<String> {
+        if let Value::Text(text) = self.field(key, names)? { Some(text.clone()) } else { None }
     }
 
     /// Changes all its times. It must have no cause in another process.
