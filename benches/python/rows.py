@@ -62,7 +62,7 @@ def one_round(python: Path) -> dict[str, float]:
 
 def main(interpreter: str) -> int:
     python = prepare(interpreter)
-    rounds = [one_round(python) for _ in range(int(os.environ.get("ROUNDS", "5")))]
+    rounds = [one_round(python) for _ in range(int(os.environ.get("ROUNDS", "15")))]
     rows: list[tuple[str, list[float], str, float | None]] = [
         ("F", [it["F"] for it in rounds], "ns", None),
         (
