@@ -110,6 +110,17 @@ def test_explain_says_why_a_gpu_is_idle(command, record, tool, fault, kind, regi
     assert 0.8 < first["saving_ns"] / (29 * step_ms * 1e6) < 1.5
 
 
+def on_path(tool, folder="out"):
+    path = json.loads(tool("critical-path", folder, "-f", "json").stdout)
+    return {it["name"]: it["path_ns"] for it in path["regions"]}
+
+
+def test_the_critical_path_follows_streams_and_events(command, record, tool):
+    record(*command("kernels", "streams"))
+    path = on_path(tool)
+    assert (path["produce"], path["consume"]) == (400e6, 400e6) and "chatter" not in path
+
+
 def test_a_wait_for_the_gpu_has_its_line_of_python(command, stand_in, record, tool, tmp_path):
     lines = [
         "import ctypes, time",

@@ -34,6 +34,7 @@ mod recent;
 mod run;
 mod sorter;
 pub mod stream;
+mod sum;
 mod timelines;
 
 pub use arrows::{Arrows, WithArrows};

@@ -23,6 +23,7 @@ library! {
     fn cuptiActivityRegisterTimestampCallback(extern "C" fn() -> u64) -> u32;
     fn cuptiActivityRegisterCallbacks(Request, Complete) -> u32;
     fn cuptiGetDeviceId(usize, *mut u32) -> u32;
+    fn cuptiGetStreamIdEx(usize, usize, u8, *mut u32) -> u32;
     fn cuptiActivitySetAttribute(u32, *mut usize, *mut u8) -> u32;
     fn cuptiActivityEnable(u32) -> u32;
     fn cuptiActivityFlushAll(u32) -> u32;
@@ -124,6 +125,24 @@ layout! {
         streamId: u32,
         _ends: [u32; 4],
         correlationId: u32,
+    }
+
+    struct cudaEventRecord_v3020_params {
+        event: u64,
+        stream: usize,
+    }
+
+    struct cudaStreamWaitEvent_v3020_params {
+        stream: usize,
+        event: u64,
+    }
+
+    struct cudaEventSynchronize_v3020_params {
+        event: u64,
+    }
+
+    struct cudaStreamSynchronize_v3020_params {
+        stream: usize,
     }
 
     struct cuMemAlloc_v2_params {

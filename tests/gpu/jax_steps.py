@@ -19,4 +19,4 @@ for size in (32, 64, 128):
     weights, batch = [jnp.eye(size)] * 3, jnp.ones((16, size))
     for _ in range(20):
         weights = step(weights, batch)
-print(f"{loss(weights, batch):.4f}")
+print(f"{loss(weights, batch):.4f}", flush=True)

@@ -1,6 +1,7 @@
-// Usage: kernels resources | long | endless SEED WAIT
+// Usage: kernels resources | streams | long | endless SEED WAIT
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -69,9 +70,30 @@ static void endless(int seed, const std::string &wait) {
   }
 }
 
+// Two chains cross from one stream to another, while a third stream keeps ending kernels that nobody waits for.
+static void streams() {
+  cudaStream_t first, second, third;
+  for (cudaStream_t *stream : {&first, &second, &third}) cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
+  cudaEvent_t event;
+  cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  float *cells;
+  cudaMalloc(&cells, 4096), holding<2><<<1, 1>>>(cells, 0), lasting<<<1, 1>>>(0, nullptr), cudaDeviceSynchronize();
+  std::atomic<bool> is_over = false;
+  std::thread chatter([&] {
+    while (!is_over) holding<2><<<1, 1, 0, third>>>(cells, 100);
+  });
+  for (int chain = 0; chain < 6; chain++) {
+    lasting<<<1, 1, 0, first>>>(10000000, nullptr), cudaEventRecord(event, first);
+    cudaStreamWaitEvent(second, event), lasting<<<1, 1, 0, second>>>(10000000, nullptr), cudaEventRecord(event, second);
+    chain % 2 ? cudaEventSynchronize(event) : cudaStreamSynchronize(second);
+  }
+  is_over = true, chatter.detach(), usleep(100000);
+}
+
 int main(int, char **words) {
   const std::string scenario = words[1];
   if (scenario == "resources") resources();
+  if (scenario == "streams") streams();
   if (scenario == "endless") endless(std::atoi(words[2]), words[3]);
   for (int at = 0; scenario == "long" && at <= 2000; at++) lasting<<<1, 1>>>(at == 1000 ? 10000000000 : 1000, nullptr);
   return cudaDeviceSynchronize() != cudaSuccess;

@@ -1,12 +1,13 @@
 """Usage: python3 tests/gpu/nvidia.py PREFIX FOLDER [PART...]
 
-Checks an installation on a real NVIDIA GPU, and measures its overhead. It needs nvcc, nvidia-smi and PyTorch.
-FOLDER gets the recordings; tests/gpu/captured holds the journals of some of them.
+Checks an installation on a real NVIDIA GPU, and measures its overhead. It needs nvcc, nvidia-smi, PyTorch and
+JAX, and a copy of the wheel in PREFIX. FOLDER gets the recordings; tests/gpu/captured holds the journals of
+some of them.
 """
 
 import sys
 
-from device import answers, costs, jobs, recording
+from device import answers, costs, frameworks, jobs, recording
 from device.running import FOLDER, call, check, failures
 
 PARTS = [
@@ -14,14 +15,13 @@ PARTS = [
     *(
         recording.kills,
         recording.killed_in_pytorch,
-        recording.jax,
-        recording.compile_exit,
-        jobs.late_rank,
-        jobs.absent_rank,
-        answers.planted_faults,
-        costs.launch_cost,
-        costs.pytorch,
+        frameworks.jax,
+        frameworks.compile_exit,
+        frameworks.graphs,
     ),
+    *(jobs.late_rank, jobs.absent_rank),
+    *(answers.planted_faults, answers.native_fault, answers.streams, answers.package),
+    *(costs.launch_cost, costs.pytorch),
 ]
 
 FOLDER.mkdir(parents=True, exist_ok=True)

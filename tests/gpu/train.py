@@ -1,7 +1,7 @@
 """Usage: train.py [TRACE.json]. Trains a small transformer, under torch.profiler if a file is named.
 
 Prints its pid when it is ready, and then for each line of input the seconds for 20 steps. At the end it
-prints the kernels that torch.profiler saw.
+prints how many kernels torch.profiler saw, and their milliseconds.
 """
 
 import contextlib
@@ -37,4 +37,5 @@ with profiler or contextlib.nullcontext(), torch.cuda.nvtx.range("steps"):
 if profiler:
     profiler.export_chrome_trace(sys.argv[1])
     with open(sys.argv[1]) as file:
-        print(sum(event.get("cat") == "kernel" for event in json.load(file)["traceEvents"]))
+        times = [event["dur"] for event in json.load(file)["traceEvents"] if event.get("cat") == "kernel"]
+    print(len(times), sum(times) / 1000)

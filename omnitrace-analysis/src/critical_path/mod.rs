@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use stretches::Stretches;
 pub use times::Times;
 pub(crate) use times::{ActivityId, ThreadTimes};
-pub(crate) use waits::{Holdup, Waited, Waits};
+pub(crate) use waits::{Holdup, Waits};
 
 use self::charge::charge;
 use self::lane::Pieces;
@@ -33,7 +33,7 @@ use crate::{Error, parallel};
 
 /// Whether the path needs events of this kind in its stream.
 pub fn needs(kind: &Kind) -> bool {
-    matches!(kind, Kind::Wait(_) | Kind::Work(_) | Kind::Collective(_) | Kind::ThreadEnd { .. })
+    matches!(kind, Kind::Wait(_) | Kind::Work(_) | Kind::Collective(_) | Kind::Step | Kind::ThreadEnd { .. })
 }
 
 /// The critical path of a run.

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::crossings::{Crossing, Crossings, HoldupId};
 use crate::collectives::{Collectives, Gatherer};
 use crate::stream::{Actor, Awaited, Event, Kind, NameId, Stream, ThreadId, Wait};
+use crate::sum::Sum;
 use crate::{Error, Timelines};
 
 /// Waits that are alike.
@@ -15,19 +16,6 @@ pub struct Holdup {
     pub call: NameId,
     /// The place in the source that ended the wait, if that is known.
     pub holder: Option<String>,
-}
-
-/// The time from the begins of some waits to their causes.
-#[derive(Clone, Copy, Default)]
-pub struct Waited {
-    pub ns: u64,
-    pub count: u64,
-}
-
-impl Waited {
-    pub fn add(&mut self, more: Self) {
-        *self = Self { ns: self.ns.saturating_add(more.ns), count: self.count + more.count };
-    }
 }
 
 /// What the stream says of one thread.
@@ -63,8 +51,8 @@ struct KindOfWait {
 #[derive(Default)]
 pub struct Waits {
     pub threads: FxHashMap<ThreadId, Waiter>,
-    /// By who was waited for.
-    pub caused: FxHashMap<(ThreadId, HoldupId), Waited>,
+    /// The time from the begins of waits to their causes, by who was waited for.
+    pub caused: FxHashMap<(ThreadId, HoldupId), Sum>,
     /// How long a thread waited for another of its process, other than to be started or to join it.
     pub between: FxHashMap<(ThreadId, u32), u64>,
     /// Those of devices for one another.
@@ -150,7 +138,7 @@ impl Waits {
         if let Actor::Thread(by) = cause.by
             && awaited != Awaited::Start
         {
-            self.caused.entry((by, holdup)).or_default().add(Waited { ns: before_ns, count: 1 });
+            self.caused.entry((by, holdup)).or_default().add(before_ns);
             if by.process == id.process && awaited != Awaited::Join {
                 let ns = self.between.entry((id, by.thread)).or_default();
                 *ns = ns.saturating_add(before_ns);

@@ -7,9 +7,10 @@ use omnitrace_report::{Escaped, duration};
 
 use super::finding::{Culprit, View};
 use crate::activity::{Activity, Sort};
-use crate::critical_path::{ActivityId, CriticalPath, Holdup, Times, Waited};
+use crate::critical_path::{ActivityId, CriticalPath, Holdup, Times};
 use crate::efficiency::{Team, Worker};
 use crate::stream::{Awaited, ThreadId};
+use crate::sum::Sum;
 
 /// A smaller part of a run is within what two runs of one program differ by.
 const NOTABLE: f64 = 0.05;
@@ -151,7 +152,7 @@ impl<'a> Case<'a> {
     /// A line on how long others waited for a culprit, and in which calls.
     pub fn waiting_for(&self, culprit: Culprit, is_meant: impl Fn(Awaited) -> bool) -> Option<String> {
         let (timelines, waits) = (self.path.timelines, &self.path.waits);
-        let mut calls = BTreeMap::<&str, Waited>::new();
+        let mut calls = BTreeMap::<&str, Sum>::new();
         for (&(by, holdup), &waited) in &waits.caused {
             let Holdup { awaited, call, .. } = *waits.holdup(holdup);
             let call = match (awaited, &*timelines.stream.names[call].text) {
@@ -164,7 +165,7 @@ impl<'a> Case<'a> {
                 && culprit.rank.is_none_or(|rank| timelines.rank(by.process) == Some(rank))
                 && culprit.thread.is_none_or(|thread| thread == by.thread)
             {
-                calls.entry(call).or_default().add(waited);
+                calls.entry(call).or_default().merge(waited);
             }
         }
         let mut calls = Vec::from_iter(calls);

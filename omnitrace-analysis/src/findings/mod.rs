@@ -98,8 +98,10 @@ impl Diagnosis {
         let is_service = add_latencies(timelines, &mut findings);
         findings.sort_by(|a, b| (Reverse(a.saving_ns), &a.region).cmp(&(Reverse(b.saving_ns), &b.region)));
 
-        let mut hot_lines = HotLines::new(timelines);
-        findings.iter_mut().for_each(|it| it.evidence.extend(hot_lines.within(&it.region, it.culprit)));
+        let mut hot_lines = HotLines::new(timelines, 0..u64::MAX);
+        for finding in findings.iter_mut().filter(|it| !idle_gpu::KINDS.contains(&it.kind)) {
+            finding.evidence.extend(hot_lines.within(&finding.region, finding.culprit));
+        }
 
         let mut notes = missing(&path);
         notes.extend(advice(&case, &findings));

@@ -11,33 +11,19 @@ use rustc_hash::FxHashMap;
 use crate::critical_path::Stretches;
 use crate::device::is_kernel;
 use crate::stream::{Actor, Cause, Event, NameId, Names, Value, Work};
+use crate::sum::Sum;
 
 /// Frameworks take some tens of microseconds for each operator. A longer gap has something else in it.
 const LONG_NS: u64 = 200_000;
 /// Work on an idle device begins sooner after its launch.
 const LATENCY_NS: u64 = 30_000;
 
+/// The marks of the host's time in long gaps, and in short ones.
+pub const STARVING: u32 = 0;
+pub const LAUNCHING: u32 = 1;
+
 /// A call that has waited, with the line that made it if that is known.
 pub type Call = (NameId, Option<String>);
-
-/// How much there was of something, and how often.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Sum {
-    /// Its time.
-    pub ns: u64,
-    /// How many.
-    pub count: u64,
-}
-
-impl Sum {
-    pub(crate) fn add(&mut self, ns: u64) {
-        self.merge(Self { ns, count: 1 });
-    }
-
-    pub(crate) fn merge(&mut self, more: Self) {
-        *self = Self { ns: self.ns.saturating_add(more.ns), count: self.count + more.count };
-    }
-}
 
 /// How a device has spent the time that is judged.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +32,8 @@ pub struct Use {
     pub time: Range<u64>,
     /// Whether it has such steps.
     pub is_steady: bool,
+    /// How many they are, if the program marks them; else 0.
+    pub steps: u64,
     /// With any work.
     pub busy_ns: u64,
     /// Its kernels, where those that run at once each count.
@@ -99,17 +87,12 @@ pub struct Recent {
 }
 
 impl Walk {
-    pub fn new(time: Range<u64>, is_steady: bool) -> Self {
-        Self {
-            ends_ns: [time.start; 2],
-            found: Use { time, is_steady, ..Use::default() },
-            credit: None,
-            launcher: None,
-        }
+    /// Judges the time that `found` has.
+    pub fn new(found: Use) -> Self {
+        Self { ends_ns: [found.time.start; 2], found, credit: None, launcher: None }
     }
 
-    /// The launching thread's time in a gap goes to `idle`,
-    /// marked where it starves the device.
+    /// The launching thread's time in a gap goes to `idle`, marked with its reason.
     pub fn add(&mut self, event: &Event, work: Work, names: &Names, recent: &Recent, idle: &mut Stretches) {
         let (begin_ns, end_ns) =
             (event.ns.max(self.found.time.start), event.end_ns().min(self.found.time.end));
@@ -176,11 +159,11 @@ impl Walk {
             Some(&Cause { ns, by: Actor::Thread(earlier) }) => (earlier, ns),
             _ => (thread, gap.start),
         };
-        for (time, starves) in
-            [(gap.start..gap.end - left_ns, false), (gap.end - left_ns..gap.end, left_ns >= LONG_NS)]
+        let reason = if left_ns >= LONG_NS { STARVING } else { LAUNCHING };
+        for (time, mark) in [(gap.start..gap.end - left_ns, None), (gap.end - left_ns..gap.end, Some(reason))]
         {
-            idle.add(earlier, time.start..time.end.min(handover_ns), starves);
-            idle.add(thread, time.start.max(handover_ns)..time.end, starves);
+            idle.add(earlier, time.start..time.end.min(handover_ns), mark);
+            idle.add(thread, time.start.max(handover_ns)..time.end, mark);
         }
     }
 }

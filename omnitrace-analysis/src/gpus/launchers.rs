@@ -6,7 +6,7 @@ use omnitrace_journal::format::attachment::{self, Value};
 use omnitrace_journal::replay::{Ending, Event, Names, Stretch, Timeline};
 use rustc_hash::FxHashMap;
 
-use super::gaps::Sum;
+use crate::sum::Sum;
 
 /// So many launches are remembered, and so much work that has come before its launch.
 const MOST: usize = 1 << 18;

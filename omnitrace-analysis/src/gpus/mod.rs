@@ -7,15 +7,16 @@ mod steady;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-pub(crate) use gaps::Call;
-pub use gaps::{Sum, Use};
+pub use gaps::Use;
+pub(crate) use gaps::{Call, LAUNCHING, STARVING};
 
 use self::gaps::{Recent, Synchronize, Walk};
 use self::launchers::Launchers;
-use self::steady::Rhythm;
+use self::steady::{Rhythm, Steps};
 use crate::critical_path::{CriticalPath, Stretches, Times};
 use crate::device::{DeviceId, Queues};
 use crate::stream::{Awaited, Kind, Wait};
+pub use crate::sum::Sum;
 use crate::{Error, Timelines, parallel};
 
 /// So many of a process's waits may be under way at once.
@@ -37,7 +38,7 @@ pub struct Gpus {
     pub devices: BTreeMap<DeviceId, Use>,
     /// By name, in the whole run.
     pub work: BTreeMap<String, Work>,
-    /// What the launching threads did while a device was idle. Where that has starved it, it counts as held.
+    /// What the launching threads did while a device was idle. Its reason stands for a holdup.
     pub(crate) idle: Times,
 }
 
@@ -91,6 +92,7 @@ fn walk(
 ) -> Result<Vec<(DeviceId, Use)>, Error> {
     let (stream, mut queues, mut rhythms) =
         (&timelines.stream, Queues::default(), BTreeMap::<_, Rhythm>::new());
+    let mut steps = Steps::default();
     // A timeline that was cut is judged by its longer part.
     let (life, gap) = (&timelines.outlines[process].time, timelines.outlines[process].gap.clone());
     let kept = gap.map_or(0..u64::MAX, |gap| {
@@ -101,14 +103,22 @@ fn walk(
     });
     for event in stream.events_of(process)? {
         let event = event?;
-        if let Kind::Work(work) = event.kind
-            && kept.contains(&event.ns)
-        {
-            rhythms.entry(queues.device(&event, work, &stream.names)).or_default().add(&event);
+        match event.kind {
+            _ if !kept.contains(&event.ns) => {}
+            Kind::Work(work) => {
+                rhythms.entry(queues.device(&event, work, &stream.names)).or_default().add(&event)
+            }
+            Kind::Step => steps.add(event.ns),
+            _ => {}
         }
     }
-    let start =
-        |it: &Rhythm| it.steady().map_or_else(|| Walk::new(it.whole(), false), |time| Walk::new(time, true));
+    let start = |it: &Rhythm| {
+        let (steady, is_steady) = (it.steady().unwrap_or(it.whole()), it.steady().is_some());
+        Walk::new(match steps.from(steady.start) {
+            Some((time, steps)) => Use { time, is_steady: true, steps, ..Use::default() },
+            None => Use { time: steady, is_steady, ..Use::default() },
+        })
+    };
     let (mut walks, mut recent) =
         (BTreeMap::from_iter(rhythms.iter().map(|(&id, it)| (id, start(it)))), Recent::default());
     for event in stream.events_of(process)? {

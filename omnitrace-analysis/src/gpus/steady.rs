@@ -1,7 +1,7 @@
-//! Tells a device's steady steps from what comes before and after them, with no help from the program.
+//! Tells a device's steady steps from what comes before and after them.
 //!
 //! Loading, compiling and tuning launch kernels of their own, or none. The steps have begun once each kernel that keeps
-//! coming back has run for the first time.
+//! coming back has run for the first time. Where the program's steps are marked, the time is cut to whole steps.
 
 use std::ops::Range;
 
@@ -11,6 +11,7 @@ use crate::stream::{Event, NameId};
 
 /// A kernel that keeps coming back has run at least so often.
 const FEWEST: u64 = 5;
+const MOST_WARM_UP_STEPS: usize = 1 << 16;
 
 /// The first and the last run of one name: its place among all the work, and its end.
 struct Runs {
@@ -48,5 +49,30 @@ impl Rhythm {
         };
         let regular = || self.names.values().filter(is_regular);
         Some(regular().map(|it| it.first.1).max()?..regular().map(|it| it.last.1).max()?)
+    }
+}
+
+/// The ends of a process's training steps.
+#[derive(Default)]
+pub struct Steps {
+    /// The first ones, among which a warm-up is expected to end.
+    early_ns: Vec<u64>,
+    last_ns: u64,
+    count: u64,
+}
+
+impl Steps {
+    pub fn add(&mut self, ns: u64) {
+        if self.early_ns.len() < MOST_WARM_UP_STEPS {
+            self.early_ns.push(ns);
+        }
+        (self.last_ns, self.count) = (ns, self.count + 1);
+    }
+
+    /// The whole steps from this time on, and how many they are. None if they are too few to judge.
+    pub fn from(&self, ns: u64) -> Option<(Range<u64>, u64)> {
+        let first = self.early_ns.iter().position(|&it| it >= ns)?;
+        let count = self.count - 1 - first as u64;
+        (count >= FEWEST).then(|| (self.early_ns[first]..self.last_ns, count))
     }
 }

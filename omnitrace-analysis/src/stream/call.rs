@@ -1,6 +1,6 @@
 //! A wrapped call, as those who find the causes of waits are told of it.
 
-use super::event::{Awaited, Event, Kind, ThreadId, Wait};
+use super::event::{Awaited, Cause, Event, Kind, ThreadId, Wait};
 use super::names::NameId;
 
 /// An event, and its place among those of its process that begin at the same time.
@@ -29,4 +29,12 @@ impl Call {
             Event { ns, duration_ns: end_ns.saturating_sub(ns), process, name, fields: Vec::new(), kind },
         )
     }
+}
+
+/// What was there before the wait began has held nobody up.
+pub fn ended_by((number, mut event): Numbered, cause: Option<Cause>) -> Numbered {
+    if let Kind::Wait(wait) = &mut event.kind {
+        wait.cause = cause.filter(|cause| cause.ns > event.ns);
+    }
+    (number, event)
 }

@@ -64,3 +64,8 @@ pub fn flow_end(category: &str, text: &str) -> Awaited {
         _ => Awaited::Flow,
     }
 }
+
+/// Whether a mark of this category ends a training step.
+pub fn is_step(category: &str) -> bool {
+    category == "step"
+}

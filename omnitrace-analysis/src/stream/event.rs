@@ -63,6 +63,8 @@ pub enum Kind {
     Work(Work),
     /// A rank hands an operation of a collective library to its device.
     Collective(Collective),
+    /// A training step ends. It is there beside its mark.
+    Step,
     /// A counter takes this value.
     Counter(f64),
     /// A time in which a thread may have been unable to go on.
@@ -159,7 +161,8 @@ pub struct Work {
     pub queue: NameId,
     /// The call that launched it.
     pub launch: Option<Cause>,
-    /// The work that it may have waited for: that right before it in its queue, or else the last to end before it began.
+    /// The work that it may have waited for: that which its queue or an event puts before it or, if that does not explain
+    /// its begin, the last to end before then.
     pub after: Option<Cause>,
     /// The collective operation that it carries out, or the first of several.
     pub part: Option<Part>,

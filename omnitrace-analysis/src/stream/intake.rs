@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use omnitrace_journal::format::attachment::{self, Value as Attached};
 use omnitrace_journal::format::device_collective::DeviceCollective;
+use omnitrace_journal::format::device_order::DeviceOrder;
 use omnitrace_journal::format::fact::{Fact, Pattern};
 use omnitrace_journal::replay::{self, Ending, Stretch, Thread, Timeline};
 use rustc_hash::FxHashMap;
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::call::{Call, Numbered};
 use super::causes::Causes;
 use super::classify;
+use super::device_causes::Target;
 use super::event::{Awaited, Carrier, Collective, Event, Kind, Part, ThreadId, Value, Wait, Work};
 use super::mpi::{Calls, Post, Rank, Reason};
 use super::names::{Name, NameId, Names};
@@ -42,6 +44,7 @@ struct Known {
     awaited: Option<Awaited>,
     /// What a flow that ends at it was waited for as.
     flow_end: Awaited,
+    is_step: bool,
 }
 
 struct Open {
@@ -142,6 +145,7 @@ impl<'a> Intake<'a> {
             id: self.intern(Name { text: text.clone(), category: category.clone(), unit }),
             awaited: classify::region(category, text),
             flow_end: classify::flow_end(category, text),
+            is_step: classify::is_step(category),
         };
         self.known.resize(names.all().len().max(self.known.len()), None);
         if let Some(slot) = self.known.get_mut(id as usize) {
@@ -234,6 +238,31 @@ impl<'a> Intake<'a> {
         }
     }
 
+    /// Hands on what a call says of the order of a device's work, and returns what it names as the thing that it waits for.
+    fn device_order(&mut self, open: &Open, attachments: &[u64], names: &replay::Names) -> Option<Target> {
+        let mut target = None;
+        for (_, value) in attachment::decode(attachments) {
+            if let Attached::Flow(_) = value {
+                target = Some(Target::Own);
+            } else if let Some(order) = DeviceOrder::in_attachment(value) {
+                let mut queue = |id| self.name(id, names).id;
+                match order {
+                    DeviceOrder::AwaitsEvent { event } => target = Some(Target::Event(event)),
+                    DeviceOrder::AwaitsQueue { queue: id } => target = Some(Target::Queue(queue(id))),
+                    DeviceOrder::Records { event, queue: id } => {
+                        let queue = queue(id);
+                        self.causes.device.record(open.ns, event, queue)
+                    }
+                    DeviceOrder::QueueAwaits { event, queue: id } => {
+                        let queue = queue(id);
+                        self.causes.device.queue_awaits(open.ns, event, queue)
+                    }
+                }
+            }
+        }
+        target
+    }
+
     /// A begin or a mark of this lane's thread.
     #[inline]
     fn open(&mut self, event: replay::Event<'_>) -> Open {
@@ -264,6 +293,7 @@ impl<'a> Intake<'a> {
             begun.extend(end.attachments);
             &begun[open.attachments..]
         };
+        let target = self.device_order(&open, attachments, end.names);
         if !self.facts.is_empty() {
             self.call(&open, ns, attachments, end.names);
         } else if let Some(awaited) = name.awaited {
@@ -271,7 +301,7 @@ impl<'a> Intake<'a> {
             match self.wait(awaited, ns, open.name) {
                 mut wait if awaited == Awaited::Device => {
                     wait.1.fields = self.fields(attachments, end.names);
-                    self.causes.synchronize(wait)
+                    self.causes.device.synchronize(wait, target)
                 }
                 wait => self.kept.push(wait),
             }
@@ -345,6 +375,10 @@ impl Timeline for Intake<'_> {
             attachment::decode(event.attachments).find_map(|it| DeviceCollective::in_attachment(it.1))
         {
             self.collective(&open, fact);
+        }
+        if self.name(event.name, event.names).is_step {
+            let step = self.numbered(open.ns, open.ns, open.name, Kind::Step);
+            self.kept.push(step);
         }
         let (thread, depth) = (self.lane.thread, self.lane.open.len() as u32);
         let kind = Kind::Mark { thread, depth, titled: event.title().is_some() };

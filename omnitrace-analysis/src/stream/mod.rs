@@ -11,6 +11,7 @@
 mod call;
 mod causes;
 pub(crate) mod classify;
+mod device_causes;
 mod event;
 mod intake;
 mod merge;

@@ -6,9 +6,11 @@ mod script;
 use std::fs;
 
 use omnitrace_analysis::critical_path::{self, CriticalPath};
+use omnitrace_analysis::findings::Diagnosis;
 use omnitrace_analysis::stream::{self, Actor, Awaited, Cause, Kind, Stream, ThreadId};
 use omnitrace_analysis::{Run, Runs, Timelines};
 use omnitrace_journal::format::attachment::Value::{self, Flow, FlowEnd};
+use omnitrace_journal::format::device_order::DeviceOrder::*;
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::record::Kind as Record;
 use tempfile::TempDir;
@@ -222,4 +224,57 @@ fn the_path_goes_through_a_queue_back_to_the_launch_that_started_it() {
     let path = [("(before cudaLaunchKernel)", 5), (idle, 15), ("first", 200), (idle, 201), ("second", 300)];
     let path = path.into_iter().chain([("cudaDeviceSynchronize", 310)]).map(|(name, end)| (name, end * 1000));
     assert_path(&script, &Vec::from_iter(path));
+}
+
+/// Another queue keeps ending work: a little later than what is awaited, and inside calls that have nothing to wait for.
+#[test]
+fn the_path_follows_what_the_calls_say_of_queues_and_events() {
+    let mut script = Script::default();
+    let us = |times: [u64; 2]| times.map(|it| it * 1000);
+    let [one, two] = ["one", "two"].map(|it| script.name(it));
+    let mut call = |name, times, value: Value<'_>| script.region(0, name, us(times), &[value]);
+    call("cuda_api/cudaLaunchKernel", [1, 2], Flow(9));
+    call("cuda_api/cudaLaunchKernel", [5, 6], Flow(1));
+    call("cuda_api/cudaEventRecord", [6, 7], Value::Fact(&Records { event: 4, queue: one }.words()));
+    call("cuda_api/cudaStreamWaitEvent", [7, 8], Value::Fact(&QueueAwaits { event: 4, queue: two }.words()));
+    call("cuda_api/cudaLaunchKernel", [8, 9], Flow(2));
+    call("cuda_api/cudaStreamSynchronize", [10, 1010], Value::Fact(&AwaitsQueue { queue: two }.words()));
+    call("cuda_api/cudaEventSynchronize", [1010, 1020], Value::Fact(&AwaitsEvent { event: 4 }.words()));
+    call("cuda_api/cudaMemcpyAsync", [1020, 1030], Flow(3));
+    script.work("one", "produce", us([15, 500]), 1);
+    script.work("two", "consume", us([510, 1000]), 2);
+    script.work("one", "Copy", us([1035, 1040]), 3);
+    for times in [[11, 505], [505, 1005], [1005, 1015], [1015, 1025]] {
+        script.work("other", "chatter", us(times), 9);
+    }
+    let idle = "(waiting for the device)";
+    let path = [
+        ("(before cudaLaunchKernel)", 1),
+        ("cudaLaunchKernel", 2),
+        ("(between cudaLaunchKernel and cudaLaunchKernel)", 5),
+        (idle, 15),
+        ("produce", 500),
+        (idle, 510),
+        ("consume", 1000),
+        ("cudaStreamSynchronize", 1010),
+        ("cudaEventSynchronize", 1020),
+        ("cudaMemcpyAsync", 1030),
+    ];
+    assert_path(&script, &path.map(|(name, end)| (name, end * 1000)));
+}
+
+#[test]
+fn marked_steps_leave_out_the_warm_up_and_what_follows_them() {
+    let (mut script, folder) = (Script::default(), TempDir::new().unwrap());
+    for step in 0..12 {
+        script.work("one", "model", [step * 1000 + 100, step * 1000 + 700], step + 1);
+        if step < 10 {
+            script.event(0, Record::MARK, "step/step", step * 1000 + 900, &[]);
+        }
+    }
+    script.write(folder.path(), &Header::default(), 20_000);
+    let run = run_in(&folder);
+    let timelines = Timelines::read(&run, critical_path::needs, || ()).unwrap();
+    let device = Diagnosis::of(&timelines).unwrap().gpus.devices.into_values().next().unwrap();
+    assert_eq!((device.time, device.steps, device.busy_ns), (900..9900, 9, 9 * 600));
 }

@@ -26,7 +26,7 @@ impl Script {
         self.rings.entry(ring).or_default().extend(head.iter().chain(payload));
     }
 
-    fn name(&mut self, name: &str) -> u32 {
+    pub fn name(&mut self, name: &str) -> u32 {
         if let Some(id) = self.names.iter().position(|known| known == name) {
             return id as u32;
         }

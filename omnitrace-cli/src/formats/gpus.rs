@@ -20,7 +20,11 @@ fn devices(of: &Gpus, run: &Run, most: usize) -> Option<Table> {
         let times = [it.time.start.saturating_sub(process.start_ns()), ns].map(|ns| duration(ns as f64));
         let parts = [it.busy_ns, it.after_waits_ns(), it.between_launches.ns, it.starved.ns, it.queued_ns];
         let whose = if run.processes.len() > 1 { format!(" of {}", process.label()) } else { String::new() };
-        let steps = if it.is_steady { "" } else { ", which has no steady steps" };
+        let steps = match ns.checked_div(it.steps) {
+            Some(each_ns) => format!(", {} steps of {}", it.steps, duration(each_ns as f64)),
+            None if it.is_steady => String::new(),
+            None => ", which has no steady steps".into(),
+        };
         let name = format!("GPU {}{whose}{steps}", id.number);
         times.into_iter().chain(parts.map(|it| percent(it, ns))).chain([name]).collect()
     });

@@ -24,7 +24,8 @@
 //! 37 Late               -            -               nanoseconds
 //! ```
 //!
-//! Kind 64 is a [`DeviceCollective`](super::device_collective::DeviceCollective).
+//! Kind 64 is a [`DeviceCollective`](super::device_collective::DeviceCollective), and 65 a
+//! [`DeviceOrder`](super::device_order::DeviceOrder).
 
 use smallvec::{SmallVec, smallvec};
 

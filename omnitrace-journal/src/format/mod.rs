@@ -6,6 +6,7 @@ pub mod chunk;
 pub mod codec;
 pub mod cover;
 pub mod device_collective;
+pub mod device_order;
 pub mod fact;
 pub mod frame;
 pub mod function;

@@ -84,11 +84,30 @@ static void steps(const std::string &fault) {
   synchronize();
 }
 
+// Two chains cross from one stream to another, while a third stream keeps ending kernels that nobody waits for.
+static void streams() {
+  const auto run = [](const char *name, double ms, uint32_t stream) {
+    Kernel kernel = lasting(name, ms);
+    kernel.stream = stream;
+    launch(kernel);
+  };
+  for (int chain = 0; chain < 2; chain++) {
+    run("produce", 200, 7), record_event(1, 7), stream_awaits(9, 1), run("consume", 200, 9), record_event(1, 9);
+    run("chatter", 199, 8);
+    for (int at = 0; at < 400; at++) run("chatter", 0.004, 8);
+    run("chatter", 198, 8);
+    for (int at = 0; at < 400; at++) run("chatter", 0.02, 8);
+    chain ? await_event(1) : await_stream(9);
+    sleep_ms(30);
+  }
+}
+
 int main(int, char **words) {
   const std::string scenario = words[1];
   start_driver();
   if (scenario == "shapes") shapes();
   if (scenario.find("steps-") == 0) steps(scenario.substr(6));
+  if (scenario == "streams") streams();
   if (scenario == "memory") memory();
   if (scenario == "busy") launch(lasting("busy", 300)), hold_lock(2500), synchronize();
   if (scenario == "long" || scenario == "killed") {

@@ -38,6 +38,7 @@ struct Driver {
   // The work whose records are not complete.
   std::deque<Work> works;
   std::map<std::pair<uint32_t, uint32_t>, uint64_t> free_ns;
+  std::map<uintptr_t, uint64_t> events_ns;
   std::deque<Buffer> buffers;
   uint32_t correlation;
 };
@@ -47,7 +48,8 @@ static Driver &driver = *new Driver();
 #define DRIVER(name) {{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name}, #name}
 static const auto &names = *new std::map<std::pair<int, uint32_t>, const char *>{
     RUNTIME(cudaGetDeviceCount_v3020), RUNTIME(cudaLaunchKernel_v7000), RUNTIME(cudaDeviceSynchronize_v3020),
-    RUNTIME(cudaMalloc_v3020), RUNTIME(cudaFree_v3020), DRIVER(cuMemAlloc_v2), DRIVER(cuMemFree_v2),
+    RUNTIME(cudaStreamSynchronize_v3020), RUNTIME(cudaEventSynchronize_v3020), RUNTIME(cudaStreamWaitEvent_v3020),
+    DRIVER(cuEventRecord), RUNTIME(cudaMalloc_v3020), RUNTIME(cudaFree_v3020), DRIVER(cuMemAlloc_v2), DRIVER(cuMemFree_v2),
     DRIVER(cuMemAllocAsync_ptsz), DRIVER(cuMemCreate), DRIVER(cuMemMap), DRIVER(cuMemUnmap)};
 
 static uint64_t now_ns() {
@@ -142,6 +144,38 @@ void synchronize() {
   });
 }
 
+// A stream's handle is its id. These are for device 0, and for kernels that know their ends.
+static uint64_t &free_ns(uint32_t stream) { return advance(), driver.free_ns[{0, stream}]; }
+static cudaStream_t stream_handle(uintptr_t id) { return reinterpret_cast<cudaStream_t>(id); }
+static cudaEvent_t event_handle(uintptr_t id) { return reinterpret_cast<cudaEvent_t>(id); }
+static void wait_until(uint64_t ns) {
+  while (now_ns() < ns) sleep_ms(0.2);
+}
+
+void record_event(uintptr_t event, uint32_t stream) {
+  const cuEventRecord_params arguments = {event_handle(event), stream_handle(stream)};
+  call(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuEventRecord,
+       [&] { driver.events_ns[event] = free_ns(stream); }, &arguments);
+}
+
+void stream_awaits(uint32_t stream, uintptr_t event) {
+  const cudaStreamWaitEvent_v3020_params arguments = {stream_handle(stream), event_handle(event), 0};
+  call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamWaitEvent_v3020,
+       [&] { free_ns(stream) = std::max(free_ns(stream), driver.events_ns[event] + 10000); }, &arguments);
+}
+
+void await_stream(uint32_t stream) {
+  const cudaStreamSynchronize_v3020_params arguments = {stream_handle(stream)};
+  call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020,
+       [&] { wait_until(free_ns(stream) + 20000); }, &arguments);
+}
+
+void await_event(uintptr_t event) {
+  const cudaEventSynchronize_v3020_params arguments = {event_handle(event)};
+  call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaEventSynchronize_v3020,
+       [&] { wait_until(driver.events_ns[event] + 20000); }, &arguments);
+}
+
 void run_kernel(int ms) { launch(lasting("model", ms)), synchronize(); }
 
 CUptiResult cuptiActivityFlushAll(uint32_t is_forced) {
@@ -188,6 +222,9 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiGetVersion(uint32_t *version) { return *version = CUPTI_API_VERSION, CUPTI_SUCCESS; }
 CUptiResult cuptiGetResultString(CUptiResult, const char **text) { return *text = "no", CUPTI_SUCCESS; }
 CUptiResult cuptiGetDeviceId(CUcontext, uint32_t *device) { return *device = 0, CUPTI_SUCCESS; }
+CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t, uint32_t *id) {
+  return *id = reinterpret_cast<uintptr_t>(stream), CUPTI_SUCCESS;
+}
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc) { return CUPTI_SUCCESS; }
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, size_t *, void *) { return CUPTI_SUCCESS; }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }

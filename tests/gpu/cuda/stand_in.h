@@ -22,6 +22,10 @@ inline Kernel lasting(const char *name, double ms) {
 extern "C" void start_driver();
 void launch(const Kernel &kernel);
 void synchronize();
+void record_event(uintptr_t event, uint32_t stream);
+void stream_awaits(uint32_t stream, uintptr_t event);
+void await_stream(uint32_t stream);
+void await_event(uintptr_t event);
 // As a launch does when the queue is full.
 void hold_lock(double ms);
 // One of the driver's calls, inside one of the runtime's unless that is 0.

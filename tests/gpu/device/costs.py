@@ -8,7 +8,7 @@ import re
 import statistics
 import subprocess
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from .running import CUDA, FOLDER, HERE, build, check, rows, script, slices, under_run
@@ -91,8 +91,7 @@ def pytorch():
     command = script("train.py")
     commands = contenders("torch", command, {"alone": 3, "floor": 7, "ours": 7})
     for copy in range(3):
-        words = under_run(f"sampled{copy}", *command)
-        commands["sampled", copy] = [*words[:2], "--sample", *words[2:]]
+        commands["sampled", copy] = under_run(f"sampled{copy}", *command, flags=["--sample"])
     workers, pids, figures = take_turns(commands | {("torch.profiler", 0): [*command, "torch.json"]}, 10)
     means = summary(figures)
     check_ratio("20 training steps, s", means, "floor", 1.02)
@@ -109,6 +108,10 @@ def pytorch():
     check(f"traces, MB: {sizes}", 5 * sizes[0] <= sizes[1])
     every = list(slices("torch0"))
     (steps,) = [it for it in every if it[2] == "steps"]
-    ours = Counter(it[2] for it in every if it[3] == 1 and steps[0] <= it[0] <= steps[1])
-    kernels = sum(count for name, count in ours.items() if not name.startswith(("Copy", "Fill")))
-    check(f"kernels in the steps: {kernels}, and {int(theirs)} by torch.profiler", kernels == int(theirs))
+    within = [it for it in every if it[3] == 1 and steps[0] <= it[0] <= steps[1]]
+    times = [end - begin for begin, end, name, *_ in within if not name.startswith(("Copy", "Fill"))]
+    count, ms = map(float, theirs.split())
+    check(
+        f"the steps have {len(times)} kernels in {sum(times) / 1e6:.1f} ms; by torch.profiler {theirs}",
+        len(times) == count and abs(sum(times) / 1e6 / ms - 1) < 0.01,
+    )

@@ -141,37 +141,3 @@ def killed_in_pytorch():
     subprocess.run(under_run("sleep", *script("killed.py")), cwd=FOLDER, timeout=100)
     kept = sum(stats["count"] for name, stats in rows("sleep", "gpu_kernels") if "tanh" in name)
     check(f"PyTorch, killed in a long kernel, keeps {kept} of the 1000 before it", kept == 1000)
-
-
-def jax():
-    command = script("jax_steps.py")
-    same = call(*command) == traced("jax", *command)
-    names = [name for name, _ in rows("jax", "wall_clock")]
-    with_ids = [name for name in names if re.search(r"\bid=|_id=", name)]
-    has_ranges = any(name.startswith("XlaModule") for name in names)
-    check(f"JAX has {len(names)} rows, and ids in {with_ids[:3]}", same and has_ranges and not with_ids)
-
-
-def compile_exit():
-    """torch.compile has a worker that forks while OpenBLAS has threads, and waits for it at exit."""
-
-    def result_and_lag(name, *command):
-        variables = os.environ | {"TORCHINDUCTOR_CACHE_DIR": str(FOLDER / f"{name}-cache")}
-        pipe = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
-        with subprocess.Popen(command, cwd=FOLDER, env=variables, **pipe) as process:
-            result, printed = process.stdout.readline(), time.monotonic()
-            try:
-                process.wait(60)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, 9)
-            return result, time.monotonic() - printed
-
-    command = script("compile_exit.py")
-    (theirs, bare), (ours, lag) = (
-        result_and_lag("bare", *command),
-        result_and_lag("ours", *under_run("compile", *command)),
-    )
-    check(
-        f"torch.compile ends {lag:.1f} s after its result, and {bare:.1f} s alone",
-        ours == theirs != "" and lag < bare + 5,
-    )

@@ -23,10 +23,10 @@ def call(*command, **variables):
     ).split()
 
 
-def under_run(name, *command):
+def under_run(name, *command, flags=(), prefix=PREFIX):
     shutil.rmtree(FOLDER / name, ignore_errors=True)
-    flags = f"-o {name} --time-output=off --use-pid=off --timing-units=ms --memory-units=MiB -v-1"
-    return [PREFIX / "bin/omnitrace", "run", *flags.split(), "--", *command]
+    usual = f"-o {name} --time-output=off --use-pid=off --timing-units=ms --memory-units=MiB -v-1"
+    return [prefix / "bin/omnitrace", "run", *usual.split(), *flags, "--", *command]
 
 
 def traced(name, *command):

@@ -17,7 +17,6 @@ use smallvec::SmallVec;
 use super::purposes;
 use crate::link::{self, Handle, Slot};
 use crate::marking::fields::Key;
-use crate::source::cpython::caller::python_caller;
 use omnitrace_recorder::abi::{Status, Token};
 use omnitrace_recorder::os;
 
@@ -163,13 +162,9 @@ pub fn exit() {
     exit_with(|_| ());
 }
 
-/// The same for one that has waited for the device. It gets the line of Python that has made it.
-pub fn exit_wait() {
-    exit_with(|fields| _ = os::protect_host(|| python_caller(fields)));
-}
-
+/// The same with fields. They are asked for only if the call has a slice.
 #[inline]
-fn exit_with(describe: impl FnOnce(&mut Attachments)) {
+pub fn exit_with(describe: impl FnOnce(&mut Attachments)) {
     let Some(depth) = DEPTH.get().checked_sub(1) else { return };
     DEPTH.set(depth);
     if let Some(token) = CALLS.with(|calls| calls.get(depth).map(Cell::get)).filter(|&it| it != Token::NONE) {
@@ -268,6 +263,12 @@ impl Runtime {
         }
     }
 
+    /// The name of a queue's track.
+    pub fn track(&self, device: u32, queue: u64) -> Option<Handle> {
+        let text = format!("{} Activity Device {device}, Queue {queue}", self.name);
+        link::intern(link::intern(USER, self.categories[1].as_bytes())?.id(), text.as_bytes())
+    }
+
     /// The names of the work, of its track and of its metric.
     fn names(&self, activity: &Activity<'_>) -> Option<[Handle; 3]> {
         static KNOWN: LazyLock<Mutex<FxHashMap<Vec<u8>, [Handle; 3]>>> = LazyLock::new(Mutex::default);
@@ -294,10 +295,9 @@ impl Runtime {
                 Some(Name { category, ..Name::of_quantity(text, source, about, "ns", Merge::Sum) })
             })
         };
-        let track = format!("{} Activity Device {}, Queue {}", self.name, activity.device, activity.queue);
         let names = [
             define(&demangle::kernel(text), "gpu_kernels", "Device time of each kernel, copy and fill.")?,
-            link::intern(category, track.as_bytes())?,
+            self.track(activity.device, activity.queue)?,
             define(self.component, self.component, "Device time of the work that a region launched.")?,
         ];
         Some(*known.entry(key.to_vec()).or_insert(names))

@@ -61,11 +61,7 @@ pub fn watchers(function: &str) -> [Option<Watcher>; 2] {
 
 /// An allocation on the device of the call's context.
 fn here(call: &CUpti_CallbackData, address: u64, bytes: u64) {
-    let mut device = 0;
-    // SAFETY: the context is CUPTI's, and the pointer is to a local value.
-    if api().is_ok_and(|api| unsafe { (api.cuptiGetDeviceId)(call.context, &mut device) } == 0) {
-        memory::allocated(devices::number(device), address, bytes);
-    }
+    devices::of_call(call).inspect(|&device| memory::allocated(device, address, bytes));
 }
 
 fn created(handle: u64, properties: &CUmemAllocationProp) {

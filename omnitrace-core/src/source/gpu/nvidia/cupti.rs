@@ -6,12 +6,14 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use omnitrace_journal::format::attachment::Value;
 use omnitrace_recorder::os;
 use omnitrace_sys::cupti::*;
 
 use super::allocations::{self, Watcher};
-use super::{buffers, devices, nvml};
+use super::{buffers, devices, nvml, streams};
 use crate::link;
+use crate::source::cpython::caller::python_caller;
 use crate::source::gpu::facts::{note, note_version};
 use crate::source::gpu::model::{self, CUDA, Call, bytes};
 use crate::source::gpu::tracer::Tracer;
@@ -19,7 +21,7 @@ use crate::wire::Request;
 
 const LAUNCHES: [&str; 4] = ["Launch", "Memcpy", "Memset", "Prefetch"];
 /// The driver's other functions are left to the runtime's calls around them.
-const DRIVER_CALLS: [&str; 4] = ["Synchronize", "MemAlloc", "MemFree", "WaitEvent"];
+const DRIVER_CALLS: [&str; 5] = ["Synchronize", "MemAlloc", "MemFree", "WaitEvent", "cuEventRecord"];
 /// Frameworks call these several times for each launch, and they only read or set state on the host.
 #[rustfmt::skip]
 const TRIVIAL: [&str; 19] = [
@@ -51,20 +53,32 @@ struct Function {
     may_wait: bool,
     /// For its begin and its end.
     watchers: [Option<Watcher>; 2],
+    orders: Option<streams::Reader>,
+    /// Its default stream is the thread's own.
+    is_per_thread: bool,
 }
 
 impl Function {
     fn named(whole: &str, is_driver: bool) -> Self {
         let name = whole.split("_v").next().unwrap_or_default().trim_end_matches("_ptsz");
-        let has = |parts: [&str; 4]| parts.iter().any(|part| name.contains(part));
+        let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         let watchers = if is_driver { allocations::watchers(whole) } else { [None; 2] };
+        let (orders, is_per_thread) = (streams::reader(name), whole.contains("_ptsz"));
         let is_wanted = match is_driver {
-            true => has(LAUNCHES) || has(DRIVER_CALLS) || watchers.iter().any(Option::is_some),
+            true => has(&LAUNCHES) || has(&DRIVER_CALLS) || watchers.iter().any(Option::is_some),
             false => !name.is_empty() && !TRIVIAL.contains(&name),
         };
         let launches_kernel = name.contains("Launch") && name.contains("Kernel");
         let may_wait = name.contains("Synchronize") || name.contains("Memcpy");
-        Self { is_wanted, launches: has(LAUNCHES), launches_kernel, may_wait, watchers }
+        Self {
+            is_wanted,
+            launches: has(&LAUNCHES),
+            launches_kernel,
+            may_wait,
+            watchers,
+            orders,
+            is_per_thread,
+        }
     }
 }
 
@@ -147,8 +161,15 @@ unsafe extern "C" fn called(_: *mut c_void, domain: u32, id: u32, data: *const C
     // SAFETY: in these domains, this is the type of the data.
     let data = unsafe { &*data };
     let function = FUNCTIONS.get().and_then(|it| it[usize::from(is_driver)].get(id as usize).copied());
-    let Function { launches, launches_kernel, may_wait, watchers: [before, after], .. } =
-        function.unwrap_or_default();
+    let Function {
+        launches,
+        launches_kernel,
+        may_wait,
+        watchers: [before, after],
+        orders,
+        is_per_thread,
+        ..
+    } = function.unwrap_or_default();
     // SAFETY: the watcher is this function's.
     let watch = |watcher: Watcher| _ = os::protect_host(|| unsafe { watcher(data) });
     match data.callbackSite {
@@ -172,13 +193,20 @@ unsafe extern "C" fn called(_: *mut c_void, domain: u32, id: u32, data: *const C
             if after.is_some() {
                 finish_starting(true);
             }
-            // SAFETY: the driver's functions return a status.
-            after.into_iter().filter(|_| unsafe { *data.functionReturnValue } == 0).for_each(watch);
-            if may_wait && now() >= ENTERED_NS.get() + WAIT_NS {
-                model::exit_wait()
-            } else {
-                model::exit()
-            }
+            // SAFETY: it is asked only of functions that return a status.
+            let has_succeeded = || unsafe { *data.functionReturnValue } == 0;
+            after.into_iter().filter(|_| has_succeeded()).for_each(watch);
+            model::exit_with(|fields| {
+                if let Some(read) = orders.filter(|_| has_succeeded())
+                    // SAFETY: the reader is this function's.
+                    && let Some(order) = os::protect_host(|| unsafe { read(data, is_per_thread) }).flatten()
+                {
+                    fields.push(0, Value::Fact(&order.words()));
+                }
+                if may_wait && now() >= ENTERED_NS.get() + WAIT_NS {
+                    os::protect_host(|| python_caller(fields));
+                }
+            });
             if !model::is_in_call() && (is_starting() || launches && !HAS_WORKED.load(Relaxed)) {
                 finish_starting(launches);
             }

@@ -7,6 +7,7 @@ use std::ffi::{CStr, CString};
 use std::sync::OnceLock;
 
 use omnitrace_sys::cuda::*;
+use omnitrace_sys::cupti;
 
 use super::occupancy::Multiprocessor;
 use crate::source::gpu::facts::note;
@@ -79,4 +80,11 @@ pub fn number(ordinal: u32) -> u32 {
 
 pub fn multiprocessor(ordinal: u32) -> Option<Multiprocessor> {
     get(ordinal)?.multiprocessor
+}
+
+/// The number of the device of a call's context.
+pub fn of_call(call: &cupti::CUpti_CallbackData) -> Option<u32> {
+    let mut device = 0;
+    // SAFETY: the context is CUPTI's, and the pointer is to a local value.
+    (unsafe { (cupti::api().ok()?.cuptiGetDeviceId)(call.context, &mut device) } == 0).then(|| number(device))
 }

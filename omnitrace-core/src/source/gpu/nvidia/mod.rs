@@ -8,3 +8,4 @@ pub mod flusher;
 pub mod nvml;
 mod occupancy;
 mod records;
+mod streams;
