@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("pythons", "readers", "recording", "tools")
+pytest.register_assert_rewrite("otf2_archive", "pythons", "readers", "recording", "tools")
 
 from pythons import Python, environment_of, versions  # noqa: E402
 from recorded_waits import Waits  # noqa: E402
@@ -48,6 +48,30 @@ def build(prefix, tmp_path_factory):
         return folder / source.stem
 
     return build
+
+
+@pytest.fixture(scope="session")
+def mpi_program(prefix, tmp_path_factory):
+    """Compiles a program of tests/mpi with one kind of MPI."""
+
+    @functools.cache
+    def program(kind, source, *flags):
+        compiler, folder = (
+            f"{'mpicc' if source.endswith('.c') else 'mpif90'}.{kind}",
+            tmp_path_factory.mktemp("mpi"),
+        )
+        need(compiler, f"lib{kind}-dev")
+        ours = [
+            f"-I{prefix}/include",
+            f"-L{prefix}/lib",
+            f"-Wl,-rpath,{prefix}/lib",
+            "-Wl,--as-needed",
+            "-lomnitrace",
+        ]
+        call([compiler, "-g", *STRICT, *flags, ROOT / "tests/mpi" / source, *ours, "-pthread"], cwd=folder)
+        return folder / "a.out"
+
+    return program
 
 
 @pytest.fixture(scope="session")

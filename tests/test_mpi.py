@@ -1,6 +1,5 @@
 """What MPI's calls leave in the journal, on Open MPI and MPICH. The programs are in tests/mpi."""
 
-import functools
 import sys
 from collections import Counter
 from pathlib import Path
@@ -9,7 +8,7 @@ import pytest
 from launchers import MPIRUN, mpirun
 from mpi_facts import Job
 from readers import Trace
-from tools import ROOT, STRICT, TARGET, call, need
+from tools import ROOT, TARGET, call
 
 each_mpi = pytest.mark.parametrize("kind", MPIRUN)
 # Open MPI 4 has no calls with large counts.
@@ -26,26 +25,9 @@ def read():
     return lambda recording: Job([call([printer, it]) for it in recording.files("journal-?")])
 
 
-@pytest.fixture(scope="module")
-def program(prefix, tmp_path_factory):
-    @functools.cache
-    def program(kind, source, *flags):
-        compiler, folder = (
-            f"{'mpicc' if source.endswith('.c') else 'mpif90'}.{kind}",
-            tmp_path_factory.mktemp("mpi"),
-        )
-        need(compiler, f"lib{kind}-dev")
-        ours = [
-            f"-I{prefix}/include",
-            f"-L{prefix}/lib",
-            f"-Wl,-rpath,{prefix}/lib",
-            "-Wl,--as-needed",
-            "-lomnitrace",
-        ]
-        call([compiler, "-g", *STRICT, *flags, ROOT / "tests/mpi" / source, *ours, "-pthread"], cwd=folder)
-        return folder / "a.out"
-
-    return program
+@pytest.fixture
+def program(mpi_program):
+    return mpi_program
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ use omnitrace_journal::replay::Replay;
 use omnitrace_report::{Report, Symbols, find};
 use omnitrace_settings::TEST_RUN;
 
-use crate::Error;
+use crate::{Error, parallel};
 
 /// A recording process.
 pub struct Process {
@@ -77,6 +77,17 @@ impl Run {
             start_ns: first.start_ns,
             hosts: hosts.len(),
         }
+    }
+
+    /// Does `work` for each process, on several cores. The calling thread `collect`s the results, in order.
+    pub fn in_parallel<T: Send>(
+        &self,
+        work: impl Fn(&Process) -> T + Sync,
+        mut collect: impl FnMut(&Process, T),
+    ) {
+        let processes = &self.processes;
+        parallel::each(processes.len(), |at| Ok(work(&processes[at])), |at, it| collect(&processes[at], it))
+            .ok();
     }
 
     /// The name of the benchmark that it repeats, if it does.

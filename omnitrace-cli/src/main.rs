@@ -82,6 +82,7 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             say(format_args!("{error:#}"));
+            stderr::let_others_speak();
             ExitCode::from(2)
         }
     }

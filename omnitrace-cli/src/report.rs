@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use omnitrace_analysis::merged::{Merged, Order};
-use omnitrace_analysis::{Filter, Run, Runs, plots};
+use omnitrace_analysis::{Filter, Process, Run, Runs, plots};
 use omnitrace_journal::replay::NoTimeline;
 use omnitrace_report::{Escaped, Ranks, Report, SampleRows};
 use omnitrace_settings::{Interval, local_time};
@@ -90,7 +90,7 @@ impl Options {
         let rows = (self.lines.then_some(SampleRows::Lines))
             .or(self.callers.clone().map(SampleRows::CallersOf))
             .or(self.source.clone().map(SampleRows::LinesOf));
-        if rows.is_some() && (format == Format::Perfetto || !filter.categories.is_empty()) {
+        if rows.is_some() && (format.is_timeline() || !filter.categories.is_empty()) {
             bail!(
                 "--lines, --callers and --source are views of the samples, without a timeline or categories"
             );
@@ -118,11 +118,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if matches!(format, Format::Perfetto | Format::Pprof) && output.is_none() && io::stdout().is_terminal() {
         bail!("this format is binary; name a file with -o");
     }
-    if matches!(format, Format::Perfetto | Format::Json) && (options.flat || options.top.is_some()) {
+    if (format.is_timeline() || format == Format::Json) && (options.flat || options.top.is_some()) {
         bail!("--flat and --top are views of the merged tree, which this format does not hold");
     }
     let mut remarks = Vec::from_iter(older.iter().map(mention));
-    if !filter.sampled && !options.latency && format != Format::Perfetto && has_only_samples(&run) {
+    if !filter.sampled && !options.latency && !format.is_timeline() && has_only_samples(&run) {
         filter.sampled = true;
         remarks.push("the benchmark has no regions, so these are its stack samples".into());
     }
@@ -134,6 +134,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     if format == Format::Perfetto {
         formats::perfetto::write(output, &run, &filter, |_| Ok(()))?;
+    } else if format == Format::Otf2 {
+        formats::otf2::write(output, &run, &filter)?;
     } else {
         let (mut merged, mut ranks, mut plots) =
             (Merged::new(&filter, flat), Ranks::new(run.processes.len()), Vec::new());
@@ -143,8 +145,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             && !filter.sampled
             && !options.latency;
         // Files come first, so that a closed pipe cannot stop their recovery.
-        progress::each(&run, |process| {
-            let mut written = chosen.is_none().then(|| Report::write(&process.journal));
+        let write = |process: &Process| chosen.is_none().then(|| Report::write(&process.journal));
+        progress::each_after(&run, write, |process, mut written| {
             failures.extend(written.as_mut().and_then(|report| report.failure.take()));
             let report = match written.filter(|_| !filter.has_window()) {
                 Some(report) => report,
@@ -194,7 +196,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             Format::Folded => Ok(formats::folded::write(out, &merged, &shown)?),
             Format::Pprof => Ok(formats::pprof::write(out, &merged, &shown)?),
             Format::Html => Ok(html::write(out, &merged, &shown, &plots, verdict.json())?),
-            Format::Text | Format::Perfetto => {
+            Format::Text | Format::Perfetto | Format::Otf2 => {
                 formats::text::write(out, &merged, &shown, &filter.sample_rows)?;
                 Ok(verdict.write(out, &options.folder)?)
             }

@@ -7,7 +7,11 @@ use crate::stderr::say;
 
 /// The settings, if nothing is wrong with them.
 pub fn load(flags: &[(String, String)], environment: &Environment, launch: &Launch) -> Result<Loaded> {
-    let loaded = omnitrace_settings::load(flags, environment, launch);
+    checked(omnitrace_settings::load(flags, environment, launch))
+}
+
+/// The same for settings that are loaded.
+pub fn checked(loaded: Loaded) -> Result<Loaded> {
     if let Some((last, others)) = loaded.problems.split_last() {
         others.iter().for_each(say);
         bail!("{last}");

@@ -40,7 +40,10 @@ impl EarlyTrace {
     pub fn suits(journal: &Path, settings: &Settings) -> bool {
         let is_beside =
             |naming: Naming| naming.chosen(Path::new(&settings.perfetto_file)).parent() == journal.parent();
-        settings.writes_trace() && !settings.use_sampling && Naming::of(journal).is_some_and(is_beside)
+        settings.writes_trace()
+            && !settings.journal_only
+            && !settings.use_sampling
+            && Naming::of(journal).is_some_and(is_beside)
     }
 
     /// `create` makes the file at the path that it is given.

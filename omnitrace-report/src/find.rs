@@ -20,6 +20,11 @@ pub struct Found {
 /// Searches `folder`, which may be a journal itself. It goes down at most `depth` levels, and follows no
 /// links there.
 pub fn find(folder: &Path, depth: usize) -> io::Result<Found> {
+    find_except(folder, depth, |_| false)
+}
+
+/// The same, without opening the journals whose names show that they are not wanted.
+pub fn find_except(folder: &Path, depth: usize, is_unwanted: impl Fn(&Naming) -> bool) -> io::Result<Found> {
     fs::read_dir(folder)?;
     let mut found = Found::default();
     let mut runs = BTreeMap::<_, Vec<Journal>>::new();
@@ -27,7 +32,11 @@ pub fn find(folder: &Path, depth: usize) -> io::Result<Found> {
     let mut folders =
         vec![(if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? }, depth)];
     while let Some((folder, depth)) = folders.pop() {
-        let is_named = Naming::of(&folder).is_some();
+        let naming = Naming::of(&folder);
+        if naming.as_ref().is_some_and(&is_unwanted) {
+            continue;
+        }
+        let is_named = naming.is_some();
         let has_header = match folder.join(layout::HEADER).metadata() {
             Ok(facts) => facts.is_file(),
             Err(error) => is_named && error.kind() != io::ErrorKind::NotFound,

@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod closing;
 mod content;
 mod draft;
 mod early;
@@ -33,11 +34,11 @@ mod units;
 pub use content::{Content, content};
 pub use early::EarlyTrace;
 pub use escaped::Escaped;
-pub use find::{Found, find};
+pub use find::{Found, find, find_except};
 pub use json::Ranks;
 pub use latency::{Durations, Latency, SlowestCall, fields};
 pub use notes::{Loss, Part};
-pub use perfetto::Perfetto;
+pub use perfetto::{Lanes, Perfetto};
 pub use profile::{Profile, Row, View};
 pub use report::Report;
 pub use sampled::{HotLine, SampleRows, Stacks};

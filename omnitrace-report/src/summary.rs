@@ -23,16 +23,7 @@ pub struct Summary<'a> {
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { header, replay, .. } = self.report;
-        let rank = header.rank.map(|rank| format!("rank {rank}, ")).unwrap_or_default();
-        let threads = match self.report.thread_count() {
-            1 => "1 thread".into(),
-            count => format!("{count} threads"),
-        };
-        let (program, elapsed) = (Escaped(header.program()), duration(self.report.elapsed_ns() as f64));
-        writeln!(f, "omnitrace: {program} ({rank}pid {}), {threads}, {elapsed}", header.pid)?;
-        self.tree(f, &Profile::new(replay, View { collapse_threads: true, ..View::default() }))?;
-        self.hottest(f)?;
+        self.write_times(f)?;
         self.report.open_regions().iter().try_for_each(|line| writeln!(f, "omnitrace: {line}"))?;
         self.report.notes().iter().try_for_each(|note| writeln!(f, "omnitrace: {note}"))?;
         match self.report.files.last().and_then(|file| file.parent()) {
@@ -48,8 +39,22 @@ impl<'a> Summary<'a> {
         Self { report, rows: 20 }
     }
 
+    /// Only the heading and the tables.
+    pub(crate) fn write_times(&self, f: &mut impl fmt::Write) -> fmt::Result {
+        let Report { header, replay, .. } = self.report;
+        let rank = header.rank.map(|rank| format!("rank {rank}, ")).unwrap_or_default();
+        let threads = match self.report.thread_count() {
+            1 => "1 thread".into(),
+            count => format!("{count} threads"),
+        };
+        let (program, elapsed) = (Escaped(header.program()), duration(self.report.elapsed_ns() as f64));
+        writeln!(f, "omnitrace: {program} ({rank}pid {}), {threads}, {elapsed}", header.pid)?;
+        self.tree(f, &Profile::new(replay, View { collapse_threads: true, ..View::default() }))?;
+        self.hottest(f)
+    }
+
     /// The functions in which most samples ended.
-    fn hottest(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn hottest(&self, f: &mut impl fmt::Write) -> fmt::Result {
         let (profile, mut times) = (&self.report.sampled[0], BTreeMap::<&str, f64>::new());
         profile.rows.iter().for_each(|row| *times.entry(profile.name(row)).or_default() += row.exclusive.sum);
         let total: f64 = times.values().sum();
@@ -70,7 +75,7 @@ impl<'a> Summary<'a> {
         })
     }
 
-    fn tree(&self, f: &mut fmt::Formatter<'_>, profile: &Profile) -> fmt::Result {
+    fn tree(&self, f: &mut impl fmt::Write, profile: &Profile) -> fmt::Result {
         let rows = &profile.rows;
         if rows.is_empty() {
             return writeln!(f, "  no regions were recorded");

@@ -77,7 +77,7 @@ settings! {
         trace: Option<bool> = "TRACE" | "USE_PERFETTO", "";
         /// Write the call-tree profile. Turning on only this turns the trace off and keeps the journal small.
         profile: Option<bool> = "PROFILE" | "USE_TIMEMORY", "";
-        /// Below 0: print no summary at the end. Above 0: list every file written.
+        /// Below 0: print no summary at the end. Above 0: list every file written, and let every rank of a job speak.
         verbose: i32 = "VERBOSE", "0";
         /// Record only these categories.
         enable_categories: Vec<String> = "ENABLE_CATEGORIES", "";
@@ -215,6 +215,8 @@ settings! {
         time_format: String = "TIME_FORMAT", "%F_%H.%M";
         /// End each file's name with the rank, or else the process id.
         use_pid: bool = "USE_PID", "on";
+        /// Leave only the journal. `omnitrace report` writes the other files from it.
+        journal_only: bool = "JOURNAL_ONLY", "off";
         /// The name of the benchmark that the recording repeats. `omnitrace diff` compares each with its namesake, per iteration.
         benchmark: String = "BENCHMARK", "";
         /// Where the rings go when the output folder is not local. Unset: the system's temporary folder.

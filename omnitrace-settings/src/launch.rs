@@ -44,6 +44,8 @@ pub struct Launch {
     pub pid: u32,
     /// The rank that a parallel launcher gave it.
     pub rank: Option<u32>,
+    /// The rank that it runs under. A wrapper script has this, and no rank of its own.
+    pub task: Option<u32>,
     /// The number of ranks.
     pub size: Option<u32>,
     /// When the run began, in seconds since 1970.
@@ -65,6 +67,7 @@ impl Launch {
             command: process::command("self"),
             pid,
             rank: job.rank.filter(|_| !is_wrapper()),
+            task: job.rank,
             size: job.size,
             unix_seconds: environment
                 .get("OMNITRACE_LAUNCH_TIME")

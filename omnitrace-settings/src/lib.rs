@@ -17,6 +17,7 @@ mod load;
 mod loaded;
 mod local_time;
 mod lookup;
+mod noticeboard;
 mod placeholder;
 mod process;
 mod settings;
@@ -29,6 +30,7 @@ pub use launch::{Launch, TEST_RUN};
 pub use load::load;
 pub use loaded::{Loaded, Origin, Problem};
 pub use local_time::local_time;
+pub use noticeboard::Noticeboard;
 pub use value::{
     ClockChoice, FillPolicy, GpuMetric, Interval, Level, MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit,
 };

@@ -66,7 +66,8 @@ fn placeholders_fill_the_folder_and_the_prefix() {
     let variables = "OMNITRACE_OUTPUT_PATH=~/%tag%-%r%size%/%argt%%arg7%/100%/%env{A}%$cfg{max_depth} HOME=/h A=/x/y \
         OMNITRACE_OUTPUT_PREFIX=/%nid%/%arg2%- OMNITRACE_TIME_FORMAT=%Y";
     let command = ["bin/app", "-n", ".."].map(String::from).into();
-    let launch = Launch { command, pid: 9, rank: Some(2), size: Some(4), unix_seconds: 1_000_000_000 };
+    let launch =
+        Launch { command, pid: 9, rank: Some(2), task: Some(2), size: Some(4), unix_seconds: 1_000_000_000 };
     let (folder, prefix) = settings(variables).output(&launch, &environment(variables));
     assert_eq!(
         (folder.as_path(), prefix.as_str()),

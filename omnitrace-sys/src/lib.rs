@@ -1,4 +1,4 @@
-//! Raw bindings to the GPU vendors' libraries, which are loaded at run time. No policy is here.
+//! Raw bindings to the libraries of GPU vendors and other tools, which are loaded at run time. No policy is here.
 //!
 //! Names are the vendors'. A structure is declared only as far as it is read, since its end differs between
 //! versions. `examples/layout.rs` prints what is assumed as C assertions, which the tests compile against the
@@ -20,6 +20,7 @@ pub mod nccl;
 pub mod nvml;
 pub mod nvtx;
 pub mod nvtx_extensions;
+pub mod otf2;
 pub mod rocm_smi;
 pub mod rocprofiler;
 pub mod roctracer;

@@ -6,7 +6,8 @@ use std::path::Path;
 use omnitrace_analysis::Run;
 use omnitrace_analysis::efficiency::{Efficiency, Load, mean_ns};
 use omnitrace_analysis::findings::{Diagnosis, Finding};
-use omnitrace_report::{Escaped, duration};
+pub use omnitrace_report::closing::quoted;
+use omnitrace_report::duration;
 
 /// A report has this many findings.
 pub const MOST_FINDINGS: usize = 3;
@@ -34,14 +35,6 @@ pub fn first_findings(of: &Diagnosis) -> impl Iterator<Item = String> {
         .iter()
         .take(MOST_FINDINGS)
         .map(|it| format!("{} A fix would save {}.", it.text, saving(it, of)))
-}
-
-/// A folder as one word of a command line.
-pub fn quoted(folder: &Path) -> String {
-    let text = Escaped(&folder.to_string_lossy()).to_string();
-    let text = if text.starts_with('-') { format!("./{text}") } else { text };
-    let is_plain = text.chars().all(|it| it.is_alphanumeric() || "/._-+:,@".contains(it));
-    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// What people call a rank or a worker.

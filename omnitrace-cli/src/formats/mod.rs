@@ -7,8 +7,10 @@ pub mod diagnosis;
 pub mod folded;
 pub mod gpus;
 pub mod html;
+mod lacks;
 mod latency;
 pub mod mpi;
+pub mod otf2;
 pub mod perfetto;
 pub mod pprof;
 pub mod source;
@@ -34,6 +36,8 @@ pub enum Format {
     Folded,
     Pprof,
     Html,
+    /// An archive for Vampir and Scalasca; needs libotf2
+    Otf2,
 }
 
 /// The formats of the other commands' answers.
@@ -44,6 +48,11 @@ pub enum TextOrJson {
 }
 
 impl Format {
+    /// Whether it holds the events, and not their sums.
+    pub fn is_timeline(self) -> bool {
+        matches!(self, Self::Perfetto | Self::Otf2)
+    }
+
     /// The format that a file's name suggests.
     pub fn of(path: &Path) -> Self {
         let name = path.to_string_lossy().to_lowercase();
@@ -54,6 +63,7 @@ impl Format {
             Some("folded") => Self::Folded,
             Some("pprof" | "pb") => Self::Pprof,
             Some("html" | "htm") => Self::Html,
+            Some("otf2") => Self::Otf2,
             _ => Self::Text,
         }
     }

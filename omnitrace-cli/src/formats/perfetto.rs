@@ -11,6 +11,7 @@ use omnitrace_journal::format::header::Header;
 use omnitrace_report::{Perfetto, Symbols};
 use omnitrace_settings::Settings;
 
+use super::lacks::Lacks;
 use crate::progress;
 
 /// `add` may put more into each process's trace.
@@ -27,6 +28,7 @@ pub fn write(
         tempfile::tempfile_in(&beside).with_context(|| format!("cannot write into {}", beside.display()))?;
     let (arrows, mut sequence, mut place) = (Arrows::of(run)?, 1, 0);
     arrows.matching.notes().iter().for_each(crate::stderr::say);
+    let mut lacks = Lacks::default();
     progress::each(run, |process| {
         let (own, correction) = (process.header(), arrows.corrections[place]);
         let start_ns = correction.apply(process.start_ns());
@@ -37,22 +39,12 @@ pub fn write(
         let salt = trace.salt();
         let mut drawn = arrows.drawn_into(Cut::new(trace, filter, run, process, correction), place, salt);
         let (replay, mut cut) = (process.journal.replay(&mut drawn), drawn.inner);
-        replay.damage.iter().for_each(|damage| {
-            crate::stderr::say(format_args!("{} is read only up to a fault: {damage}", process.label()))
-        });
-        for what in &replay.missing {
-            crate::stderr::say(format_args!("the journal of {} may lack its end: {what}", process.label()));
-        }
-        if !settings.writes_trace() {
-            crate::stderr::say(format_args!(
-                "{} kept only a profile, so its timeline has its last moments at most",
-                process.label()
-            ));
-        }
+        lacks.add(process, &replay);
         add(&mut cut.inner)?;
         (sequence, place) = (cut.inner.finish()?, place + 1);
         Ok(arrows.check()?)
     })?;
+    lacks.notes().iter().for_each(crate::stderr::say);
     plain.rewind()?;
     super::deliver(path, |out| {
         if path.is_some_and(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"))) {

@@ -1,5 +1,6 @@
 //! The merged tree for a terminal.
 
+use std::collections::BTreeSet;
 use std::io::{Result, Write};
 
 use omnitrace_analysis::merged::Merged;
@@ -13,6 +14,8 @@ pub fn heading(merged: &Merged) -> String {
         [only] => only.label.clone(),
         all => count(all.len() as u64, "process", "processes"),
     };
+    let hosts = BTreeSet::from_iter(merged.processes.iter().map(|it| &it.host)).len();
+    let who = if hosts > 1 { format!("{who} on {hosts} hosts") } else { who };
     let threads = count(merged.processes.iter().map(|it| it.threads).sum(), "thread", "threads");
     let longest = merged.processes.iter().map(|it| it.elapsed_ns).max().unwrap_or(0);
     format!("{} ({who}), {threads}, {}", Escaped(&merged.program), duration(longest as f64))

@@ -34,6 +34,7 @@ const FLAGS: &[(Option<char>, &str, &str, Takes, &str)] = &[
     (Some('T'), "trace", "BOOL", Switch("TRACE"), "Write the trace; alone, only that"),
     (Some('P'), "profile", "BOOL", Switch("PROFILE"), "Write the profile; alone, only that"),
     (Some('F'), "flat-profile", "BOOL", Switch("FLAT_PROFILE"), "One profile row for each name"),
+    (None, "journal-only", "BOOL", Switch("JOURNAL_ONLY"), "Leave only the journals; `omnitrace report` writes the rest"),
     (Some('w'), "wait", "SECONDS", One("TRACE_DELAY"), "Wait this long before regions are recorded"),
     (Some('d'), "duration", "SECONDS", One("TRACE_DURATION"), "Then record for this long"),
     (None, "periods", "DELAY:DURATION[:REPEAT]", List("TRACE_PERIODS", ","), "Further times of recording"),

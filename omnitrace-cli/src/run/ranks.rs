@@ -12,6 +12,7 @@ use omnitrace_journal::{Journal, Liveness};
 use omnitrace_report::{Profile, Report, View};
 use omnitrace_settings::Settings;
 
+use super::leftovers::is_journal_only;
 use crate::stderr::say;
 
 /// Settles the rank `ours`, or every rank if we stand above the launcher. The journals are in the order of their starts.
@@ -23,7 +24,7 @@ pub fn settle(journals: &[Journal], ours: Option<u32>, settings: &Settings) {
         }
     }
     let is_over = |journal: &&Journal| {
-        Report::is_written(journal)
+        (Report::is_written(journal) || is_journal_only(journal))
             && journal.header().is_of_this_boot()
             && journal.liveness() == Liveness::Ended
     };
@@ -79,11 +80,16 @@ fn rename(journal: &Journal, suffix: &str, rank: Option<u32>) -> io::Result<bool
     if naming.is_taken(Settings::from_pairs(&journal.header().settings).perfetto_file.as_ref())? {
         return Ok(false);
     }
+    let has_reports = Report::is_written(journal);
+    let reports = |journal: &Journal| match has_reports.then(|| Report::write(journal)) {
+        Some(Report { failure: Some(failure), .. }) => Err(io::Error::other(failure)),
+        report => Ok(report.map_or(Vec::new(), |it| it.files)),
+    };
     // Reports go only if the journal can give them again.
-    let Report { files, failure: None, .. } = Report::write(journal) else { return Ok(false) };
+    let Ok(files) = reports(journal) else { return Ok(false) };
     Header { rank, ..journal.header().clone() }.write(journal.path())?;
     fs::rename(journal.path(), naming.journal())?;
     files.iter().try_for_each(fs::remove_file)?;
     let renamed = Journal::open(&naming.journal()).map_err(io::Error::other)?;
-    Report::write(&renamed).failure.map_or(Ok(true), |failure| Err(io::Error::other(failure)))
+    reports(&renamed).map(|_| true)
 }

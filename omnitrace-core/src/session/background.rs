@@ -26,7 +26,7 @@ pub struct Background {
 impl Background {
     pub fn start(settings: &Settings) -> Option<Self> {
         if settings.use_sampling && !cfg!(feature = "sampling") {
-            os::say(
+            os::say_for_job(
                 "stacks are not sampled: turn on omnitrace's cargo feature `sampling`, or use `omnitrace run --sample`",
             );
         }
@@ -47,7 +47,7 @@ impl Background {
         };
         let complain = |error: &io::Error| {
             tallies::count(Tally::UNSTARTED_SERVICES);
-            os::say(format_args!(
+            os::say_for_job(format_args!(
                 "gauges are not read and stacks are not sampled, for want of a thread: {error}"
             ));
         };

@@ -2,7 +2,7 @@
 
 use omnitrace_recorder::current::{self, Policy};
 use omnitrace_recorder::os::{self, Heritage};
-use omnitrace_settings::Wish;
+use omnitrace_settings::{Environment, Wish};
 
 use super::active::Active;
 use super::plan::Plan;
@@ -120,7 +120,7 @@ impl Control {
 
     fn say(&mut self, message: String) {
         if !self.kept.said.contains(&message) {
-            os::say(&message);
+            os::say_for_job(&message);
             self.kept.said.push(message);
         }
     }
@@ -128,6 +128,7 @@ impl Control {
     fn plan(&mut self, overrides: &[(String, String)]) -> Result<Plan, String> {
         let mut plan = Plan::new(overrides, self.kept.run.as_deref())?;
         if plan.settings.enabled != Some(false) {
+            plan.job.iter().for_each(os::speak_with_job);
             plan.remarks.drain(..).for_each(|remark| self.say(remark));
         }
         self.kept.run = Some(plan.run.clone());
@@ -167,6 +168,8 @@ impl Control {
         {
             (plan.launch.rank, plan.launch.size) = (Some(rank), Some(size));
             plan.settings.init_enabled = !current::is_paused();
+            plan.join_job(&Environment::current());
+            plan.job.iter().for_each(os::speak_with_job);
             self.start_or_say(Ok(plan));
         }
     }
@@ -210,7 +213,7 @@ impl Control {
             }
             return Ok(None);
         }
-        match reports::write(&mut ended) {
+        match reports::write(&mut ended, asked) {
             Ok(report) if ended.whole => Ok(Some(Finished { journal: ended.journal, report })),
             Ok(_) => Err((format!("{} could not be written whole", ended.journal.display()), true)),
             Err(failure) => Err((failure, !ended.whole)),

@@ -5,7 +5,9 @@ use std::{fs, io};
 
 use omnitrace_journal::format::header::Header;
 use omnitrace_journal::format::layout::{self, Naming};
-use omnitrace_settings::{Environment, Launch, Origin, Setting, Settings, TEST_RUN, load, local_time};
+use omnitrace_settings::{
+    Environment, Launch, Noticeboard, Origin, Setting, Settings, TEST_RUN, load, local_time,
+};
 
 use omnitrace_recorder::os;
 
@@ -19,6 +21,8 @@ pub struct Plan {
     pub prefix: String,
     /// What to tell the user about the settings.
     pub remarks: Vec<String>,
+    /// What the other ranks have told them, if there are any.
+    pub job: Option<Noticeboard>,
 }
 
 impl Plan {
@@ -53,14 +57,16 @@ impl Plan {
         }
         let run = run
             .unwrap_or_else(|| format!("{}-{}-{}", host(), launch.pid, os::clock_ns(libc::CLOCK_REALTIME)));
-        Ok(Self {
-            folder: std::path::absolute(&folder).unwrap_or(folder),
-            prefix,
-            run,
-            settings,
-            launch,
-            remarks,
-        })
+        let folder = std::path::absolute(&folder).unwrap_or(folder);
+        let mut plan = Self { folder, prefix, run, settings, launch, remarks, job: None };
+        plan.join_job(&environment);
+        Ok(plan)
+    }
+
+    /// Finds the other ranks, if the process has a rank.
+    pub fn join_job(&mut self, environment: &Environment) {
+        let find = || Noticeboard::of(&self.settings, &self.launch, environment, &self.run);
+        self.job = self.job.take().or_else(find);
     }
 
     /// Creates the journal's folder under a name that none of the standard files has yet.

@@ -5,11 +5,21 @@ use std::path::PathBuf;
 use super::active::Ended;
 use crate::finished::{Finished, Report};
 use omnitrace_recorder::os;
-
 #[cfg(feature = "reports")]
-pub fn write(ended: &mut Ended) -> Result<Option<Report>, String> {
+use omnitrace_report::closing;
+
+/// If the program has `asked` for the end, it gets a report also where no file is written.
+#[cfg(feature = "reports")]
+pub fn write(ended: &mut Ended, asked: bool) -> Result<Option<Report>, String> {
     let Ended { journal, plan, early, .. } = ended;
-    let mut report = Report::write_from(&open(journal)?, early.take());
+    let (journal, job) = (open(journal)?, plan.job.as_ref());
+    if plan.settings.journal_only {
+        if plan.settings.verbose >= 0 && ended.whole {
+            os::print(&closing::after_journal(journal.path(), journal.header(), true, job));
+        }
+        return Ok(asked.then(|| Report::read(&journal)));
+    }
+    let mut report = Report::write_from(&journal, early.take());
     if plan.settings.cout_output {
         let mut tables = Vec::new();
         report.write_tables(&mut tables).ok();
@@ -17,7 +27,7 @@ pub fn write(ended: &mut Ended) -> Result<Option<Report>, String> {
     }
     // One message about the disk is enough.
     if plan.settings.verbose >= 0 && ended.whole && report.failure.is_none() {
-        os::print(&omnitrace_report::Summary::short(&report).to_string());
+        os::print(&closing::after_reports(&report, job));
         if plan.settings.verbose > 0 {
             report.files.iter().for_each(|file| os::say(format_args!("wrote {}", file.display())));
         }
@@ -26,12 +36,10 @@ pub fn write(ended: &mut Ended) -> Result<Option<Report>, String> {
 }
 
 #[cfg(not(feature = "reports"))]
-pub fn write(ended: &mut Ended) -> Result<Option<Report>, String> {
+pub fn write(ended: &mut Ended, _asked: bool) -> Result<Option<Report>, String> {
     if ended.plan.settings.verbose >= 0 {
-        os::say(format_args!(
-            "for the trace and the profile, run: omnitrace report {}",
-            ended.journal.display()
-        ));
+        let folder = ended.plan.job.as_ref().map_or(&ended.journal, |job| &job.shared).display();
+        os::say_for_job(format_args!("for the trace and the profile, run: omnitrace report {folder}"));
     }
     Ok(None)
 }
@@ -48,7 +56,9 @@ pub fn is_idle_in_run(_ended: &Ended) -> bool {
 /// The reports of a journal that another copy of this crate has finished.
 #[cfg(feature = "reports")]
 pub fn reread(journal: PathBuf) -> Result<Finished, String> {
-    let mut report = Report::write(&open(&journal)?);
+    let opened = open(&journal)?;
+    let journal_only = omnitrace_settings::Settings::from_pairs(&opened.header().settings).journal_only;
+    let mut report = if journal_only { Report::read(&opened) } else { Report::write(&opened) };
     report.failure.take().map_or(Ok(Finished { journal, report: Some(report) }), Err)
 }
 

@@ -40,7 +40,7 @@ pub use patience::Patience;
 pub use per_thread::PerThread;
 pub use private_files::{PrivateFiles, with_private_files};
 pub use reading::{KernelFile, read_trimmed};
-pub use stderr::{print, say};
+pub use stderr::{print, say, say_for_job, speak_with_job};
 pub use tasks::only_workers_are_left;
 pub use watchdog::{STANDSTILL, Unfinished, unless_stuck};
 pub use worker::Worker;

@@ -1,8 +1,11 @@
 //! Messages for the user.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
+
+use omnitrace_settings::Noticeboard;
 
 use super::host::{protect_host, with_file_io};
 
@@ -45,4 +48,21 @@ pub fn say(message: impl fmt::Display) {
     let message = message.to_string();
     let plain = |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
     print(&format!("omnitrace: {}\n", message.chars().map(plain).collect::<String>()));
+}
+
+static JOB: OnceLock<Noticeboard> = OnceLock::new();
+
+/// Makes the process one of a job, for [`say_for_job`].
+pub fn speak_with_job(job: &Noticeboard) {
+    JOB.get_or_init(|| job.clone());
+}
+
+/// Says what every rank may have to say, unless another has. This asks the output folder, so it is no way to tell of a
+/// disk that hangs.
+pub fn say_for_job(message: impl fmt::Display) {
+    let message = message.to_string();
+    let is_first = |job: &Noticeboard| protect_host(|| with_file_io(|| job.claim(&message))) != Some(false);
+    if JOB.get().is_none_or(is_first) {
+        say(message);
+    }
 }

@@ -7,6 +7,11 @@ use std::collections::BTreeSet;
 pub struct Lanes(BTreeSet<(u64, u32)>);
 
 impl Lanes {
+    /// Whether a slice that begins then needs no new lane.
+    pub fn has_free(&self, begin_ns: u64) -> bool {
+        self.0.first().is_some_and(|&(free_ns, _)| free_ns <= begin_ns)
+    }
+
     /// The lane for a slice, and whether it is new.
     pub fn take(&mut self, begin_ns: u64, end_ns: u64) -> (u32, bool) {
         let free = self.0.range(..=(begin_ns, u32::MAX)).next_back().copied();

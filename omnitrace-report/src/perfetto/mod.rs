@@ -20,7 +20,7 @@ use omnitrace_settings::Settings;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::direct::Fields;
-use self::lanes::Lanes;
+pub use self::lanes::Lanes;
 use self::packets::SourceLocation;
 use self::packets::*;
 use self::samples::{Change, Chart};

@@ -67,7 +67,7 @@ pub fn start(runtimes: Runtimes, settings: &Settings) {
     // One who asks for both vendors is content with either, and NVIDIA's may be yet to come.
     let waits = settings.use_nvml == Some(true) && !TRIED[1].load(Relaxed);
     if !reasons.is_empty() && !waits && OWNER.load(Relaxed) == 0 {
-        os::say(format_args!("no GPU gauges: {}", reasons.join("; ")));
+        os::say_for_job(format_args!("no GPU gauges: {}", reasons.join("; ")));
     }
 }
 

@@ -20,7 +20,7 @@ impl Tracer {
         if !self.tried.swap(true, Relaxed)
             && let Err(reason) = attach()
         {
-            os::say(format_args!("{what} is not traced: {reason}"));
+            os::say_for_job(format_args!("{what} is not traced: {reason}"));
         }
     }
 

@@ -88,7 +88,9 @@ impl Source for Samples {
         let recording = current::published().current.as_ref().map(|current| current.recording.clone());
         let Some(recording) = recording.filter(|_| settings.use_sampling) else { return Vec::new() };
         if os::sanitizers::watch_signal_handlers() {
-            os::say("stacks are not sampled in a program that has ThreadSanitizer or MemorySanitizer");
+            os::say_for_job(
+                "stacks are not sampled in a program that has ThreadSanitizer or MemorySanitizer",
+            );
             return Vec::new();
         }
         let Some(plan) = Some(Plan::of(settings)).filter(Plan::takes_samples) else { return Vec::new() };

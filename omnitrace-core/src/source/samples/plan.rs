@@ -51,7 +51,7 @@ impl Plan {
             // The usual rate is above some kernels' ticks, and nobody has asked for it.
             if let Some(reason) = works.err().filter(|_| plan.period_ns != (1e9 / USUAL_HERTZ) as u64) {
                 let hertz = 1_000_000_000 / tick_ns;
-                os::say(format_args!(
+                os::say_for_job(format_args!(
                     "stacks are sampled at the kernel's tick, {hertz} Hz; more needs perf, and {reason}"
                 ));
             }
@@ -87,7 +87,8 @@ fn overflow(settings: &Settings) -> Option<(Event, u64)> {
         }
         _ => perf::availability(event).map(|()| event),
     });
-    let event = checked.map_err(|reason| os::say(format_args!("{text} is not sampled: {reason}"))).ok()?;
+    let event =
+        checked.map_err(|reason| os::say_for_job(format_args!("{text} is not sampled: {reason}"))).ok()?;
     let (usual, least) =
         if event.1 == SOFTWARE && !event.is_clock() { (100, 1) } else { (1_000_000, LEAST_CYCLES) };
     let asked = settings.sampling_overflow_freq as u64;

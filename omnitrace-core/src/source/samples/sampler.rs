@@ -86,9 +86,9 @@ impl Sampler {
             Phase::After => return,
             _ if !duration.is_zero() && running > duration => {}
             Phase::Sampling if handler::is_installed() => return,
-            Phase::Sampling => os::say("sampling stops: the program has taken over its signal"),
+            Phase::Sampling => os::say_for_job("sampling stops: the program has taken over its signal"),
             Phase::Before if !handler::install() => {
-                os::say("stacks are not sampled: the system refuses the signal's handler")
+                os::say_for_job("stacks are not sampled: the system refuses the signal's handler")
             }
             Phase::Before => {
                 self.threads.account(self.settings.sampling_delay.0.is_zero());

@@ -32,7 +32,7 @@ pub fn look_for_python() {
     match Interpreter::search() {
         Ok(()) => _ = Interpreter::found().inspect(|_| Functions::share()),
         Err(_) if HAS_SAID.swap(true, Relaxed) => {}
-        Err(python) => os::say(format!(
+        Err(python) => os::say_for_job(format!(
             "samples have only native frames, since this is {python}; those of CPython 3.10 to 3.14 with the GIL can \
              be read"
         )),

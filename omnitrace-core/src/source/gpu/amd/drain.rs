@@ -60,7 +60,7 @@ pub fn run(hip: &hip::Api, flush: impl Fn()) {
 /// It is no tally, which would mark the profile as short: a launch that has failed leaves nothing out.
 fn never_came(launches: u64) {
     note("HIP_LAUNCHES_WITHOUT_KERNELS", launches.to_string());
-    os::say(format_args!(
+    os::say_for_job(format_args!(
         "HIP launches that brought no kernel, since they failed or another tool took the records: {launches}"
     ));
 }

@@ -259,7 +259,7 @@ fn is_still_ours(hip: &hip::Api) -> bool {
     IS_TAKEN.store(true, Relaxed);
     if !HAS_SAID.swap(true, Relaxed) {
         link::count(Tally::TAKEN_TRACERS);
-        os::say(
+        os::say_for_job(
             "HIP is no longer traced: another tool, such as torch.profiler, has taken or stopped roctracer",
         );
     }

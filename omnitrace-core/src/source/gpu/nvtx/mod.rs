@@ -125,7 +125,7 @@ fn refuse(version: u16) -> bool {
     if !HAS_SAID.swap(true, Relaxed) {
         let what =
             "NVTX's payloads or counters are not recorded, and a range that ends with a payload stays open";
-        os::protect_host(|| os::say(format_args!("{what}: their version {version:#06x} is unknown")));
+        os::protect_host(|| os::say_for_job(format_args!("{what}: their version {version:#06x} is unknown")));
     }
     false
 }
