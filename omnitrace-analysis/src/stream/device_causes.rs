@@ -32,6 +32,8 @@ pub enum Target {
 
 #[derive(Serialize, Deserialize)]
 enum OnHost {
+    /// When the call that begins now returns. It comes before its work.
+    Returns(u64),
     Launch(Numbered),
     Record(u64, NameId),
     QueueAwaits(u64, NameId),
@@ -41,8 +43,8 @@ enum OnHost {
 #[derive(Serialize, Deserialize)]
 enum OnDevice {
     WorkBegins(u64),
-    /// It comes after its declared cause.
-    WorkEnds(Numbered),
+    /// It has its declared cause, and this is when its launch was over.
+    WorkEnds(Numbered, u64),
     /// With its declared cause, if it names anything.
     Synchronized(Numbered, Option<Option<Cause>>),
 }
@@ -62,6 +64,13 @@ impl DeviceCauses {
     pub fn work(&mut self, work: Numbered) {
         let Kind::Work(launched) = work.1.kind else { return };
         self.host.push((launched.launch.map_or(work.1.ns, |it| it.ns), work.1.ns), &OnHost::Launch(work));
+    }
+
+    /// A call may hand its work over at any time before it returns.
+    pub fn launch(&mut self, ns: u64, end_ns: u64) {
+        if end_ns.saturating_sub(ns) > BEGINS_WITHIN_NS / 2 {
+            self.host.push((ns, 0), &OnHost::Returns(end_ns));
+        }
     }
 
     pub fn record(&mut self, ns: u64, event: u64, queue: NameId) {
@@ -94,10 +103,11 @@ fn later(a: Option<Cause>, b: Option<Cause>) -> Option<Cause> {
 fn follow_host(host: Sorter<OnHost>, device: &mut Sorter<OnDevice>) -> Result<(), Error> {
     // Of the work that each queue and each event stands for by now, that which ends last.
     let (mut queues, mut events) = (FxHashMap::<NameId, Option<Cause>>::default(), FxHashMap::default());
-    let mut last_launch = (0, None);
+    let (mut last_launch, mut last_call) = ((0, None), 0..0);
     for entry in host.finish()?.read()? {
         let ((ns, _), point) = entry?;
         match point {
+            OnHost::Returns(end_ns) => last_call = ns..end_ns,
             OnHost::Record(event, queue) => {
                 if events.len() == MOST_EVENTS {
                     events.clear();
@@ -126,8 +136,10 @@ fn follow_host(host: Sorter<OnHost>, device: &mut Sorter<OnDevice>) -> Result<()
                 // Threads that share a queue may have launched in another order than they were seen to.
                 work.after = queue.filter(|before| before.ns <= end_ns);
                 (*queue, last_launch) = (later(*queue, this), (ns, this));
+                let launched_ns =
+                    work.launch.map_or(0, |_| if last_call.start == ns { last_call.end } else { ns });
                 device.push((event.ns, 0), &OnDevice::WorkBegins(number));
-                device.push((end_ns, number), &OnDevice::WorkEnds((number, event)));
+                device.push((end_ns, number), &OnDevice::WorkEnds((number, event), launched_ns));
             }
         }
     }
@@ -151,11 +163,10 @@ fn follow_device(device: Sorter<OnDevice>, mut done: impl FnMut(Numbered)) -> Re
                 let declared = declared.filter(|&it| explains(it, wait.1.ns, ns, slack_ns));
                 done(ended_by(wait, declared.unwrap_or(last)))
             }
-            OnDevice::WorkEnds((number, mut event)) => {
+            OnDevice::WorkEnds((number, mut event), launched_ns) => {
                 let Kind::Work(work) = &mut event.kind else { continue };
-                let (launch_ns, any) =
-                    (work.launch.map_or(0, |it| it.ns), last_at_begin.remove(&number).flatten());
-                if !explains(work.after, launch_ns, event.ns, BEGINS_WITHIN_NS) {
+                let any = last_at_begin.remove(&number).flatten();
+                if !explains(work.after, launched_ns, event.ns, BEGINS_WITHIN_NS) {
                     work.after = any;
                 }
                 last = Some(Cause { ns, by: Actor::Work(work.id) });

@@ -239,10 +239,17 @@ impl<'a> Intake<'a> {
     }
 
     /// Hands on what a call says of the order of a device's work, and returns what it names as the thing that it waits for.
-    fn device_order(&mut self, open: &Open, attachments: &[u64], names: &replay::Names) -> Option<Target> {
+    fn device_order(
+        &mut self,
+        open: &Open,
+        end_ns: u64,
+        attachments: &[u64],
+        names: &replay::Names,
+    ) -> Option<Target> {
         let mut target = None;
         for (_, value) in attachment::decode(attachments) {
             if let Attached::Flow(_) = value {
+                self.causes.device.launch(open.ns, end_ns);
                 target = Some(Target::Own);
             } else if let Some(order) = DeviceOrder::in_attachment(value) {
                 let mut queue = |id| self.name(id, names).id;
@@ -293,7 +300,7 @@ impl<'a> Intake<'a> {
             begun.extend(end.attachments);
             &begun[open.attachments..]
         };
-        let target = self.device_order(&open, attachments, end.names);
+        let target = self.device_order(&open, ns, attachments, end.names);
         if !self.facts.is_empty() {
             self.call(&open, ns, attachments, end.names);
         } else if let Some(awaited) = name.awaited {

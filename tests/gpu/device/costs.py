@@ -89,14 +89,15 @@ def background_share(pid):
 
 def pytorch():
     command = script("train.py")
-    commands = contenders("torch", command, {"alone": 3, "floor": 7, "ours": 7})
-    for copy in range(3):
+    commands = contenders("torch", command, {"alone": 7, "floor": 7, "ours": 7})
+    for copy in range(7):
         commands["sampled", copy] = under_run(f"sampled{copy}", *command, flags=["--sample"])
     workers, pids, figures = take_turns(commands | {("torch.profiler", 0): [*command, "torch.json"]}, 10)
     means = summary(figures)
     check_ratio("20 training steps, s", means, "floor", 1.02)
-    ratio = means["sampled"][0] / means["alone"][0]
-    check(f"with samples of Python's stacks: {ratio:.3f} times alone", ratio <= 1.2)
+    check_ratio(
+        "with samples of Python's stacks", {"ours": means["sampled"], "bare": means["alone"]}, "bare", 1.2
+    )
     share = background_share(pids["ours", 0])
     check(f"the gauges and the flushes: {share:.2f}% of a core", share <= 0.5 + 0.5)
     for worker in workers.values():
