@@ -92,6 +92,8 @@ bench: wheel $(VENV)/ready
 		target/release/overhead $(ROWS); status=$$?; target/release/analysis $(ROWS) || status=1; \
 		target/release/services $(ROWS) || status=1; \
 		$(if $(filter corpus,$(or $(ROWS),corpus)),(cd tests && python3 -m corpus.bench ../target/stage) || status=1;) \
+		$(if $(filter causal,$(or $(ROWS),causal)),$(CARGO) build --locked -p omnitrace-tests --bin causal \
+			&& python3 tests/causal/bench.py target/stage target/debug/causal || status=1;) \
 		$(if $(filter python,$(or $(ROWS),python)),$(VENV)/bin/python benches/python/rows.py "$(PYTHON)" || status=1;) \
 		exit $$status
 

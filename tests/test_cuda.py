@@ -206,6 +206,42 @@ def test_journals_of_the_real_nccl(tool, tmp_path):
     assert "rank 1 (pid 1557) never entered AllReduce number 10" in tool("report", "nccl-hang").stdout
 
 
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    """Journals of tests/gpu/device/answers.py on an H100."""
+    folder = tmp_path_factory.mktemp("planted")
+    shutil.unpack_archive(ROOT / "tests/gpu/captured/planted.tar.xz", folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "words"),
+    [
+        ("loader", "gpu_starved", "is slow_training.py:27 in `decode"),
+        ("item", "gpu_sync", "cudaStreamSynchronize at /tmp/o/slow_training.py:69"),
+        ("tiny", "launch_bound", "is slow_training.py:72 in"),
+        ("pageable", "gpu_sync", "pageable memory in cudaMemcpyAsync at /tmp/o/slow_training.py:50"),
+        ("package", "gpu_starved", "of 44 steady steps"),
+        ("relax", "gpu_sync", "is relax.cu:31 in `main`"),
+    ],
+)
+def test_faults_on_a_real_gpu_are_named_until_they_are_fixed(planted, tool, fault, kind, words):
+    first = json.loads(tool("explain", planted / fault, "-f", "json").stdout)["findings"][0]
+    assert first["kind"] == kind and words in " ".join([first["text"], *first["evidence"]])
+    if fault not in ("package", "relax"):
+        left = json.loads(tool("explain", planted / f"{fault}-fixed", "-f", "json").stdout)["findings"]
+        assert {it["kind"] for it in left} <= {"hot_spot"}
+        path = on_path(tool, planted / fault)
+        assert sum(ns for name, ns in path.items() if name[0] == "(" or "+0x" in name) < 0.1 * sum(
+            path.values()
+        )
+
+
+def test_the_path_on_a_real_gpu_stays_with_its_chains(planted, tool):
+    path = {name.split("(")[0]: ns for name, ns in on_path(tool, planted / "streams").items()}
+    assert path["lasting"] == pytest.approx(120e6, rel=0.001) and "void holding<2>" not in path
+
+
 def test_another_profiler_keeps_nccl_and_a_setting_leaves_it_alone(tool):
     show = ["run", "--", "sh", "-c", "echo $NCCL_PROFILER_PLUGIN"]
     run = tool(*show, NCCL_PROFILER_PLUGIN="theirs.so")

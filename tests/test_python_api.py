@@ -1,6 +1,7 @@
 """The Python package: regions, sessions, tables and Omnitrace's API."""
 
 import re
+import shutil
 import sys
 
 import pytest
@@ -215,7 +216,8 @@ def test_daemon_threads_inside_regions_let_the_process_end(python):
     assert python.calls() == {"spin": 1, "generator": 1}
 
 
-def test_python_and_a_c_extension_make_one_tree(python):
+@pytest.mark.parametrize("language", ["C", "Rust"])
+def test_python_and_an_extension_make_one_tree(python, rust, language):
     need("cc", "gcc")
     (package,) = python.programs.parent.glob("lib/*/site-packages/omnitrace")
     source = """#include <omnitrace/omnitrace.h>
@@ -224,6 +226,8 @@ def test_python_and_a_c_extension_make_one_tree(python):
         }"""
     places = [f"-I{package}/include", f"-L{package}/lib", "-l:libomnitrace.so.1"]
     call(["cc", "-shared", "-fPIC", "-xc", "-", "-o", python.home / "native.so", *places], input=source)
+    if language == "Rust":
+        shutil.copy(rust / "examples/libextension.so", python.home / "native.so")
     script = """
         import ctypes, omnitrace
         native = ctypes.CDLL("./native.so").native

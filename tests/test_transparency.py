@@ -205,3 +205,14 @@ def test_a_program_does_what_it_does_bare(kind, flags, bare, omnitrace, tmp_path
     assert (status, stdout) == (program.status, wanted), stderr[-6000:]
     if "--sample" in flags:
         assert list(tmp_path.glob("out/journal-*")), f"the hooks were not loaded: {stderr}"
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("kind", ["multiprocessing", "asyncio", "node", "java", "go", "tokio"])
+def test_a_program_does_the_same_under_causal_experiments(kind, bare, omnitrace, tmp_path):
+    """The first run shows what there is to try, and the second is a baseline."""
+    program, wanted, seconds = bare(kind)
+    run = [omnitrace, "causal", "--end-to-end", "-n", "3", "-s", "75", "-F", ".", "--"]
+    status, stdout, _ = outcome(program, tmp_path, run, GRACE_SECONDS + 4 * SLOWDOWN * seconds)
+    stderr = (tmp_path / "stderr").read_text(errors="replace")
+    assert (status, stdout) == (program.status, 4 * wanted) and "by 3 experiments" in stderr, stderr[-6000:]

@@ -14,6 +14,7 @@
 
 mod activity;
 mod arrows;
+pub mod causal;
 pub mod collectives;
 pub mod critical_path;
 mod cut;

@@ -2,6 +2,8 @@
 
 mod allocator;
 mod avail;
+mod causal;
+mod causal_report;
 mod critical_path;
 mod diff;
 mod explain;
@@ -32,6 +34,7 @@ use crate::stderr::say;
 enum Command {
     Report(report::Options),
     Explain(explain::Options),
+    Causal(Box<causal::flags::Options>),
     Diff(diff::Options),
     CriticalPath(critical_path::Options),
     Snapshot(snapshot::Options),
@@ -47,10 +50,12 @@ fn words() -> Vec<OsString> {
     let implied: &[&str] = match name {
         Some((_, "run")) => &["run"],
         Some((_, "sample")) => &["run", "--sample=on"],
+        Some((_, "causal")) => &["causal", "--as-omnitrace"],
         Some((_, "avail")) => &["avail"],
         _ => &[],
     };
     words.splice(words.len().min(1)..words.len().min(1), implied.iter().map(Into::into));
+    let words = causal::flags::spell_out(words);
     run::flags::split_switches(words)
 }
 
@@ -63,6 +68,7 @@ fn main() -> ExitCode {
         None => match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
             Command::Report(options) => report::run(&options),
             Command::Explain(options) => explain::run(&options),
+            Command::Causal(options) => causal::run(&options),
             Command::Diff(options) => diff::run(&options),
             Command::CriticalPath(options) => critical_path::run(&options),
             Command::Snapshot(options) => snapshot::run(&options),

@@ -14,7 +14,7 @@ use omnitrace_settings::{Interval, local_time};
 use crate::formats::{self, Format, deliver, html};
 use crate::stderr::say;
 use crate::verdict::Evidence;
-use crate::{filter, progress, symbols};
+use crate::{causal_report, filter, progress, symbols};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Sort {
@@ -64,7 +64,7 @@ pub struct Options {
     #[arg(default_value_ifs([("flat", "true", "self"), ("lines", "true", "self")]))]
     sort: Sort,
     /// The percentiles of each path's calls, and its slowest calls with their fields
-    #[arg(long, conflicts_with_all = ["rows", "sampled", "format"])]
+    #[arg(long, conflicts_with_all = ["rows", "sampled"])]
     latency: bool,
     /// Only the end of the run, such as its last 30s
     #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "to"])]
@@ -78,6 +78,8 @@ pub struct Options {
     /// A function's source, with the sampled time on each line
     #[arg(long, value_name = "FUNCTION", group = "rows", conflicts_with_all = ["format", "top"])]
     source: Option<String>,
+    #[command(flatten)]
+    causal: causal_report::Flags,
     #[command(flatten)]
     symbols: symbols::Flag,
     #[command(flatten)]
@@ -101,11 +103,15 @@ impl Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let Runs { newest: mut run, older, unreadable } = Runs::find(&options.folder)?;
+    let (runs, output) = (Runs::find(&options.folder)?, options.output.as_deref());
+    let chosen = options.format.or(output.map(Format::of));
+    if options.causal.causal {
+        return causal_report::write(&options.causal, &runs, options.latency, chosen, output)
+            .map(|()| ExitCode::SUCCESS);
+    }
+    let Runs { newest: mut run, older, unreadable } = runs;
     let mut failures = Vec::from_iter(unreadable.iter().map(ToString::to_string));
     options.symbols.apply()?;
-    let output = options.output.as_deref();
-    let chosen = options.format.or(output.map(Format::of));
     let format = chosen.unwrap_or(Format::Text);
     let (mut filter, flat) =
         (options.filter(format)?, options.flat || options.lines || options.source.is_some());

@@ -15,7 +15,7 @@ use omnitrace_recorder::local::{self, Local, follow_gate};
 use omnitrace_recorder::names::{self, Name};
 use omnitrace_recorder::os::{self, WipedPage};
 use omnitrace_recorder::thread::Thread;
-use omnitrace_recorder::{current, layout, tallies};
+use omnitrace_recorder::{current, layout, tallies, virtual_time};
 
 use crate::component::builtin;
 use crate::link::table::{Additions, Anchor, Table, WholeAnchor};
@@ -60,6 +60,7 @@ static ANCHOR: WholeAnchor = WholeAnchor {
         path_inside,
         ticks,
         level,
+        meet: virtual_time::meet,
     },
 };
 
@@ -175,12 +176,20 @@ extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {
 extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
     let append = |thread: &mut Thread| {
         let wanted = match kind {
-            Kind::FACT | Kind::SCHEDULING | Kind::IDLE | Kind::FIRST_USE => true,
+            Kind::FACT | Kind::SCHEDULING | Kind::IDLE | Kind::FIRST_USE | Kind::EXPERIMENT => true,
             // Work is reported long after its launch, which is when a pause counted.
             Kind::WORK => thread.passes_filter(name.name()),
             Kind::LAUNCH | Kind::SAMPLE | Kind::OVERFLOW => !thread.is_paused(),
             _ => thread.wants(name.name()),
         };
+        match (kind, payload.get()) {
+            _ if !wanted || !thread.has_virtual_time() => {}
+            (Kind::MARK, _) => virtual_time::mark(name.name().text()),
+            (Kind::SPAN_BEGIN | Kind::FUTURE_BEGIN, &[id, ..]) => {
+                virtual_time::span_begins(name.name().text(), id)
+            }
+            _ => {}
+        }
         wanted && thread.append(kind, name.id(), payload.get())
     };
     match recording(append) {
@@ -190,8 +199,13 @@ extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
 }
 
 extern "C" fn end_span(payload: Slice<u64>) {
-    on_thread(|thread| follow_gate(thread) && thread.append(Kind::SPAN_END, 0, payload.get()))
-        .unwrap_or_else(reentered);
+    let end = |thread: &mut Thread| {
+        if let (true, &[id, ..]) = (thread.has_virtual_time(), payload.get()) {
+            virtual_time::span_ends(id);
+        }
+        thread.append(Kind::SPAN_END, 0, payload.get())
+    };
+    on_thread(|thread| follow_gate(thread) && end(thread)).unwrap_or_else(reentered);
 }
 
 extern "C" fn store(metric: Handle, value: f64) {

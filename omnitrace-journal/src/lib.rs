@@ -17,6 +17,7 @@ mod error;
 mod follower;
 pub mod format;
 mod liveness;
+pub mod orders;
 mod reader;
 pub mod replay;
 mod skipped;

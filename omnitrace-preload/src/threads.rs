@@ -14,6 +14,7 @@ use omnitrace_journal::format::name::UNTRACED_OPENMP;
 
 use crate::next::{Next, extent, file_name, is_ours, real_dlsym};
 use crate::region::{self, Site, THREADS};
+use crate::waits::meetings;
 use crate::{mpi, stacks, waits};
 
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -81,6 +82,7 @@ unsafe extern "C" fn pthread_create(
             Box::into_raw(Box::new(Start { routine, argument, flow: id, serves_mpi: mpi::is_in_call() }));
         let begin = |(name, id)| foreign::begin_with(name, &flow(Value::Flow(id)));
         let token = name.zip(id).map_or(Token::NONE, begin);
+        meetings::release(0);
         let error = create(thread, attributes, run, start.cast());
         if error != 0 {
             drop(Box::from_raw(start));
@@ -112,6 +114,7 @@ unsafe extern "C-unwind" fn run(start: *mut c_void) -> *mut c_void {
         stacks::is_sampling().then(|| foreign::order(Order::ThreadStarts));
         let Some(flow) = flow else { return routine(argument) };
         SITE.name().inspect(|&name| started(name, flow, serves_mpi));
+        meetings::release(0);
         let mut key = 0;
         let key = *KEY.get_or_init(|| (libc::pthread_key_create(&mut key, Some(ends)) == 0).then_some(key));
         key.map(|key| libc::pthread_setspecific(key, std::ptr::dangling()));
@@ -134,6 +137,8 @@ fn started(name: Handle, flow: u64, serves_mpi: bool) {
 extern "C" fn ends(_: *mut c_void) {
     static SITE: Site = Site::new(&THREADS, "thread end");
     let Some(name) = SITE.name() else { return };
+    // SAFETY: the call takes no arguments.
+    meetings::release(unsafe { libc::pthread_self() } as usize);
     // SAFETY: every pointer is to a local value.
     let joinable = foreign::protect_host(|| unsafe {
         let (mut attributes, mut state) = (zeroed(), libc::PTHREAD_CREATE_DETACHED);
@@ -158,7 +163,8 @@ unsafe extern "C-unwind" fn pthread_join(thread: pthread_t, result: *mut *mut c_
     static JOINED: Site = Site::new(&THREADS, "thread joined");
     let token = SITE.begin();
     // SAFETY: this is its type, and the arguments are the program's.
-    let error = unsafe { transmute::<usize, Join>(NEXT.address())(thread, result) };
+    let join = || unsafe { transmute::<usize, Join>(NEXT.address())(thread, result) };
+    let error = meetings::wait([thread as usize, 0], join, |error| error == 0);
     // Perfetto draws an arrow to the begin of a slice, so this one needs a mark to end on.
     if let Some(name) = JOINED.name().filter(|_| error == 0) {
         foreign::mark_flow(name, Value::FlowEnd(flow_to_joiner(thread)));

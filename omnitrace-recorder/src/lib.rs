@@ -8,6 +8,7 @@
 //! | `by_address`, `layout` | Quick forms that start from an address, and whether another copy's are the same |
 //! | `local` | Finds the calling thread's state, and keeps a second call out of it |
 //! | `thread` | That state: its `stack` of open regions, what they are `measuring`, and its `ring` |
+//! | `virtual_time` | Under causal profiling, the pauses that make one target seem faster |
 //! | `current`, `gate` | What is being recorded, and the word that says when that has changed |
 //! | `names`, `clock`, `ring`, `sharing`, `mapping`, `cover`, `tallies` | What a record is made of, where it goes, and what was lost |
 //! | `os` | System calls, and the care that keeps the host from feeling them |
@@ -48,5 +49,6 @@ cfg_if::cfg_if! {
         mod sync;
         pub mod tallies;
         pub mod thread;
+        pub mod virtual_time;
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::value::{
-    Bounded, ClockChoice, FillPolicy, GpuMetric, Hertz, Interval, Level, MemoryUnit, Pattern, Period, Ranges,
-    Seconds, TimeUnit, Value,
+    Bounded, CausalBackend, CausalMode, ClockChoice, FillPolicy, GpuMetric, Hertz, Interval, Level,
+    MemoryUnit, Pattern, Period, Ranges, Seconds, Speedups, TimeUnit, Value,
 };
 
 /// The declaration of one setting.
@@ -197,6 +197,48 @@ settings! {
         trace_thread_spin_locks: bool = "TRACE_THREAD_SPIN_LOCKS", "off";
         /// Record the waits for locks, condition variables, semaphores and futexes that block, and who ended them. Unset: unless the executable has its own allocator or recorder.
         trace_thread_waits: Option<bool> = "TRACE_THREAD_WAITS", "";
+    }
+    "Causal profiling" {
+        /// Make `omnitrace run` do what `omnitrace causal` does.
+        use_causal: bool = "USE_CAUSAL", "off";
+        /// What seems faster in an experiment.
+        causal_mode: CausalMode = "CAUSAL_MODE", "function";
+        /// The mark, region or span that should come more often. Unset: the most frequent mark, or else a region that recurs.
+        causal_progress: String = "CAUSAL_PROGRESS", "";
+        /// The region, span or async function that should be shorter.
+        causal_latency: String = "CAUSAL_LATENCY", "";
+        /// Make one experiment of each whole run.
+        causal_end_to_end: bool = "CAUSAL_END_TO_END", "off";
+        /// The speed-ups to try.
+        causal_fixed_speedup: Speedups = "CAUSAL_FIXED_SPEEDUP", "25,50,75";
+        /// Try the functions or regions whose names match. A semicolon separates expressions, here and in the next five.
+        causal_function_scope: Pattern = "CAUSAL_FUNCTION_SCOPE", "";
+        /// Try the code whose `FILE:LINE` matches.
+        causal_source_scope: Pattern = "CAUSAL_SOURCE_SCOPE", "";
+        /// Try the code of the programs and libraries whose paths match; `%MAIN%` is the program. Unset: all but the system's.
+        causal_binary_scope: Pattern = "CAUSAL_BINARY_SCOPE", "";
+        /// Never try these functions or regions.
+        causal_function_exclude: Pattern = "CAUSAL_FUNCTION_EXCLUDE", "";
+        /// Never try these files and lines.
+        causal_source_exclude: Pattern = "CAUSAL_SOURCE_EXCLUDE", "";
+        /// Never try these programs and libraries.
+        causal_binary_exclude: Pattern = "CAUSAL_BINARY_EXCLUDE", "";
+        /// Leave out the functions of languages' own libraries and of well-known runtimes, unless a scope names them.
+        causal_function_exclude_defaults: bool = "CAUSAL_FUNCTION_EXCLUDE_DEFAULTS", "on";
+        /// Seconds before the first experiment of a run.
+        causal_delay: Seconds = "CAUSAL_DELAY", "0";
+        /// Seconds for which to experiment in a run; 0 means until the answer is settled.
+        causal_duration: Seconds = "CAUSAL_DURATION", "0";
+        /// Seconds that the shortest experiments measure for. The program's queues should turn over in that time.
+        causal_length: Seconds = "CAUSAL_LENGTH", "0.03";
+        /// The name of the `.json` and `.coz` files in the folder `causal`.
+        causal_file: String = "CAUSAL_FILE", "experiments";
+        /// Count none of the experiments that the folder already has.
+        causal_file_reset: bool = "CAUSAL_FILE_RESET", "off";
+        /// What samples the stacks.
+        causal_backend: CausalBackend = "CAUSAL_BACKEND", "auto";
+        /// Fixes the order of the experiments; 0 means another each time.
+        causal_random_seed: Bounded<0, { i64::MAX }> = "CAUSAL_RANDOM_SEED", "0";
     }
     "Config files" {
         /// The files to read, separated by `:` or `;`. Unset: `~/.omnitrace.cfg` and `~/.omnitrace.json`.

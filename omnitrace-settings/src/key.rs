@@ -16,7 +16,7 @@ pub(crate) fn bare(name: &str) -> (String, bool) {
 /// Omnitrace's keys that this library accepts and does not act on. A final `*` stands for any ending.
 #[rustfmt::skip]
 pub static UNSUPPORTED: &[&str] = &[
-    "ADD_SECONDARY", "AUTO_OUTPUT", "BANNER", "CAUSAL_*", "CI", "COLLAPSE_PROCESSES", "COLORIZED_LOG",
+    "ADD_SECONDARY", "AUTO_OUTPUT", "BANNER", "CI", "COLLAPSE_PROCESSES", "COLORIZED_LOG",
     "CPU_AFFINITY", "CRITICAL_TRACE*", "CTEST_NOTES", "DART_*", "DEBUG*", "DIFF_OUTPUT", "DL_*",
     "ENABLE_ALL_SIGNALS", "ENABLE_SIGNAL_HANDLER", "FLAMEGRAPH_OUTPUT", "IGNORE_DYNINST_TRAMPOLINE",
     "INIT_TOOLING", "INPUT_*", "INSTRUMENTATION_INTERVAL", "KILL_DELAY", "KOKKOS*", "LOG_FILE",
@@ -25,13 +25,14 @@ pub static UNSUPPORTED: &[&str] = &[
     "PERFETTO_COMBINE_TRACES", "PERFETTO_COMPACT_ROCTRACER_ANNOTATIONS", "PERFETTO_ROCTRACER_PER_STREAM",
     "PERFETTO_SHMEM_SIZE_HINT_KB", "PLOT_OUTPUT", "PYTHON_*", "ROCM_*", "ROCTRACER_*", "SAMPLING_*",
     "SCIENTIFIC", "SEPARATOR_FREQ", "STACK_CLEARING", "STRICT_CONFIG", "SUPPRESS_PARSING", "THREAD_POOL_SIZE",
-    "TIMING_SCIENTIFIC", "TIMING_WIDTH", "TRACE_PERIOD_CLOCK_ID", "UPCXX_*", "USE_CAUSAL",
+    "TIMING_SCIENTIFIC", "TIMING_WIDTH", "TRACE_PERIOD_CLOCK_ID", "UPCXX_*",
     "USE_CODE_COVERAGE", "USE_ROCPROFILER", "USE_TEMPORARY_FILES", "WIDTH",
 ];
 
 /// Variables with our prefix that are not settings: those of installations, and what `omnitrace run` hands on.
 pub(crate) fn is_no_setting(key: &str) -> bool {
-    ["DIR", "HOME", "LAUNCH_TIME", "PATH", "ROOT", "RUN_ID", "RUN_PID", "VERSION"].contains(&key)
+    ["CAUSAL_ORDERS", "DIR", "HOME", "LAUNCH_TIME", "PATH", "ROOT", "RUN_ID", "RUN_PID", "VERSION"]
+        .contains(&key)
         || key.ends_with("LIBRARY")
 }
 

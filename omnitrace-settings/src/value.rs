@@ -267,6 +267,50 @@ words! {
 }
 
 words! {
+    /// What causal profiling speeds up.
+    CausalMode {
+        /// Functions.
+        Function = "function" | "func",
+        /// Lines of source.
+        Line = "line",
+        /// Regions.
+        Region = "region",
+    }
+}
+
+words! {
+    /// What samples the stacks for causal profiling.
+    CausalBackend {
+        /// A perf counter if the kernel allows it, and else a timer.
+        Auto = "auto" | "perf",
+        /// A timer, at the kernel's tick.
+        Timer = "timer",
+    }
+}
+
+/// Percentages in order, written as in `0,10`, `20-50` or `0-40:10`. A range has steps of 5 unless it says otherwise.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Speedups(pub Vec<u8>);
+
+impl Value for Speedups {
+    fn parse(text: &str) -> Option<Self> {
+        let number = |text: &str| text.parse::<u8>().ok().filter(|&it| it <= 100);
+        let mut all = std::collections::BTreeSet::new();
+        for item in Vec::<String>::parse(text)? {
+            let (range, step) = item.split_once(':').unwrap_or((&item, "5"));
+            let (from, to) = range.split_once('-').unwrap_or((range, range));
+            let (range, step) = (number(from)?..=number(to)?, number(step).filter(|&it| it > 0)?);
+            all.extend(Some(range).filter(|it| !it.is_empty())?.step_by(step.into()));
+        }
+        Some(Self(all.into_iter().collect()))
+    }
+
+    fn expected() -> String {
+        "percentages from 0 to 100, such as 10,50 or 20-60:20".into()
+    }
+}
+
+words! {
     /// How fine a region is. Each level is finer than the one before it.
     Level {
         /// The usual one.

@@ -1,7 +1,9 @@
 //! The files that `omnitrace report` can write. Adding one is a module here and an arm in `report`.
 
 mod call_path;
+pub mod causal;
 pub mod collectives;
+pub mod coz;
 pub mod csv;
 pub mod diagnosis;
 pub mod folded;

@@ -76,3 +76,16 @@ pub fn exit_as(status: ExitStatus) -> ExitCode {
     }
     ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
+
+/// Runs `work` with every signal blocked, so that a thread which it starts takes none of the program's.
+pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: every pointer is to a local value.
+    unsafe {
+        let (mut all, mut mask) = (zeroed(), zeroed());
+        libc::sigfillset(&mut all);
+        libc::sigprocmask(libc::SIG_BLOCK, &all, &mut mask);
+        let result = work();
+        libc::sigprocmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
+        result
+    }
+}

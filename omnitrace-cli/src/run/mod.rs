@@ -1,6 +1,6 @@
 //! `omnitrace run`: turns flags into the program's environment, runs it, and finishes what it left.
 
-mod child;
+pub mod child;
 pub mod flags;
 pub mod hooks;
 mod leftovers;
@@ -8,11 +8,13 @@ mod ranks;
 
 use std::ffi::OsString;
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use clap::ArgMatches;
+use omnitrace_journal::orders;
 use omnitrace_settings::{Environment, Launch, Noticeboard};
 
 use crate::stderr::{self, say};
@@ -35,6 +37,15 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
 
     let mut program = Command::new(words[0]);
     program.args(&words[1..]).envs(loaded.exports);
+    if settings.use_causal && std::env::var_os(orders::VARIABLE).is_none() {
+        let mut causal = Command::new(std::env::current_exe()?);
+        causal
+            .args(["causal", "--"])
+            .args(words)
+            .envs(program.get_envs().filter_map(|(key, it)| Some((key, it?))));
+        causal.envs(settings.to_pairs().into_iter().map(|(key, value)| (format!("OMNITRACE_{key}"), value)));
+        return Err(causal.env("OMNITRACE_CONFIG_FILE", "/dev/null").exec().into());
+    }
     if settings.records() {
         // The processes of a run share a folder, whatever their names and wherever they go.
         let folder = settings.output_path.replace("%tag%", &settings.expand("%tag%", &launch, &environment));

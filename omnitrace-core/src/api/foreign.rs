@@ -16,9 +16,13 @@ pub use omnitrace_recorder::abi::{Status, Token};
 pub use omnitrace_recorder::function_table::Entering;
 #[cfg(records)]
 pub use omnitrace_recorder::os::{OwnStack, for_each_object, page_size, sanitizers, with_room};
+#[cfg(records)]
+pub use omnitrace_recorder::virtual_time::Meeting;
 
 pub use crate::environment::settings;
 use crate::link;
+#[cfg(records)]
+pub use crate::link::meet;
 pub use crate::link::{
     GATE, Handle, Local, Slot, begin, begin_at, begin_text, begin_with, by_address, count, end, end_name,
     end_with, event, intern, is_active, is_awake, is_listening, is_our_work, new_id, protect_host, say,

@@ -14,6 +14,7 @@ use omnitrace_recorder::abi::{Slice, Status, Token};
 use omnitrace_recorder::gate::{CLOSED, gate};
 use omnitrace_recorder::local::Local;
 use omnitrace_recorder::thread::Thread;
+use omnitrace_recorder::virtual_time::Meeting;
 use omnitrace_recorder::{by_address, names, os};
 
 use super::election::{recorder_additions, table};
@@ -133,6 +134,11 @@ pub(crate) fn path_inside(token: Token, mut take: &mut dyn FnMut(Handle)) -> boo
 #[inline(never)]
 pub(crate) fn wants_level(level: u8) -> bool {
     recorder_additions().is_none_or(|it| level <= (it.level)())
+}
+
+/// Tells causal profiling that the thread deals with others through these objects.
+pub fn meet(meeting: Meeting, [first, second]: [usize; 2]) {
+    recorder_additions().inspect(|it| (it.meet)(meeting, first, second));
 }
 
 /// Begins a region that the run-time bundle leaves alone.

@@ -10,6 +10,7 @@ use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::abi::{Slice, Status, Token};
 use omnitrace_recorder::os::WipedPage;
+use omnitrace_recorder::virtual_time::Meeting;
 
 use super::handle::Handle;
 
@@ -88,4 +89,6 @@ pub struct Additions {
     pub ticks: extern "C" fn() -> u64,
     /// The finest level that is recorded: 0 for `info`, 1 for `debug`, 2 for `trace`.
     pub level: extern "C" fn() -> u8,
+    /// Under causal profiling: the thread deals with others through these two objects.
+    pub meet: extern "C" fn(Meeting, usize, usize),
 }

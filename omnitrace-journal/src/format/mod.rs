@@ -7,6 +7,7 @@ pub mod codec;
 pub mod cover;
 pub mod device_collective;
 pub mod device_order;
+pub mod experiment;
 pub mod fact;
 pub mod frame;
 pub mod function;

@@ -79,12 +79,14 @@ impl Kind {
     pub const OVERFLOW: Self = Self(20);
     /// The same as [`Self::TOTALS`], with each path's histogram and its slowest slices.
     pub const TOTALS_AND_DURATIONS: Self = Self(21);
+    /// An experiment of causal profiling is over. Payload: an [`Experiment`](super::experiment::Experiment).
+    pub const EXPERIMENT: Self = Self(22);
 
     /// Whether such a record is about the thread that writes it, and so needs a [`Self::THREAD_START`] first.
     pub fn is_about_its_thread(self) -> bool {
         use Kind as K;
         let of_others = matches!(self, K::WORK | K::SAMPLE | K::SCHEDULING | K::IDLE | K::OVERFLOW);
-        !of_others && !matches!(self, K::COUNTER | K::FACT | K::SPAN_END | K::FIRST_USE)
+        !of_others && !matches!(self, K::COUNTER | K::FACT | K::SPAN_END | K::FIRST_USE | K::EXPERIMENT)
     }
 }
 

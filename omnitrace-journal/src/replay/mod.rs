@@ -34,6 +34,7 @@ pub use stats::{Durations, Values};
 pub use timeline::{Ending, Event, NoTimeline, Stretch, Timeline};
 pub use tree::{NO_NODE, Node, SHARED_THREAD, Tree};
 
+use crate::format::experiment::Experiment;
 pub use crate::format::thread::Thread;
 pub use crate::format::totals::SLOWEST;
 
@@ -88,6 +89,8 @@ pub struct Replay {
     pub counters: BTreeMap<u32, Values>,
     /// What the recorder learned for the metadata after the start.
     pub facts: BTreeMap<String, String>,
+    /// Those of causal profiling, in order.
+    pub experiments: Vec<Experiment>,
     /// What the recorder counted.
     pub tallies: Tallies,
     /// How the recording stands.
@@ -155,6 +158,7 @@ impl Replay {
             next_segment: 0,
             offset: 0,
             condenser: None,
+            experiments: Vec::new(),
             samples: Samples::default(),
             pending: Pending::default(),
             scheduling: BTreeMap::new(),
@@ -442,6 +446,7 @@ impl Replay {
                 self.end_thread(ring, timeline);
             }
             (Kind::SCHEDULING, payload) => Scheduling::add(&mut self.scheduling, payload),
+            (Kind::EXPERIMENT, payload) => self.experiments.push(codec::from_words(payload)?),
             (Kind::IDLE, payload) => self.idle.add(ns, payload),
             (Kind::FACT, payload) => self.facts.extend([codec::from_words::<(String, String)>(payload)?]),
             _ => {}

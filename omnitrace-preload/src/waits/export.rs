@@ -5,6 +5,7 @@
 use std::ffi::c_int;
 use std::mem::transmute;
 
+use super::meetings;
 use crate::next::Next;
 
 /// A call of the program's.
@@ -28,6 +29,17 @@ impl Call {
     pub unsafe fn hand_on(self, next: &Next) -> c_int {
         // SAFETY: the caller vouches for it.
         unsafe { self.hand_to(next.address()) }
+    }
+
+    /// The same for a call that may wait on its object, and perhaps on another.
+    ///
+    /// # Safety
+    ///
+    /// As above.
+    #[inline(always)]
+    pub unsafe fn wait_in(self, next: &Next, other: usize) -> c_int {
+        // SAFETY: the caller vouches for it.
+        meetings::wait([self.object(), other], || unsafe { self.hand_on(next) }, |result| result == 0)
     }
 
     /// # Safety

@@ -17,6 +17,7 @@ use omnitrace_journal::format::fact::{Fact, Primitive};
 
 use super::blocked::{self, Blocked};
 use super::export::word;
+use super::meetings;
 use crate::next;
 use crate::region::{Site, WAITS};
 
@@ -98,8 +99,15 @@ unsafe extern "C-unwind" fn futex(
             bits,
         )
     };
+    // If the word has changed before the thread could sleep, another thread has done that.
+    let was_let_go =
+        |result| result == 0 || std::io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN);
+    let sleep = || meetings::wait([address, 0], call, was_let_go);
     match operation as c_int & !(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME) {
-        FUTEX_WAKE | FUTEX_WAKE_BITSET => blocked::release_if_awaited(address),
+        FUTEX_WAKE | FUTEX_WAKE_BITSET => {
+            meetings::release(address);
+            blocked::release_if_awaited(address)
+        }
         FUTEX_WAIT | FUTEX_WAIT_BITSET if blocked::is_wanted(caller) => {
             let is_rust = operation as c_int == FUTEX_WAIT_BITSET | FUTEX_PRIVATE_FLAG
                 && other == 0
@@ -108,7 +116,7 @@ unsafe extern "C-unwind" fn futex(
             let is_lock = is_rust && timeout == 0 && unsafe { is_lock(address, value as u32) };
             let on = if is_lock { Primitive::Lock } else { Primitive::Condition };
             if let Some(wait) = Blocked::begin(&SITE, on, address) {
-                let result = call();
+                let result = sleep();
                 // SAFETY: the kernel has just read the word, and the caller is about to.
                 let has_counted = is_lock
                     && value as u32 == CONTENDED
@@ -119,6 +127,7 @@ unsafe extern "C-unwind" fn futex(
                 return result;
             }
         }
+        FUTEX_WAIT | FUTEX_WAIT_BITSET => return sleep(),
         _ => {}
     }
     call()

@@ -10,8 +10,8 @@ use omnitrace_core::foreign;
 use omnitrace_journal::format::fact::Primitive;
 
 use super::blocked::{self, Blocked};
-use super::callers;
 use super::export::{Call, export, word};
+use super::{callers, meetings};
 use crate::next::Next;
 use crate::region::{self, Group, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, WAITS};
 
@@ -59,7 +59,7 @@ unsafe fn lock(call: Call, next: &Next, blocks: bool, every: Option<&Site>, bloc
     let wait = (blocks && blocked::is_wanted(call.caller)).then(begin).flatten();
     let token = every.filter(|_| wait.is_none()).map(Site::begin);
     // SAFETY: the caller vouches for the function.
-    let result = unsafe { call.hand_on(next) };
+    let result = unsafe { call.wait_in(next, 0) };
     wait.inspect(|wait| wait.end(result == 0, None));
     token.inspect(|&token| region::end(token, &[]));
     result
@@ -79,7 +79,7 @@ macro_rules! timed {
     ($($name:ident, $blocks:ident;)+) => {
         $(export!($name, |call| {
             static SITE: Site = Site::new(&WAITS, stringify!($name));
-            if $blocks(call.object()) { lock(call, &NEXT, true, None, &SITE) } else { call.hand_on(&NEXT) }
+            if $blocks(call.object()) { lock(call, &NEXT, true, None, &SITE) } else { call.wait_in(&NEXT, 0) }
         });)+
         static TIMED: &[&Next] = &[$(&$name::NEXT),+];
     };
@@ -99,6 +99,7 @@ timed! {
 }
 
 export!(pthread_mutex_unlock, via QUICK if (0 | 0) & -1 == 1, |call| {
+    meetings::release(call.object());
     // A thread that is back from a condition variable is not among the mutex's recorded waiters.
     if WAITS.is_on() && has_waiters(call.object()) {
         blocked::release(call.object());
@@ -109,20 +110,24 @@ export!(pthread_mutex_unlock, via QUICK if (0 | 0) & -1 == 1, |call| {
 
 // The two words are those that readers and writers sleep on, and the bit says that one does.
 export!(pthread_rwlock_unlock, via QUICK if (8 | 12) & 2 == 0, |call| {
+    meetings::release(call.object());
     blocked::release_if_awaited(call.object());
     call.hand_on(&NEXT)
 });
 
 export!(pthread_spin_lock, |call| {
     static SITE: Site = Site::new(&SPIN_LOCKS, "pthread_spin_lock");
-    if SPIN_LOCKS.is_on() { lock(call, &NEXT, false, Some(&SITE), &SITE) } else { call.hand_on(&NEXT) }
+    if SPIN_LOCKS.is_on() { lock(call, &NEXT, false, Some(&SITE), &SITE) } else { call.wait_in(&NEXT, 0) }
 });
 
 pub fn start() {
     macro_rules! open {
         ($name:ident, $every:expr) => {
             let (address, every): (_, Option<&Group>) = ($name::NEXT.address(), $every);
-            $name::QUICK.store(if every.is_some_and(Group::is_on) { 0 } else { address }, Relaxed);
+            $name::QUICK.store(
+                if every.is_some_and(Group::is_on) || meetings::is_on() { 0 } else { address },
+                Relaxed,
+            );
         };
     }
     open!(pthread_mutex_lock, Some(&MUTEXES));

@@ -10,6 +10,7 @@
 //! | `futex` | `syscall`, through which Rust and C++ wait without the thread library |
 //! | `export` | The entry points, which learn who calls |
 //! | `blocked` | The region of a wait, and the table in which a release meets it |
+//! | `meetings` | The same calls, as causal profiling sees them |
 //! | `callers` | Whose waits are recorded |
 
 mod blocked;
@@ -17,6 +18,7 @@ mod callers;
 mod export;
 mod futex;
 mod locks;
+pub mod meetings;
 mod signals;
 
 pub use callers::{admit_thread, look_at_libraries};
@@ -26,6 +28,7 @@ use omnitrace_settings::Settings;
 /// come in a signal handler.
 pub fn start(settings: &Settings) {
     callers::set_asked(settings.trace_thread_waits == Some(true));
+    meetings::turn_on(settings.use_causal);
     futex::start();
     locks::start();
     signals::start();

@@ -8,6 +8,7 @@ use omnitrace_journal::format::fact::{Fact, Primitive};
 use super::blocked::{self, Blocked, Watch, with_facts};
 use super::export::{Call, export, word};
 use super::locks::has_waiters;
+use super::meetings;
 use crate::next::Next;
 use crate::region::{self, BARRIERS, Site, WAITS};
 
@@ -20,9 +21,9 @@ unsafe fn wait_on_condition(call: Call, next: &Next, site: &Site) -> c_int {
         if WAITS.is_on() && has_waiters(mutex) {
             blocked::release(mutex);
         }
-        let Some(wait) = wait else { return call.hand_on(next) };
+        let Some(wait) = wait else { return call.wait_in(next, mutex) };
         let relocking = Watch::new(mutex);
-        let result = wait.cancellable(|| call.hand_on(next));
+        let result = wait.cancellable(|| call.wait_in(next, mutex));
         let relocked =
             relocking.last_release().map(|release| Fact::Relocked { release, mutex: mutex as u64 });
         wait.end(result == 0, relocked);
@@ -35,14 +36,15 @@ unsafe fn wait_on_semaphore(call: Call, next: &Next, site: &Site) -> c_int {
     unsafe {
         let blocks = word(call.object(), 0) == 0 && blocked::is_wanted(call.caller);
         let wait = blocks.then(|| Blocked::begin(site, Primitive::Semaphore, call.object())).flatten();
-        let Some(wait) = wait else { return call.hand_on(next) };
-        let result = wait.cancellable(|| call.hand_on(next));
+        let Some(wait) = wait else { return call.wait_in(next, 0) };
+        let result = wait.cancellable(|| call.wait_in(next, 0));
         wait.end(result == 0, None);
         result
     }
 }
 
 unsafe fn wake(call: Call, next: &Next, _: &Site) -> c_int {
+    meetings::release(call.object());
     blocked::release_if_awaited(call.object());
     // SAFETY: the caller vouches for the function.
     unsafe { call.hand_on(next) }
@@ -82,7 +84,7 @@ export!(pthread_barrier_wait, |call| {
     // A thread may arrive for the next round before another has left this one, so odd rounds have their own entry.
     let round = barrier + (word(barrier, PASSED).checked_div(word(barrier, COUNT)).unwrap_or(0) % 2) as usize;
     let arrivals = name.map(|_| Watch(round, blocked::release(round)));
-    let result = call.hand_on(&NEXT);
+    let result = meetings::wait([barrier, 0], || call.hand_on(&NEXT), |_| true);
     region::end(token, with_facts(arrivals.and_then(Watch::last_release).map(Fact::LetGo)).words());
     result
 });

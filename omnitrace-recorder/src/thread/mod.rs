@@ -27,7 +27,7 @@ use crate::os;
 use crate::ring::Producer;
 use crate::shadow::Casting;
 use crate::stack::{self, Stack, flag};
-use crate::tallies;
+use crate::{tallies, virtual_time};
 
 /// How many names of unmatched pops the warning shows.
 const UNMATCHED_NAMES: usize = 8;
@@ -140,7 +140,7 @@ impl Thread {
         let plain = self.announced
             && !self.is_wanted_for_work()
             && self.current.as_ref().is_some_and(|Current { recording, policy, .. }| {
-                recording.clock == Clock::Counter && policy.bundle.is_empty()
+                recording.clock == Clock::Counter && policy.bundle.is_empty() && !policy.settings.use_causal
             });
         self.quick_if_wanted = plain && !self.is_paused() && self.stack.excess == 0;
         let filters = self.current.as_ref().is_some_and(|current| current.policy.filters());
@@ -226,7 +226,20 @@ impl Thread {
             self.stack.flag(depth, flag::MEASURED);
             os::protect_host(|| self.measuring.start(depth, &current.policy.bundle, name.text()));
         }
+        self.keep_virtual_time(name, true);
         token
+    }
+
+    /// Whether this is a run of causal profiling.
+    pub fn has_virtual_time(&self) -> bool {
+        self.settings().is_some_and(|it| it.use_causal)
+    }
+
+    fn keep_virtual_time(&self, name: &Name, has_begun: bool) {
+        if self.has_virtual_time() {
+            let depth_of = |text: &[u8]| self.stack.recorded_from(0).filter(|it| it.text() == text).count();
+            virtual_time::region(name.text(), has_begun, depth_of);
+        }
     }
 
     #[cold]
@@ -335,6 +348,7 @@ impl Thread {
             } else if open.token.is_recorded() {
                 self.append(Kind::END, 0, attachments);
             }
+            self.keep_virtual_time(open.name, false);
         }
         if self.stack.excess > 0 {
             self.set_excess(0);
@@ -448,6 +462,7 @@ impl Thread {
     }
 
     pub(crate) fn leave(&mut self) {
+        self.has_virtual_time().then(virtual_time::leave);
         if self.has_recording() && self.announced {
             let (tid, cpu_ns) = (os::tid(), os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID));
             let scheduled = Scheduled { tid: tid.into(), cpu_ns, runnable_ns: 0 };

@@ -12,5 +12,5 @@ mod stacks;
 pub mod unsampled;
 mod views;
 
-pub use stacks::{HotLine, Sampled, Stacks};
+pub use stacks::{HotLine, Sampled, Stacks, is_system_source};
 pub use views::SampleRows;

@@ -101,8 +101,8 @@ impl Stacks {
     }
 }
 
-/// A distribution's debug files have relative paths.
-fn is_system_source(file: &str) -> bool {
+/// Whether a source file is the system's. A distribution's debug files have relative paths.
+pub fn is_system_source(file: &str) -> bool {
     ["/usr/include/", "/usr/lib/", "/rustc/", "./", "../"].iter().any(|it| file.starts_with(it))
         || ["/include/c++/", "/include/python3.", "/Python-3."].iter().any(|it| file.contains(it))
 }

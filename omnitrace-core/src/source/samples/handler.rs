@@ -13,21 +13,25 @@ use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::os::{self, OwnStack};
 use omnitrace_recorder::shadow::Shadow;
 use omnitrace_recorder::tallies;
+use omnitrace_recorder::virtual_time::{self, Selection};
 
 use super::modules::Code;
 use super::plan::Plan;
 use super::queue::Queue;
 use super::rest::Rest;
-use super::signal;
 use super::stack::{self, Thread};
 use super::unwind::{self, Cache};
 use super::weight::{Clocks, Scales, Trigger};
+use super::{signal, targets};
 use crate::source::memory::{self, system_call};
 
 /// The handler unwinds on a stack of this size, so the thread needs room only for the kernel's frame.
 const STACK_BYTES: usize = 128 << 10;
 /// `si_code` of a signal from a counter: `POLL_IN` to `POLL_HUP`.
 const FROM_COUNTER: std::ops::RangeInclusive<c_int> = 1..=6;
+/// During experiments the rate is high for their sake, and one sample in so many is recorded. It is prime, so that no rhythm of
+/// the program matches it.
+const THINNING: u64 = 17;
 
 /// Returns whether it worked.
 pub fn install() -> bool {
@@ -58,6 +62,8 @@ struct Own {
     shadow: Option<Arc<Shadow>>,
     scales: Scales,
     rest: Rest,
+    /// How many samples have served experiments.
+    served: u64,
     cache: Cache,
 }
 
@@ -79,7 +85,7 @@ impl Target {
     pub fn new() -> Option<&'static Self> {
         let (plan, queue, shadow, scales, rest) = Default::default();
         let (own, stack) = (
-            Own { plan, queue, shadow, scales, rest, cache: Cache::new_in() }.into(),
+            Own { plan, queue, shadow, scales, rest, served: 0, cache: Cache::new_in() }.into(),
             OwnStack::new(STACK_BYTES)?.into(),
         );
         let (tid, in_handler, overflow_number, was_blocked) = Default::default();
@@ -153,6 +159,9 @@ unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut 
 }
 
 fn sample(target: &Target, own: &mut Own, counter: Option<c_int>, context: &libc::mcontext_t) -> Option<()> {
+    if own.plan.is_causal {
+        own.scales.skip(virtual_time::take_paused_ns(target.tid.load(Relaxed))?);
+    }
     let is_overflow = counter == Some(target.overflow_number.load(Relaxed));
     if own.rest.is_on(os::clock_ns(libc::CLOCK_MONOTONIC)) {
         own.rest.overflows += u64::from(is_overflow);
@@ -185,10 +194,27 @@ fn sample(target: &Target, own: &mut Own, counter: Option<c_int>, context: &libc
         shadow.names(read, |name| (writer.put(name.into()), head.regions += 1).0);
     }
     let start = (Thread::Calling, unwind::registers_of(context));
-    stack::capture(start, &mut own.cache, &mut memory::own_reader(), Code::place, |it| writer.put(it));
-    writer.finish(events, head);
+    let (is_serving, mut on_stack) = (own.plan.is_causal && Selection::now().number != 0, 0);
+    stack::capture(start, &mut own.cache, &mut memory::own_reader(), Code::place, |place| {
+        writer.put(place);
+        on_stack |= if is_serving { targets::at(place) } else { 0 };
+    });
+    own.served += u64::from(is_serving);
+    match is_serving {
+        false => writer.finish(events, head),
+        true if !own.served.is_multiple_of(THINNING) => {}
+        true => writer.finish(
+            events * THINNING,
+            Sample { cpu_ns: cpu_ns * THINNING, wall_ns: wall_ns * THINNING, ..head },
+        ),
+    }
     let end = clocks();
     own.rest.begin(end[1], end[0].saturating_sub(now[0]));
+    if is_serving {
+        // SAFETY: as above.
+        let is_inside = |text: &[u8]| own.shadow.as_ref().is_some_and(|it| unsafe { it.is_inside(text) });
+        virtual_time::sample(tid as u32, cpu_ns, on_stack, is_inside);
+    }
     Some(())
 }
 

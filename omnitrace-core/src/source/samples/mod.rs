@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `sampler` | The state of one recording |
 //! | `threads`, `children`, `waiting` | Who is sampled, and the CPU time that is not |
+//! | `experiments`, `targets` | Causal profiling: its rounds, and the code that seems faster |
 //! | `first_use` | Under which function a region stands |
 //! | `handler`, `weight`, `queue` | What happens in a signal |
 //! | `stack`, `python_functions` | A stack with Python's frames among the native ones, and their names |
@@ -17,6 +18,7 @@
 
 mod children;
 mod counter;
+mod experiments;
 pub mod first_use;
 mod handler;
 mod modules;
@@ -27,6 +29,7 @@ mod rest;
 mod sampler;
 mod signal;
 mod stack;
+mod targets;
 mod threads;
 mod timer;
 mod unwind;
@@ -42,9 +45,10 @@ use omnitrace_journal::format::python;
 use omnitrace_journal::format::record::{Frame, Kind};
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::os::{self, ForkMutex};
-use omnitrace_recorder::{current, tallies};
+use omnitrace_recorder::{current, tallies, virtual_time};
 use omnitrace_settings::Settings;
 
+use self::experiments::Experimenter;
 use self::modules::{Described, PYTHON};
 use self::plan::Plan;
 use self::python_functions::Functions;
@@ -97,12 +101,23 @@ impl Source for Samples {
         let mut sampler = SAMPLER.lock();
         *sampler = None;
         *sampler = Some(Sampler::start(settings, recording, plan));
-        let (modules, python_functions, first_uses, metric) = Default::default();
-        vec![Box::new(Recorder { plan, modules, python_functions, first_uses, metric })]
+        let sample_ns = if plan.has_fast_clock { plan.period_ns } else { plan.timer_ns() };
+        let experimenter = settings.use_causal.then(|| Experimenter::new(sample_ns)).flatten();
+        let (modules, python_functions, first_uses, metric, located) = Default::default();
+        vec![Box::new(Recorder {
+            plan,
+            modules,
+            python_functions,
+            first_uses,
+            metric,
+            experimenter,
+            located,
+        })]
     }
 
     fn forked(&self, child: os::NewChild) {
         SAMPLER.reset(child, None);
+        virtual_time::forget_parent();
         threads::forget_parent(child);
         children::join_parent();
     }
@@ -118,9 +133,24 @@ struct Recorder {
     first_uses: first_use::Recorded,
     /// The name of what overflows count.
     metric: Option<Handle>,
+    experimenter: Option<Experimenter>,
+    /// The round for which the targets were last located, and how many modules and functions were known then.
+    located: (u32, usize),
 }
 
 impl Recorder {
+    fn experiment(&mut self, is_last: bool) -> Option<()> {
+        self.experimenter.as_mut()?.turn(is_last);
+        let (round, code) = self.experimenter.as_ref()?.code()?;
+        let now = (round, self.modules.len() + self.python_functions.len());
+        (std::mem::replace(&mut self.located, now) != now).then_some(())?;
+        let native = (1..).zip(&self.modules).map(|(number, it)| (Frame::new(number, 0).0, it.0.clone()));
+        let in_python =
+            |&number| Some((PYTHON | Frame::new(number, 0).0, Functions::shared()?.describe(number)?));
+        targets::locate(code, native.chain(self.python_functions.keys().filter_map(in_python)));
+        Some(())
+    }
+
     fn record_new(&mut self, is_last: bool) -> Option<()> {
         let mut first_uses = self.first_uses.take_new();
         let mut shared = SAMPLER.lock();
@@ -203,12 +233,14 @@ impl Recorder {
 impl Service for Recorder {
     fn turn(&mut self) -> Duration {
         self.record_new(false);
+        self.experiment(false);
         let waiting = Some(Duration::from_nanos(self.plan.waiting_ns)).filter(|it| !it.is_zero());
         waiting.map_or(PERIOD, |it| it.clamp(Duration::from_millis(1), 10 * PERIOD))
     }
 
     fn detach(&mut self) {
         first_use::IS_WANTED.store(false, Relaxed);
+        self.experiment(true);
         self.record_new(true);
     }
 }

@@ -1,7 +1,7 @@
 //! How threads are sampled, by the settings and by what the kernel allows.
 
 use omnitrace_recorder::os;
-use omnitrace_settings::Settings;
+use omnitrace_settings::{CausalBackend, Settings};
 
 use super::counter::{self, Switches};
 use crate::component::perf::{self, Event, SOFTWARE};
@@ -25,6 +25,8 @@ pub struct Plan {
     pub waiting_ns: u64,
     /// With the number of its events that a sample stands for.
     pub overflow: Option<(Event, u64)>,
+    /// The samples drive the experiments of causal profiling.
+    pub is_causal: bool,
 }
 
 impl Plan {
@@ -36,7 +38,8 @@ impl Plan {
         };
         let (real_ns, tick_ns) = (period_ns(settings.sampling_realtime_freq.0), tick_ns());
         let has_cpu_rate = settings.sampling_cputime_freq.0 > 0.0;
-        let mut plan = Self { tick_ns, overflow: overflow(settings), ..Self::default() };
+        let mut plan =
+            Self { tick_ns, overflow: overflow(settings), is_causal: settings.use_causal, ..Self::default() };
         if settings.sampling_realtime && Switches::open(0).is_none() {
             return Self { period_ns: real_ns, is_real_time: true, ..plan };
         } else if settings.sampling_realtime {
@@ -45,7 +48,8 @@ impl Plan {
         } else if settings.sampling_cputime != Some(false) {
             plan.period_ns = period_ns(settings.sampling_cputime_freq.0);
         }
-        if (1..tick_ns * 3 / 4).contains(&plan.period_ns) {
+        let wants_timer = plan.is_causal && settings.causal_backend == CausalBackend::Timer;
+        if (1..tick_ns * 3 / 4).contains(&plan.period_ns) && !wants_timer {
             let works = perf::availability(counter::CPU_CLOCK);
             plan.has_fast_clock = works.is_ok();
             // The usual rate is above some kernels' ticks, and nobody has asked for it.

@@ -33,6 +33,11 @@ impl Scales {
         Self { paid: now, seen_ns: now[0], ..Self::default() }
     }
 
+    /// So much of the CPU time since the last signal was none of the program's.
+    pub fn skip(&mut self, cpu_ns: u64) {
+        (self.paid[0], self.seen_ns) = (self.paid[0] + cpu_ns, self.seen_ns + cpu_ns);
+    }
+
     /// The CPU time and the elapsed time of a sample that is taken now; none if no sample is due.
     pub fn weigh(&mut self, plan: &Plan, trigger: Trigger, now: Clocks) -> Option<Clocks> {
         let [owed_ns, passed_ns] = [0, 1].map(|at| now[at].saturating_sub(self.paid[at]));
