@@ -7,6 +7,7 @@
 //!   [`diff`] compares such trees.
 //! - [`stream`] puts the timelines of all threads and processes into one order, with each wait as a typed event that
 //!   names its cause. [`critical_path`] follows those, and the [`findings`] and the [`efficiency`] build on it.
+//!   [`what_if`] replays them with some regions shorter.
 //!
 //! This crate is internal to `omnitrace`. What programs may rely on is `omnitrace::reader`.
 
@@ -36,6 +37,7 @@ mod sorter;
 pub mod stream;
 mod sum;
 mod timelines;
+pub mod what_if;
 
 pub use arrows::{Arrows, WithArrows};
 pub use cut::{Cut, distinct_id};

@@ -6,12 +6,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use omnitrace_analysis::findings::{Diagnosis, Finding, View};
+use omnitrace_analysis::what_if::{self, Change, Prediction};
 use omnitrace_analysis::{Run, Runs, Timelines};
 use omnitrace_report::{Escaped, duration};
 use serde_json::{Value, json};
 
 use crate::formats::diagnosis::{efficiencies, quoted, saving, write_absences};
-use crate::formats::{TextOrJson, deliver};
+use crate::formats::{TextOrJson, deliver, prediction};
 use crate::progress;
 use crate::stderr::say;
 
@@ -28,6 +29,11 @@ pub struct Options {
     /// The file to write; by default stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Instead, predict the run's length if a region, a kernel or a sampled function took PERCENT less time
+    ///
+    /// It replays the recorded waits, across threads, ranks and GPUs. Repeat it to change several regions at once.
+    #[arg(long, value_name = "REGION=PERCENT")]
+    what_if: Vec<Change>,
     #[command(flatten)]
     symbols: crate::symbols::Flag,
 }
@@ -36,15 +42,33 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     options.symbols.apply()?;
     crate::allocator::keep_freed_memory();
     let Runs { newest: run, older, unreadable } = Runs::find(&options.folder)?;
-    let timelines = progress::timelines(&run)?;
-    let mut diagnosis = Diagnosis::of(&timelines)?;
-    diagnosis.notes.extend(unreadable.iter().map(|error| Escaped(&error.to_string()).to_string()));
+    let unreadable = unreadable.iter().map(|error| Escaped(&error.to_string()).to_string());
     if !older.is_empty() {
         say(format_args!("this is the newest of {} runs in the folder", older.len() + 1));
     }
+    if !options.what_if.is_empty() {
+        return predict(options, &run, unreadable);
+    }
+    let timelines = progress::timelines(&run)?;
+    let mut diagnosis = Diagnosis::of(&timelines)?;
+    diagnosis.notes.extend(unreadable);
     deliver(options.output.as_deref(), |out| match options.format {
         TextOrJson::Json => Ok(writeln!(out, "{}", json(&run, &diagnosis, &options.folder))?),
         TextOrJson::Text => Ok(text(out, &timelines, &diagnosis, &options.folder)?),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn predict(options: &Options, run: &Run, notes: impl Iterator<Item = String>) -> Result<ExitCode> {
+    let (timelines, changes) = (progress::timelines_with(run, what_if::needs)?, &options.what_if);
+    let mut predicted = Prediction::of(&timelines, changes)?;
+    predicted.notes.extend(notes);
+    deliver(options.output.as_deref(), |out| match options.format {
+        TextOrJson::Json => Ok(writeln!(out, "{}", prediction::json(changes, &predicted))?),
+        TextOrJson::Text => {
+            writeln!(out, "{}", heading(&timelines))?;
+            Ok(prediction::write(out, changes, &predicted)?)
+        }
     })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -88,19 +112,23 @@ fn json(run: &Run, diagnosis: &Diagnosis, folder: &Path) -> Value {
     })
 }
 
+fn heading(timelines: &Timelines<'_>) -> String {
+    let first = &timelines.run.processes[timelines.members[0] as usize];
+    let who = match timelines.members.len() {
+        1 => first.label(),
+        count => format!("{count} ranks"),
+    };
+    let (program, elapsed) = (Escaped(first.header().program()), duration(timelines.elapsed_ns() as f64));
+    format!("omnitrace: {program} ({who}) took {elapsed}")
+}
+
 fn text(
     out: &mut dyn Write,
     timelines: &Timelines<'_>,
     diagnosis: &Diagnosis,
     folder: &Path,
 ) -> io::Result<()> {
-    let first = &timelines.run.processes[timelines.members[0] as usize];
-    let who = match timelines.members.len() {
-        1 => first.label(),
-        count => format!("{count} ranks"),
-    };
-    let (program, elapsed) = (Escaped(first.header().program()), duration(diagnosis.elapsed_ns as f64));
-    write!(out, "omnitrace: {program} ({who}) took {elapsed}")?;
+    write!(out, "{}", heading(timelines))?;
     if diagnosis.launch_ns > 0 {
         write!(out, ", with {} to start and end the job", duration(diagnosis.launch_ns as f64))?;
     }

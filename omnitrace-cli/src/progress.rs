@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
+use omnitrace_analysis::stream::Kind;
 use omnitrace_analysis::{Process, Run, Timelines, critical_path};
 
 /// Counts the processes of a run.
@@ -43,8 +44,13 @@ pub fn each_after<T: Send>(
 
 /// Reads what the critical path of a run needs.
 pub fn timelines(run: &Run) -> Result<Timelines<'_>> {
+    timelines_with(run, critical_path::needs)
+}
+
+/// Reads a run with the events that `keep` wants.
+pub fn timelines_with(run: &Run, keep: fn(&Kind) -> bool) -> Result<Timelines<'_>> {
     let bar = bar(run)?;
-    let timelines = Timelines::read(run, critical_path::needs, || bar.inc(1));
+    let timelines = Timelines::read(run, keep, || bar.inc(1));
     bar.finish_and_clear();
     Ok(timelines?)
 }

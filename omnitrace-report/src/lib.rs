@@ -41,7 +41,7 @@ pub use notes::{Loss, Part};
 pub use perfetto::{Lanes, Perfetto};
 pub use profile::{Profile, Row, View};
 pub use report::Report;
-pub use sampled::{HotLine, SampleRows, Stacks};
+pub use sampled::{HotLine, SampleRows, Stacks, is_called};
 pub use spool::Sink;
 pub use summary::Summary;
 pub use symbols::Symbols;

@@ -17,6 +17,7 @@ mod walk;
 
 use std::collections::BTreeSet;
 
+pub(crate) use legs::{Leg, Legs, Owner};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use stretches::Stretches;
 pub use times::Times;
@@ -25,7 +26,7 @@ pub(crate) use waits::{Holdup, Waits};
 
 use self::charge::charge;
 use self::lane::Pieces;
-use self::legs::{Cursor, Leg, Legs, Owner};
+use self::legs::Cursor;
 use crate::activity::{Activity, Place, Sort};
 use crate::stream::{Kind, ThreadId};
 use crate::timelines::Timelines;
@@ -52,6 +53,11 @@ impl<'a> CriticalPath<'a> {
         let sleepers = sleepers::sleepers(timelines, &waits);
         let legs = walk::walk(timelines, &waits, &sleepers, crossings)?;
         Ok(Self { timelines, waits, sleepers, legs })
+    }
+
+    /// Another path through the same run.
+    pub(crate) fn along(self, legs: Legs) -> Self {
+        Self { legs, ..self }
     }
 
     /// What the path is made of.

@@ -1,6 +1,6 @@
 //! A wrapped call, as those who find the causes of waits are told of it.
 
-use super::event::{Awaited, Cause, Event, Kind, ThreadId, Wait};
+use super::event::{Actor, Awaited, Cause, Event, Kind, Need, ThreadId, Wait};
 use super::names::NameId;
 
 /// An event, and its place among those of its process that begin at the same time.
@@ -29,6 +29,23 @@ impl Call {
             Event { ns, duration_ns: end_ns.saturating_sub(ns), process, name, fields: Vec::new(), kind },
         )
     }
+}
+
+/// Whether needs are among the wanted events.
+pub fn keeps_needs(keep: fn(&Kind) -> bool) -> bool {
+    keep(&Kind::Need(Need { who: Actor::Work(0), of: Cause { ns: 0, by: Actor::Work(0) } }))
+}
+
+/// Says that a wait could not have ended before a moment, or work not have begun.
+pub fn need((number, event): &Numbered, of: Cause) -> Option<Numbered> {
+    let &Event { process, name, .. } = event;
+    let (ns, who) = match event.kind {
+        Kind::Wait(Wait { thread, .. }) => (event.end_ns(), Actor::Thread(ThreadId { process, thread })),
+        Kind::Work(work) => (event.ns, Actor::Work(work.id)),
+        _ => return None,
+    };
+    let kind = Kind::Need(Need { who, of: Cause { ns: of.ns.min(ns), ..of } });
+    Some((*number, Event { ns, duration_ns: 0, process, name, fields: Vec::new(), kind }))
 }
 
 /// What was there before the wait began has held nobody up.

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::call::{Numbered, ended_by};
+use super::call::{Numbered, ended_by, need};
 use super::device_causes::DeviceCauses;
 use super::event::{Actor, Carrier, Cause, Collective, Event, Kind, Part, ThreadId};
 use crate::Error;
@@ -30,8 +30,8 @@ pub struct Causes {
 }
 
 impl Causes {
-    pub fn new() -> Self {
-        Self { flows: Sorter::new(), device: DeviceCauses::new() }
+    pub fn new(keeps_needs: bool) -> Self {
+        Self { flows: Sorter::new(), device: DeviceCauses::new(keeps_needs) }
     }
 
     /// An id may be used again. A begin counts only for what comes strictly later.
@@ -68,6 +68,7 @@ impl Causes {
                 OnFlow::Begin(cause) => latest = Some((id, cause)),
                 OnFlow::End { wait, after_region } => {
                     let cause = begin.filter(|begin| !(after_region && was_work(&wait.1, begin)));
+                    begin.and_then(|begin| need(&wait, begin)).map(&mut done);
                     done(ended_by(wait, cause));
                 }
                 OnFlow::Launched((number, mut event)) => {

@@ -56,6 +56,16 @@ fn mpi(call: &str) -> Option<Awaited> {
     }
 }
 
+/// Whether a region of this category is a call of a GPU's runtime.
+pub fn is_device_call(category: &str) -> bool {
+    matches!(category, "cuda_api" | "rocm_hip")
+}
+
+/// Whether such a call returns without regard to the work before it.
+pub fn is_asynchronous(call: &str) -> bool {
+    call.contains("Async")
+}
+
 /// What a thread has waited for when a flow ends at an event of this name.
 pub fn flow_end(category: &str, text: &str) -> Awaited {
     match (category, text) {

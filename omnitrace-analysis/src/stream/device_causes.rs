@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::call::{Numbered, ended_by};
+use super::device_needs::{DeviceNeeds, MOST_EVENTS};
 use super::event::{Actor, Cause, Kind};
 use super::names::NameId;
 use crate::Error;
@@ -18,8 +19,6 @@ use crate::sorter::Sorter;
 const BEGINS_WITHIN_NS: u64 = 20_000;
 /// The same for a synchronize that returns, which may have to be woken. A long one may take a tenth of its time for that.
 const RETURNS_WITHIN_NS: u64 = 100_000;
-/// Programs use their events again. One that keeps making new ones has them forgotten.
-const MOST_EVENTS: usize = 1 << 16;
 
 /// What a call names as the thing that it waits for.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -37,7 +36,7 @@ enum OnHost {
     Launch(Numbered),
     Record(u64, NameId),
     QueueAwaits(u64, NameId),
-    Synchronize(Numbered, Target),
+    Synchronize(Numbered, Option<Target>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,11 +52,12 @@ enum OnDevice {
 pub struct DeviceCauses {
     host: Sorter<OnHost>,
     device: Sorter<OnDevice>,
+    needs: Option<DeviceNeeds>,
 }
 
 impl DeviceCauses {
-    pub fn new() -> Self {
-        Self { host: Sorter::new(), device: Sorter::new() }
+    pub fn new(keeps_needs: bool) -> Self {
+        Self { host: Sorter::new(), device: Sorter::new(), needs: keeps_needs.then(DeviceNeeds::default) }
     }
 
     /// The work has its launch. Of one launch's, the earlier comes first.
@@ -83,15 +83,31 @@ impl DeviceCauses {
 
     pub fn synchronize(&mut self, wait: Numbered, target: Option<Target>) {
         match target {
-            Some(target) => self.host.push((wait.1.ns, u64::MAX), &OnHost::Synchronize(wait, target)),
-            None => self.device.push((wait.1.end_ns(), 0), &OnDevice::Synchronized(wait, None)),
+            None if self.needs.is_none() => {
+                self.device.push((wait.1.end_ns(), 0), &OnDevice::Synchronized(wait, None))
+            }
+            _ => self.host.push((wait.1.ns, u64::MAX), &OnHost::Synchronize(wait, target)),
         }
     }
 
     /// Gives every event back, in no order.
-    pub fn resolve(self, done: impl FnMut(Numbered)) -> Result<(), Error> {
-        let Self { host, mut device } = self;
-        follow_host(host, &mut device)?;
+    pub fn resolve(self, mut done: impl FnMut(Numbered)) -> Result<(), Error> {
+        let Self { host, mut device, mut needs } = self;
+        follow_host(host, &mut device, |call| {
+            let Some(needs) = &mut needs else { return };
+            match *call {
+                OnHost::Returns(_) => {}
+                OnHost::Launch(ref work) => needs.launch(work, &mut done),
+                OnHost::Record(event, queue) => needs.record(event, queue),
+                OnHost::QueueAwaits(event, queue) => needs.queue_awaits(event, queue),
+                OnHost::Synchronize(ref wait, target) => match target {
+                    Some(Target::Event(event)) => needs.awaits_event(wait, event, &mut done),
+                    Some(Target::Queue(queue)) => needs.awaits_queues(wait, Some(queue), &mut done),
+                    Some(Target::Own) => {}
+                    None => needs.awaits_queues(wait, None, &mut done),
+                },
+            }
+        })?;
         follow_device(device, done)
     }
 }
@@ -100,12 +116,17 @@ fn later(a: Option<Cause>, b: Option<Cause>) -> Option<Cause> {
     a.into_iter().chain(b).max_by_key(|it| it.ns)
 }
 
-fn follow_host(host: Sorter<OnHost>, device: &mut Sorter<OnDevice>) -> Result<(), Error> {
+fn follow_host(
+    host: Sorter<OnHost>,
+    device: &mut Sorter<OnDevice>,
+    mut observe: impl FnMut(&OnHost),
+) -> Result<(), Error> {
     // Of the work that each queue and each event stands for by now, that which ends last.
     let (mut queues, mut events) = (FxHashMap::<NameId, Option<Cause>>::default(), FxHashMap::default());
     let (mut last_launch, mut last_call) = ((0, None), 0..0);
     for entry in host.finish()?.read()? {
         let ((ns, _), point) = entry?;
+        observe(&point);
         match point {
             OnHost::Returns(end_ns) => last_call = ns..end_ns,
             OnHost::Record(event, queue) => {
@@ -119,11 +140,11 @@ fn follow_host(host: Sorter<OnHost>, device: &mut Sorter<OnDevice>) -> Result<()
                 *queue = later(*queue, events.get(&event).copied().flatten());
             }
             OnHost::Synchronize(wait, target) => {
-                let declared = match target {
+                let declared = target.and_then(|target| match target {
                     Target::Event(event) => events.get(&event).copied(),
                     Target::Queue(queue) => Some(queues.get(&queue).copied().flatten()),
                     Target::Own => Some(last_launch.1.filter(|_| last_launch.0 == ns)),
-                };
+                });
                 device.push((wait.1.end_ns(), 0), &OnDevice::Synchronized(wait, declared));
             }
             OnHost::Launch((number, mut event)) => {

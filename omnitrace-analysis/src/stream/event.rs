@@ -42,6 +42,7 @@ impl Event {
         let causes = match &mut self.kind {
             Kind::Wait(wait) => [wait.cause.as_mut(), None],
             Kind::Work(work) => [work.launch.as_mut(), work.after.as_mut()],
+            Kind::Need(need) => [Some(&mut need.of), None],
             _ => return,
         };
         causes.into_iter().flatten().for_each(|cause| cause.ns = time(cause.ns));
@@ -73,6 +74,17 @@ pub enum Kind {
     ThreadEnd { thread: u32 },
     /// A time of which the process's timeline was not kept.
     Gap,
+    /// Someone goes on, and could not have before an earlier moment. Those between MPI's calls are not among the events.
+    Need(Need),
+}
+
+/// What someone has needed, whether or not it had to be waited for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    /// A thread at the end of a call or a flow, or work at its begin.
+    pub who: Actor,
+    /// What had to come first.
+    pub of: Cause,
 }
 
 /// The value of a field.
@@ -219,7 +231,7 @@ pub struct Cause {
 }
 
 /// Someone who can be waited for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Actor {
     /// A thread.
     Thread(ThreadId),

@@ -10,7 +10,7 @@ use omnitrace_journal::format::fact::{Fact, Pattern};
 use omnitrace_journal::replay::{self, Ending, Stretch, Thread, Timeline};
 use rustc_hash::FxHashMap;
 
-use super::call::{Call, Numbered};
+use super::call::{Call, Numbered, keeps_needs};
 use super::causes::Causes;
 use super::classify;
 use super::device_causes::Target;
@@ -107,7 +107,7 @@ impl<'a> Intake<'a> {
             names,
             kept: Kept { events: Sorter::on(&post.scratch), keep },
             keeps_regions: keep(&Kind::Region { thread: 0, depth: 0, complete: true }),
-            causes: Causes::new(),
+            causes: Causes::new(keeps_needs(keep)),
             threads: ThreadCauses::new(),
             mpi: Calls::new(post, process.header().rank),
             widest: None,

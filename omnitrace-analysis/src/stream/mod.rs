@@ -12,6 +12,7 @@ mod call;
 mod causes;
 pub(crate) mod classify;
 mod device_causes;
+mod device_needs;
 mod event;
 mod intake;
 mod merge;
@@ -21,10 +22,12 @@ mod thread_causes;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use event::{Actor, Awaited, Carrier, Cause, Collective, Event, Kind, Part, ThreadId, Value, Wait, Work};
+pub use event::{
+    Actor, Awaited, Carrier, Cause, Collective, Event, Kind, Need, Part, ThreadId, Value, Wait, Work,
+};
 pub use merge::{Events, ProcessEvents};
 pub use mpi::{Correction, Matching, Reason, Traffic};
-pub(crate) use mpi::{TIP, Tip};
+pub(crate) use mpi::{TIP, Tie, Tip};
 pub use names::{Name, NameId, Names};
 use omnitrace_journal::Status;
 use omnitrace_journal::replay::Replay;
@@ -50,6 +53,8 @@ pub struct Stream {
     pub(crate) uses_devices: Vec<bool>,
     /// By process: its rank in its largest communicator of devices.
     pub(crate) device_ranks: Vec<Option<u32>>,
+    /// What MPI's calls have needed of one another, in no order. There are none unless needs are kept.
+    pub(crate) ties: Vec<Sorted<Tie>>,
     scratch: Scratch,
     events: Vec<Sorted<Event>>,
     waits_in_mpi: Vec<mpi::Waits>,
@@ -88,7 +93,8 @@ impl Stream {
             ranks.push(rank);
             collect(examined);
         })?;
-        let mpi::Matched { matching, corrections, waits } = mpi::resolve(run, &post, &ranks, arrows)?;
+        let mpi::Matched { matching, corrections, waits, ties } =
+            mpi::resolve(run, &post, &ranks, arrows, call::keeps_needs(keep))?;
         let wait = Kind::Wait(Wait { thread: 0, awaited: Awaited::Message, object: 0, cause: None });
         Ok(Self {
             names: Arc::new(names.into_inner().unwrap_or_else(PoisonError::into_inner)),
@@ -98,6 +104,7 @@ impl Stream {
             uses_devices,
             device_ranks,
             traffic: ranks.into_iter().flat_map(|it| it.traffic).collect(),
+            ties,
             scratch,
             events,
             waits_in_mpi: if keep(&wait) { waits } else { Vec::new() },

@@ -13,6 +13,7 @@ pub mod mpi;
 pub mod otf2;
 pub mod perfetto;
 pub mod pprof;
+pub mod prediction;
 pub mod source;
 pub mod table;
 pub mod text;

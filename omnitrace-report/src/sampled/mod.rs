@@ -12,5 +12,6 @@ mod stacks;
 pub mod unsampled;
 mod views;
 
+pub use stack::is_called;
 pub use stacks::{HotLine, Sampled, Stacks};
 pub use views::SampleRows;

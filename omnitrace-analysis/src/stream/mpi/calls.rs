@@ -18,7 +18,8 @@ use crate::stream::event::Awaited;
 
 #[derive(Clone, Copy)]
 enum Operation {
-    Send(Message),
+    /// With whether it is synchronous.
+    Send(Message, bool),
     /// As it was asked for.
     Receive(Message),
     Probe(Message),
@@ -107,8 +108,8 @@ impl<'a> Calls<'a> {
                 Fact::Blocks { on: Blocker::Collective, object } => {
                     wait = Some((Awaited::Collective, object))
                 }
-                Fact::Sent { message, request, .. } => {
-                    self.begin(request, posted(Operation::Send(message)), done)
+                Fact::Sent { message, synchronous, request } => {
+                    self.begin(request, posted(Operation::Send(message, synchronous)), done)
                 }
                 Fact::ReceivePosted { communicator, peer, tag, request } => {
                     let asked = Message { communicator, peer, tag, bytes: 0 };
@@ -164,13 +165,23 @@ impl<'a> Calls<'a> {
         let own = self.rank.number.unwrap_or(0);
         let channel = |it: Message, sender: u32| FxBuildHasher.hash_one((it.communicator, sender, it.tag));
         match operation {
-            Operation::Send(message @ Message { peer, bytes, .. }) => {
+            Operation::Send(message @ Message { peer, bytes, .. }, synchronous) => {
                 let first = || (Traffic::between(own, peer), self.post.box_of_rank.get(&peer).copied());
                 let (traffic, to) = self.traffic.entry(peer).or_insert_with(first);
                 (traffic.messages, traffic.bytes) =
                     (traffic.messages + 1, traffic.bytes.saturating_add(bytes));
-                let channel = channel(message, own);
-                let send = Send { channel, posted_ns, order, posted_by, bytes, wait_ns, wait_end_ns, waiter };
+                let (channel, synchronous) = (channel(message, own), synchronous.into());
+                let send = Send {
+                    channel,
+                    posted_ns,
+                    order,
+                    posted_by,
+                    bytes,
+                    wait_ns,
+                    wait_end_ns,
+                    waiter,
+                    synchronous,
+                };
                 to.inspect(|&to| self.sends.send(to, &send.row()));
             }
             Operation::Receive(asked) | Operation::Probe(asked) => {

@@ -11,7 +11,7 @@ use super::waits::Releases;
 use crate::stream::event::Awaited;
 
 /// A message that is no larger arrives about when it is sent.
-const SMALL_BYTES: u64 = 16 << 10;
+pub const SMALL_BYTES: u64 = 16 << 10;
 /// A receive of one that lasts longer has waited for it.
 const WAITED_NS: u64 = 100_000;
 

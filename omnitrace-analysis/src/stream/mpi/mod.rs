@@ -17,6 +17,7 @@ mod messages;
 mod post;
 mod rank;
 mod rows;
+mod ties;
 mod unmatched;
 mod waits;
 
@@ -26,14 +27,16 @@ pub(super) use post::Post;
 pub(super) use rank::Rank;
 pub use rank::Traffic;
 pub(crate) use rows::{TIP, Tip};
+pub(crate) use ties::Tie;
 pub use unmatched::{Matching, Reason};
 
 use self::clocks::Sightings;
 use self::job::Job;
 use self::rows::BLOCKED;
+use self::ties::Ties;
 use self::waits::Releases;
 use super::event::Event;
-use crate::sorter::{Mailboxes, Reader, Rows};
+use crate::sorter::{Mailboxes, Reader, Rows, Sorted};
 use crate::{Error, Run, parallel};
 
 /// What the ranks' calls say together. The lists are by process.
@@ -41,6 +44,8 @@ pub(super) struct Matched {
     pub matching: Matching,
     pub corrections: Vec<Correction>,
     pub waits: Vec<Waits>,
+    /// By box.
+    pub ties: Vec<Sorted<Tie>>,
 }
 
 /// One process's calls that may have waited.
@@ -69,6 +74,7 @@ pub(super) fn resolve(
     post: &Post,
     ranks: &[Rank],
     arrows: Option<&Mailboxes<TIP>>,
+    keeps_ties: bool,
 ) -> Result<Matched, Error> {
     let job = Job::new(run, post, ranks);
     let boxes = if ranks.iter().any(|it| it.has_facts) { ranks.len() } else { 0 };
@@ -79,7 +85,9 @@ pub(super) fn resolve(
         let (mut counts, mut early_messages, mut id) = (Matching::default(), 0, (number as u64) << 40);
         let mut releases = Releases { outbox: released.outbox(), corrections: &corrections };
         let mut tips = arrows.map(Mailboxes::outbox);
+        let mut ties = keeps_ties.then(|| Ties::new(&post.scratch, &corrections));
         messages::pair(&job, number, &mut counts, |send, receive| {
+            ties.iter_mut().for_each(|it| it.message(send, receive));
             early_messages += u64::from(messages::release(send, receive, &mut releases));
             if let Some(tips) = &mut tips {
                 id += 1;
@@ -93,17 +101,19 @@ pub(super) fn resolve(
                 false => *counts.unmatched_collectives.entry(excuse).or_default() += 1,
             }
             collectives::release(members, &mut arrivals, &mut releases);
+            ties.iter_mut().for_each(|it| it.collective(members));
         });
-        Ok(Matching { early_messages, ..counts })
+        Ok((Matching { early_messages, ..counts }, ties.map(Ties::finish).transpose()?))
     };
-    parallel::each(boxes, match_box, |_, counts| matching.add(counts))?;
+    let mut ties = Vec::new();
+    parallel::each(boxes, match_box, |_, (counts, more)| (matching.add(counts), ties.extend(more)).0)?;
 
     let mut waits = Vec::new();
     let with_causes = |at: usize| {
         Ok(Waits(waits::resolve((at, &ranks[at].waits), &released, corrections[at], &post.scratch)))
     };
     parallel::each(ranks.len(), with_causes, |_, resolved| waits.push(resolved))?;
-    post.scratch.check().map(|()| Matched { matching, corrections, waits })
+    post.scratch.check().map(|()| Matched { matching, corrections, waits, ties })
 }
 
 fn corrections(run: &Run, job: &Job<'_>, boxes: usize) -> Result<Vec<Correction>, Error> {

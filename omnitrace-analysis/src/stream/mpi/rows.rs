@@ -41,6 +41,8 @@ row! {
     wait_ns,
     wait_end_ns,
     waiter,
+    /// 1 if it cannot complete before its receive is posted.
+    synchronous,
 }
 
 row! {
