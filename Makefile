@@ -92,6 +92,7 @@ bench: wheel $(VENV)/ready
 		target/release/overhead $(ROWS); status=$$?; target/release/analysis $(ROWS) || status=1; \
 		target/release/services $(ROWS) || status=1; \
 		$(if $(filter corpus,$(or $(ROWS),corpus)),(cd tests && python3 -m corpus.bench ../target/stage) || status=1;) \
+		$(if $(filter what-if,$(or $(ROWS),what-if)),(cd tests && $(abspath $(VENV))/bin/python -m corpus.what_if ../target/stage) || status=1;) \
 		$(if $(filter python,$(or $(ROWS),python)),$(VENV)/bin/python benches/python/rows.py "$(PYTHON)" || status=1;) \
 		exit $$status
 

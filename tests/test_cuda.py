@@ -119,6 +119,27 @@ def test_the_critical_path_follows_streams_and_events(command, record, tool):
     record(*command("kernels", "streams"))
     path = on_path(tool)
     assert (path["produce"], path["consume"]) == (400e6, 400e6) and "chatter" not in path
+    assert what_if(tool, "produce=50")[0] > 100e6 > 10e6 > what_if(tool, "chatter=100")[0]
+
+
+def what_if(tool, change):
+    answer = json.loads(tool("explain", "out", "-f", "json", "--what-if", change).stdout)
+    return answer["saving_ns"], (answer["limited_by"] or {}).get("name")
+
+
+def test_a_faster_kernel_gains_until_the_host_cannot_feed_it(command, record, tool):
+    # In each of 30 steps the host loads for 8 ms, beside a kernel of 20.
+    record(*command("kernels", "steps-none"))
+    assert what_if(tool, "model=25") == (pytest.approx(30 * 5e6, rel=0.2), None)
+    assert what_if(tool, "model=100") == (pytest.approx(30 * 12e6, rel=0.25), "load")
+    assert what_if(tool, "load=50")[0] < 20e6
+
+
+def test_a_gain_on_the_late_rank_reaches_the_others_through_their_collective(command, record, tool):
+    # In each of 20 steps rank 2 loads for 35 ms, and the others for 5. Then all have a kernel of 40.
+    record(*command("ranks", "host"))
+    assert what_if(tool, "load=100")[0] == pytest.approx(20 * 35e6, rel=0.2)
+    assert what_if(tool, "forward=50") == (pytest.approx(20 * 20e6, rel=0.1), None)
 
 
 def test_a_wait_for_the_gpu_has_its_line_of_python(command, stand_in, record, tool, tmp_path):

@@ -56,12 +56,13 @@ pub fn of(timelines: &Timelines<'_>, found: &[Found], seen: &Seen) -> Vec<&'stat
             stream.device_ranks.iter().any(Option::is_some),
             "The kernels of a collective operation that ran at the same time all need one another.",
         ),
+        (seen.on_cue[0] > 0, "A background thread that shows no work ends when it is told to."),
     ];
     all.into_iter().filter(|it| it.0).map(|it| it.1).collect()
 }
 
 /// A line for each reason to trust this prediction less.
-pub fn doubts(timelines: &Timelines<'_>, found: &[Found], unmet_kernels: u64) -> Vec<String> {
+pub fn doubts(timelines: &Timelines<'_>, found: &[Found], seen: &Seen, unmet_kernels: u64) -> Vec<String> {
     let mut lines = Vec::new();
     for found in found.iter().filter(|it| it.subject == Some(Subject::Function) && it.count < ENOUGH_SAMPLES)
     {
@@ -69,6 +70,12 @@ pub fn doubts(timelines: &Timelines<'_>, found: &[Found], unmet_kernels: u64) ->
         let (count, error) = (found.count, 100.0 / (found.count as f64).sqrt());
         lines.push(format!(
             "samples of `{name}`: only {count}, so its time is uncertain by about {error:.0}%; record a longer run, or mark it as a region"
+        ));
+    }
+    if let [_, busy @ (1..)] = seen.on_cue {
+        lines.push(format!(
+            "threads that use a CPU, have no regions and end just as they are joined: {busy}; they are taken to poll for a \
+             library until they are told to leave. If they do the program's work, mark that"
         ));
     }
     if unmet_kernels > 0 {

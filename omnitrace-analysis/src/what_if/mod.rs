@@ -21,6 +21,7 @@ mod moment;
 mod refusal;
 mod regions;
 mod replay;
+mod servants;
 mod shares;
 mod steps;
 mod threads;
@@ -32,6 +33,7 @@ pub use limit::{PathPart, Whose};
 pub use refusal::Refusal;
 
 use self::change::{Changes, Speeds, Survey};
+use self::servants::Servants;
 use self::steps::Steps;
 use crate::critical_path::{self, CriticalPath};
 use crate::findings::missing;
@@ -74,7 +76,8 @@ impl Prediction {
         refusal::check_recording(timelines)?;
         let (steps, mut survey) = (Steps::new(), Survey::new(changes));
         regions::add(timelines, changes, &steps, &mut survey)?;
-        let seen = waits::add(timelines, changes, &steps, &mut survey)?;
+        let recorded = CriticalPath::find(timelines)?;
+        let seen = waits::add(timelines, changes, &Servants::of(&recorded), &steps, &mut survey)?;
         let sampled = survey.not_found();
         let under = functions::add(timelines, changes, sampled, &steps, &mut survey)?;
         refusal::check_names(timelines, changes, &survey, &seen)?;
@@ -86,9 +89,8 @@ impl Prediction {
         let [predicted_ns, shortest_ns] =
             [&replayed, &shortest].map(|it| elapsed_ns.saturating_sub(it.end.gain_ns.round() as u64));
 
-        let recorded = CriticalPath::find(timelines)?;
         let mut notes = missing(&recorded);
-        notes.extend(assumptions::doubts(timelines, &survey.found, replayed.unmet_kernels));
+        notes.extend(assumptions::doubts(timelines, &survey.found, &seen, replayed.unmet_kernels));
         let walked = replayed.trail.walk(replayed.end.turn)?;
         let gains = [elapsed_ns - predicted_ns, off_path_ns];
         let (path, successor) = limit::paths(recorded, walked, changes, &speeds, &under, gains)?;

@@ -28,7 +28,7 @@ impl Moment {
         Self { ns, turn: Spot { turn: 0, ns }, ..Self::default() }
     }
 
-    /// Goes on to a later time, and saves this part of the way.
+    /// Goes on to a later time, and saves this part of the way. What comes of [`Self::and`] must turn first.
     #[inline]
     pub fn advance(&mut self, ns: u64, saved: f64) {
         let saved_ns = ns.saturating_sub(self.ns) as f64 * saved;

@@ -50,6 +50,7 @@ struct Lane {
     thread: u32,
     open: Vec<Open>,
     mask: Mask,
+    has_events: bool,
     /// If its last event was an end, the time of that.
     ended_ns: Option<u64>,
 }
@@ -164,6 +165,9 @@ impl Timeline for Reader<'_> {
 
     #[inline]
     fn mark(&mut self, event: Event<'_>) {
+        if !std::mem::replace(&mut self.lane.has_events, true) {
+            self.add(self.time(event), Step::Pace(self.id(), 0));
+        }
         if let Some(ns) = self.lane.ended_ns.take()
             && has(event, |it| matches!(it, Value::FlowEnd(_)))
         {

@@ -72,7 +72,9 @@ fn pass(
                     _ = entry.remove()
                 }
                 let Some(mut given) = given else { continue };
-                given.advance(given.ns + delay_ns, 0.0);
+                if delay_ns > 0 {
+                    given.advance(given.ns + delay_ns, 0.0);
+                }
                 match who {
                     Actor::Thread(id) => threads.take(id, ns, given),
                     Actor::Work(id) => devices.take(id, given),

@@ -6,6 +6,7 @@ use omnitrace_report::is_called;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::{self, Changes, Mask, Subject, Survey};
+use super::servants::Servants;
 use super::steps::{Manner, Meeting, Piece, Step, Steps, Token, Writer};
 use crate::stream::{Actor, Awaited, Cause, Event, Kind, NameId, Need, ThreadId, Tie, Wait, Work, classify};
 use crate::timelines::Timelines;
@@ -20,11 +21,14 @@ pub struct Seen {
     pub awaited: FxHashSet<Awaited>,
     /// The processes in which some thread is known to need another.
     pub tied: BTreeSet<u32>,
+    /// How many threads are taken to end when they are told to, and how many of those have used a CPU.
+    pub on_cue: [u64; 2],
 }
 
 pub fn add(
     timelines: &Timelines<'_>,
     changes: Changes<'_>,
+    servants: &Servants,
     steps: &Steps,
     survey: &mut Survey,
 ) -> Result<Seen, Error> {
@@ -32,8 +36,18 @@ pub fn add(
     let read = |at: usize| {
         let (process, (seen, masks, in_mpi_until_ns, least)) = (members[at], Default::default());
         let (steps, survey, latency_ns) = (steps.writer(process), Survey::new(changes), u64::MAX);
-        let mut reader =
-            Reader { timelines, changes, steps, survey, seen, masks, in_mpi_until_ns, latency_ns, least };
+        let mut reader = Reader {
+            timelines,
+            changes,
+            servants,
+            steps,
+            survey,
+            seen,
+            masks,
+            in_mpi_until_ns,
+            latency_ns,
+            least,
+        };
         if timelines.stream.uses_devices[process as usize] {
             timelines
                 .stream
@@ -43,10 +57,11 @@ pub fn add(
         timelines.stream.events_of(process as usize)?.try_for_each(|it| it.map(|it| reader.add(&it)))?;
         Ok((reader.survey, reader.seen))
     };
-    parallel::each(members.len(), read, |_, (more, Seen { awaited, tied })| {
+    parallel::each(members.len(), read, |_, (more, Seen { awaited, tied, on_cue })| {
         survey.merge(more);
         seen.awaited.extend(awaited);
         seen.tied.extend(tied);
+        seen.on_cue = [0, 1].map(|at| seen.on_cue[at] + on_cue[at]);
     })?;
 
     let tie_box = |at: usize| {
@@ -71,10 +86,15 @@ fn add_tie(Tie { givers, takers }: &Tie, token: Token, steps: &mut Writer<'_>) {
     }
 }
 
+fn sleeps(awaited: Awaited) -> bool {
+    matches!(awaited, Awaited::Lock | Awaited::Condition | Awaited::Semaphore)
+}
+
 /// Reads one process.
 struct Reader<'a> {
     timelines: &'a Timelines<'a>,
     changes: Changes<'a>,
+    servants: &'a Servants,
     steps: Writer<'a>,
     survey: Survey,
     seen: Seen,
@@ -107,17 +127,32 @@ impl Reader<'_> {
             Kind::Work(work) => self.work(event, work),
             Kind::Need(Need { who: Actor::Thread(_), of: Cause { by: Actor::Work(_), .. } })
                 if classify::is_asynchronous(&self.timelines.stream.names[event.name].text) => {}
-            Kind::Need(Need { who, of }) => self.need(who, event.ns, of),
+            Kind::Need(Need { who, of }) => self.need(who, event, of),
             _ => {}
         }
     }
 
-    fn need(&mut self, who: Actor, ns: u64, of: Cause) {
+    /// The event is a need, or a wait that ends with one.
+    fn need(&mut self, who: Actor, event: &Event, of: Cause) {
+        let ns = event.end_ns();
         if let (Actor::Thread(who), Actor::Thread(by)) = (who, of.by)
             && who.process == by.process
             && who != by
         {
             self.seen.tied.insert(who.process);
+            let name = &self.timelines.stream.names[event.name];
+            let is_join = classify::flow_end(&name.category, &name.text) == Awaited::Join;
+            if is_join && self.servants.ends_on_cue(by, ns.saturating_sub(of.ns)) {
+                if let Kind::Need(_) = event.kind {
+                    self.seen.on_cue[0] += 1;
+                    self.seen.on_cue[1] += u64::from(self.servants.is_busy(by));
+                }
+                return;
+            }
+            let is_sleep = matches!(event.kind, Kind::Wait(wait) if sleeps(wait.awaited));
+            if is_sleep && self.servants.only_answers(by) {
+                return;
+            }
         }
         self.steps.needs(who, ns, of, 0);
     }
@@ -136,7 +171,7 @@ impl Reader<'_> {
             (Awaited::Flow, None) => return,
             (Awaited::Flow, Some(cause)) => Manner::Flow(cause.ns),
             (Awaited::Barrier, _) => Manner::Barrier(object),
-            (Awaited::Lock | Awaited::Condition | Awaited::Semaphore, _) => Manner::Sleep,
+            _ if sleeps(awaited) => Manner::Sleep,
             _ => Manner::Call,
         };
         // These have the name of what comes after them.
@@ -148,7 +183,7 @@ impl Reader<'_> {
         }
         let may_be_chance = matches!(awaited, Awaited::Receiver | Awaited::Collective);
         if let Some(cause) = cause.filter(|it| !may_be_chance || it.ns.saturating_sub(event.ns) >= HELD_NS) {
-            self.need(Actor::Thread(id), end_ns, cause);
+            self.need(Actor::Thread(id), event, cause);
         }
     }
 
