@@ -52,9 +52,13 @@ def test_the_gain_ends_at_the_second_slowest(shape, ranks, saving_ms, dialled, o
 
 def test_the_text_has_the_answer_its_limit_and_its_assumptions(journals, tool):
     text = tool("explain", journals / "pthread_pipeline/planted", "--what-if", "scan=90%").stdout
-    assert "\nIf `scan` took 90% less time (60 calls, 484.29 ms in all),\nthe run would take 128.87 ms" in text
+    assert (
+        "\nIf `scan` took 90% less time (60 calls, 484.29 ms in all),\nthe run would take 128.87 ms" in text
+    )
     assert "it waits for `upload` on thread 3 (stage-2) instead" in text
-    assert "\n- A lock that was free and a queue that was neither empty nor full" in text and "GPU" not in text
+    assert (
+        "\n- A lock that was free and a queue that was neither empty nor full" in text and "GPU" not in text
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,14 +70,30 @@ def test_what_all_wait_for_is_saved_in_full_whatever_mpis_own_threads_do(case, n
     folder = journals / case / "planted"
     answer = predicted(tool, f"{name}=50", folder=folder)
     path = json.loads(tool("critical-path", folder, "-f", "json").stdout)["regions"]
-    assert answer["saving_ns"] == pytest.approx(sum(it["path_ns"] for it in path if it["name"] == name) / 2, rel=0.1)
-    assert answer["changes"][0]["kind"] == ("function" if {it.name: it for it in CASES}[case].sampled else "region")
+    assert answer["saving_ns"] == pytest.approx(
+        sum(it["path_ns"] for it in path if it["name"] == name) / 2, rel=0.1
+    )
+    assert answer["changes"][0]["kind"] == (
+        "function" if {it.name: it for it in CASES}[case].sampled else "region"
+    )
     assert predicted(tool, f"{name}=0", folder=folder)["saving_ns"] == 0
 
 
 def test_lammps_gains_what_its_own_timing_allows(omnitrace, record, tool):
     need("lmp", "lammps")
-    lammps = ["lmp", "-log", "none", "-var", "balanced", 0, "-var", "steps", 300, "-in", ROOT / "examples/mpi/drop.in"]
+    lammps = [
+        "lmp",
+        "-log",
+        "none",
+        "-var",
+        "balanced",
+        0,
+        "-var",
+        "steps",
+        200,
+        "-in",
+        ROOT / "examples/mpi/drop.in",
+    ]
     printed = record(*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--realtime", "--", *lammps).stdout
     slowest_s = float(re.search(r"^Pair *\|.*?\|.*?\|(.*?)\|", printed, re.MULTILINE)[1])
     answer = predicted(tool, "PairLJCut::compute=50")
@@ -85,7 +105,10 @@ def test_journals_of_real_gpus(tool, tmp_path):
     """In the last, rank 1 loads for 30 ms longer in each of 100 steps."""
     captured = ROOT / "tests/gpu/captured"
     answer = predicted(tool, "spin=50", folder=captured / "gpu-bound")
-    assert (answer["changes"][0]["kind"], answer["changes"][0]["matches"]) == ("kernel", ["spin(float*, int)"])
+    assert (answer["changes"][0]["kind"], answer["changes"][0]["matches"]) == (
+        "kernel",
+        ["spin(float*, int)"],
+    )
     assert answer["saving_ns"] == pytest.approx(answer["changes"][0]["total_ns"] / 2, rel=0.01)
     shutil.unpack_archive(captured / "nccl.tar.xz", tmp_path)
     assert predicted(tool, "load=50", folder="nccl-late")["saving_ns"] == pytest.approx(1.75e9, rel=0.05)
@@ -111,11 +134,16 @@ def test_a_recording_that_lacks_its_waits_is_refused(build, tool, record):
     assert "raise OMNITRACE_PERFETTO_BUFFER_SIZE_KB" in refusal(tool, "solve=5", folder="cut")
     record(slow, "locked", enabled="on")
     assert "no waits between threads were recorded" in refusal(tool, "update=5")
-    tool("run", "-o", "profile", "--trace=false", "--", slow, "idle_helper")
-    assert "record with --trace" in refusal(tool, "solve=5", folder="profile")
+    assert "record with --trace" in refusal(tool, "solve=5", folder=ROOT / "tests/journals/1/killed")
 
 
-def test_a_killed_run_has_an_answer_with_a_note(build, tool):
-    folder = ROOT / "tests/journals/1/killed"
-    name = json.loads(tool("critical-path", folder, "-f", "json").stdout)["regions"][0]["name"]
-    assert any("ended without finishing" in it for it in predicted(tool, f"{name}=50", folder=folder)["notes"])
+def test_a_killed_run_has_an_answer_unless_its_end_was_being_waited_for(dialled, omnitrace, record, tool):
+    for shape in ("openmp", "barrier"):
+        endless = Dialled(shape, how="sleep", steps=10_000).command(
+            dialled, 0, omnitrace, "run", "-o", shape, "--"
+        )
+        record("timeout", "--signal=KILL", 1.5, *endless, status=None)
+    answer = predicted(tool, "tidy=100", folder="openmp")
+    assert answer["saving_ns"] == pytest.approx(answer["changes"][0]["total_ns"], rel=0.05)
+    assert any("ended without finishing" in it for it in answer["notes"])
+    assert "has been in `pthread_join` for" in refusal(tool, "solve=5", folder="barrier")

@@ -3,6 +3,7 @@
 use omnitrace_report::Escaped;
 
 use super::change::{Found, Subject};
+use super::limit::PathPart;
 use super::waits::Seen;
 use crate::stream::Awaited::*;
 use crate::timelines::Timelines;
@@ -59,6 +60,16 @@ pub fn of(timelines: &Timelines<'_>, found: &[Found], seen: &Seen) -> Vec<&'stat
         (seen.on_cue[0] > 0, "A background thread that shows no work ends when it is told to."),
     ];
     all.into_iter().filter(|it| it.0).map(|it| it.1).collect()
+}
+
+/// A line if what limits the gain may be a thread that only passes the time.
+pub fn doubt_of_limit(part: &PathPart) -> Option<String> {
+    (!part.is_work && part.whose.thread.is_some_and(|it| it != 0)).then(|| {
+        format!(
+            "what limits the gain is no marked work; if {} only passes the time until it is told to go on, the gain is more",
+            part.whose.text
+        )
+    })
 }
 
 /// A line for each reason to trust this prediction less.

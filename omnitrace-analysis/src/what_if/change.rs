@@ -157,6 +157,8 @@ pub struct Survey {
     /// The changes that name a span, and those that name a region of a process which is no member of the job.
     pub in_spans: Mask,
     pub in_others: Mask,
+    /// The longest wait of a main thread that the recording breaks off in: its length, its process and its name.
+    pub unended: Option<(u64, u32, String)>,
 }
 
 impl Survey {
@@ -165,7 +167,7 @@ impl Survey {
             found: vec![Found::default(); changes.len()],
             known: BTreeSet::new(),
             in_spans: 0,
-            in_others: 0,
+            in_others: 0, unended: None,
         }
     }
 
@@ -179,6 +181,7 @@ impl Survey {
         self.known.extend(more.known);
         self.in_spans |= more.in_spans;
         self.in_others |= more.in_others;
+        self.unended = self.unended.take().max(more.unended);
     }
 
     pub fn not_found(&self) -> Mask {

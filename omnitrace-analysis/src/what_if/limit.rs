@@ -1,7 +1,7 @@
 //! What the new critical path is made of, and what of that keeps the run from gaining more.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use omnitrace_report::{Escaped, duration};
 
@@ -43,6 +43,8 @@ pub struct PathPart {
     pub ns: u64,
     /// Whether the changes have made it shorter.
     pub is_changed: bool,
+    /// Whether it is certainly work: neither a call that waits, nor time outside any region and function.
+    pub(super) is_work: bool,
 }
 
 /// A process, and a thread of it or else its devices.
@@ -98,7 +100,9 @@ pub fn paths(
         let name = Vec::from_iter(change::each(mask).map(|at| &*changes[at].name)).join(" and ");
         *parts.entry((name, true)).or_default().entry(worker).or_default() += ns as f64 * speeds.left(mask);
     }
-    Ok((ranked(parts, timelines), ranked(grown, timelines).into_iter().next()))
+    let unclear = times.activities.iter().filter(|it| matches!(it.sort, Sort::Overhead | Sort::Unmarked));
+    let unclear = BTreeSet::from_iter(unclear.map(|it| &*it.name));
+    Ok((ranked(parts, &unclear, timelines), ranked(grown, &unclear, timelines).into_iter().next()))
 }
 
 /// The time on the path of each name on each worker, with its activity.
@@ -116,11 +120,12 @@ fn by_worker(times: &Times) -> BTreeMap<(&str, Worker), (usize, u64)> {
     sums
 }
 
-fn ranked(parts: Parts, timelines: &Timelines<'_>) -> Vec<PathPart> {
+fn ranked(parts: Parts, unclear: &BTreeSet<&str>, timelines: &Timelines<'_>) -> Vec<PathPart> {
     let parts = parts.into_iter().map(|((name, is_changed), workers)| {
         let ns: f64 = workers.values().sum();
         let whose = workers.into_iter().find(|it| it.1 >= MOST * ns).and_then(|it| whose(it.0, timelines));
-        PathPart { name, whose: whose.unwrap_or_default(), ns: ns.round() as u64, is_changed }
+        let is_work = !unclear.contains(&*name);
+        PathPart { name, whose: whose.unwrap_or_default(), ns: ns.round() as u64, is_changed, is_work }
     });
     let mut parts = Vec::from_iter(parts.filter(|it| it.ns > 0));
     parts.sort_by_key(|it| Reverse(it.ns));
@@ -151,19 +156,22 @@ pub fn sentence(
     successor: Option<&PathPart>,
 ) -> String {
     let [gain, off_path] = gains.map(|ns| duration(ns as f64));
-    let (them, are) = match &*changes {
-        [only] => (format!("`{}`", Escaped(&only.name).cut(100)), "is"),
-        _ => ("these regions".into(), "are"),
+    let them = match &*changes {
+        [only] => format!("`{}`", Escaped(&only.name).cut(100)),
+        _ => "these regions".into(),
     };
     if changes.iter().all(|it| it.percent == 0.0) {
         return "Nothing is shorter, so this is the run as it was recorded.".into();
+    }
+    if gains[1] == 0 {
+        return format!("The run does not wait for {them}: nothing comes off the critical path.");
     }
     if gains[1] as f64 <= NEGLIGIBLE * elapsed_ns as f64 {
         return format!("The run hardly waits for {them}: only {off_path} comes off the critical path.");
     }
     if !is_held_back(gains) {
         return format!(
-            "The gain is about all that comes off the critical path: {them} {are} on it, and no other path takes over."
+            "Only the time of {them} on the critical path limits the gain: no other path takes over."
         );
     }
     let then = successor.map_or("another path is the longest".into(), |it| {

@@ -9,6 +9,8 @@
 //!    that it needs has come, which may now be another one than before.
 //! 3. They leave a `trail`, which is walked back for the new critical path. That tells the `limit`.
 //!
+//! `servants` are the threads whose ends hold nobody up, and a `refusal` is the answer where a figure would be wrong.
+//!
 //! Steps and trail are in temporary files once they are many. Memory follows the threads, and the messages and launches
 //! that are under way at one time.
 
@@ -76,6 +78,7 @@ impl Prediction {
         refusal::check_recording(timelines)?;
         let (steps, mut survey) = (Steps::new(), Survey::new(changes));
         regions::add(timelines, changes, &steps, &mut survey)?;
+        refusal::check_end(timelines, &survey)?;
         let recorded = CriticalPath::find(timelines)?;
         let seen = waits::add(timelines, changes, &Servants::of(&recorded), &steps, &mut survey)?;
         let sampled = survey.not_found();
@@ -94,6 +97,7 @@ impl Prediction {
         let walked = replayed.trail.walk(replayed.end.turn)?;
         let gains = [elapsed_ns - predicted_ns, off_path_ns];
         let (path, successor) = limit::paths(recorded, walked, changes, &speeds, &under, gains)?;
+        notes.extend(successor.as_ref().and_then(assumptions::doubt_of_limit));
         Ok(Self {
             elapsed_ns,
             predicted_ns,

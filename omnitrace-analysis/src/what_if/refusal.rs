@@ -14,6 +14,8 @@ use crate::timelines::Timelines;
 const MOST_OFFERED: usize = 3;
 /// A longer name is not searched for a slip of the keyboard.
 const LONGEST_TYPED: usize = 200;
+/// A wait that has less of the run changes no answer by much.
+const NOTABLE_PART: u64 = 20;
 
 /// Why there is no prediction.
 #[derive(Debug)]
@@ -70,6 +72,20 @@ pub fn check_recording(timelines: &Timelines<'_>) -> Result<(), Refusal> {
     } else {
         return Ok(());
     }))
+}
+
+/// Refuses a run that breaks off in a long wait, which nothing would shorten.
+pub fn check_end(timelines: &Timelines<'_>, survey: &Survey) -> Result<(), Refusal> {
+    let Some((ns, process, call)) = survey.unended.as_ref().filter(|it| it.0 > timelines.elapsed_ns() / NOTABLE_PART) else {
+        return Ok(());
+    };
+    Err(Refusal::Unanswerable(format!(
+        "the recording breaks off while {} has been in `{}` for {}, so what the run's end waits for is not known: let the \
+         program finish",
+        timelines.run.processes[*process as usize].label(),
+        Escaped(call).cut(60),
+        duration(*ns as f64)
+    )))
 }
 
 /// Refuses a name that the run lacks, or has where no gain could be followed.

@@ -32,6 +32,7 @@ pub fn add(
 #[derive(Clone, Copy)]
 struct Known {
     mask: Mask,
+    is_wait: bool,
     is_barrier: bool,
     may_launch: bool,
 }
@@ -85,11 +86,12 @@ impl Reader<'_> {
         if self.steps.is_none() {
             self.survey.in_others |= std::mem::take(&mut mask);
         }
-        let subject = if classify::is_wait(category, text) { Subject::Wait } else { Subject::Region };
+        let is_wait = classify::is_wait(category, text);
+        let subject = if is_wait { Subject::Wait } else { Subject::Region };
         change::each(mask).for_each(|at| self.survey.found[at].is(subject, text));
         self.survey.known.insert(text.into());
         let may_launch = awaited.is_none() && classify::is_device_call(category);
-        let known = Known { mask, is_barrier: awaited == Some(Awaited::Barrier), may_launch };
+        let known = Known { mask, is_wait, is_barrier: awaited == Some(Awaited::Barrier), may_launch };
         self.known.resize(names.all().len().max(self.known.len()), None);
         if let Some(slot) = self.known.get_mut(id as usize) {
             *slot = Some(known);
@@ -145,13 +147,17 @@ impl Timeline for Reader<'_> {
     }
 
     #[inline]
-    fn end(&mut self, event: Event<'_>, _: Ending) {
+    fn end(&mut self, event: Event<'_>, ending: Ending) {
         let Some(open) = self.lane.open.pop() else { return };
         let (ns, id) = (self.time(event), self.id());
         for at in change::each(open.known.mask) {
             let (found, is_outermost) = (&mut self.survey.found[at], open.around >> at & 1 == 0);
             found.add(1, if is_outermost { ns.saturating_sub(open.ns) } else { 0 });
             found.in_threads_of.extend((id.thread != 0).then_some(id.process));
+        }
+        if ending != Ending::Complete && open.known.is_wait && id.thread == 0 && self.steps.is_some() {
+            let wait = (ns.saturating_sub(open.ns), id.process, event.names.get(event.name).text.to_string());
+            self.survey.unended = self.survey.unended.take().max(Some(wait));
         }
         if open.launches {
             self.steps.iter_mut().for_each(|steps| steps.wait(id, [open.ns, ns], Manner::Launch, 0));

@@ -16,6 +16,8 @@ struct Servant {
     is_awaited: bool,
     /// It has used a CPU, as one does that polls for MPI or NCCL.
     is_busy: bool,
+    /// It is seen to wait nearly all the time, as one does that wakes by a timer. So it has no hidden work either.
+    is_idle: bool,
 }
 
 pub struct Servants(FxHashMap<ThreadId, Servant>);
@@ -31,14 +33,15 @@ impl Servants {
             let may_poll = (stream.uses_mpi[process] || stream.uses_devices[process])
                 && !waiter.is_in_team
                 && outline.thread(id.thread).is_some_and(|it| it.marked_ns <= life_ns / MUCH);
-            (!is_busy || may_poll && !is_awaited).then_some((id, Servant { life_ns, is_awaited, is_busy }))
+            let is_idle = !is_busy && life_ns.saturating_sub(waiter.waited_ns) <= life_ns / MUCH;
+            (!is_busy || may_poll && !is_awaited).then_some((id, Servant { life_ns, is_awaited, is_busy, is_idle }))
         });
         Self(servants.collect())
     }
 
     /// Whether a thread is taken to end when it is told to, given that it is joined this long after its end.
     pub fn ends_on_cue(&self, id: ThreadId, before_ns: u64) -> bool {
-        self.0.get(&id).is_some_and(|it| before_ns <= it.life_ns / MUCH)
+        self.0.get(&id).is_some_and(|it| it.is_idle || before_ns <= it.life_ns / MUCH)
     }
 
     /// Whether a wait for its lock or its signal is only for its answer, and says nothing of what it did before.

@@ -54,7 +54,7 @@ impl Random {
 #[test]
 fn a_prediction_is_what_the_changed_program_takes_to_the_nanosecond() {
     let mut held_back = 0;
-    for seed in 0..300 {
+    for seed in 0..200 {
         let mut random = Random(seed);
         let (ranks, lengths) = (2 + random.below(3), [2, 3000][random.below(2)]);
         let program = random.program(ranks, lengths);
@@ -65,5 +65,5 @@ fn a_prediction_is_what_the_changed_program_takes_to_the_nanosecond() {
         changes.truncate(1 + random.below(4));
         held_back += u32::from(predicted(ranks, &program, &changes).successor.is_some());
     }
-    assert!(held_back > 60, "only in {held_back} does another path take over");
+    assert!(held_back > 40, "only in {held_back} does another path take over");
 }

@@ -125,6 +125,21 @@ fn a_background_thread_ends_when_it_is_told_to_unless_it_had_ended_by_itself() {
 }
 
 #[test]
+fn a_thread_that_only_wakes_by_a_timer_limits_nothing_and_one_that_also_works_is_doubted() {
+    for (work_ns, wanted_ns, is_doubted) in [(0, 120, false), (100, 718, true)] {
+        let mut script = Script::default();
+        create(&mut script);
+        script.region(0, "solve", [2, 1002], &[]);
+        script.region(1, "flush", [2, 2 + work_ns], &[]);
+        wait(&mut script, 1, "pthread/pthread_cond_timedwait", Primitive::Condition, [2 + work_ns, 700], &[]);
+        join(&mut script, 700, [1002, 1020]);
+        let prediction = ask(&script, 1020, &[("solve", 90)]).unwrap();
+        let has_doubt = prediction.notes.iter().any(|it| it.contains("thread 1 only passes the time"));
+        assert_eq!((prediction.predicted_ns, has_doubt), (wanted_ns, is_doubted));
+    }
+}
+
+#[test]
 fn threads_without_any_recorded_wait_get_no_prediction() {
     let mut script = Script::default();
     script.region(0, "all", [0, 1000], &[]);
