@@ -1,4 +1,4 @@
-"""`omnitrace explain --what-if`, for real programs and stored journals. Those for the CUDA stand-in are in test_cuda.py."""
+"""`omnitrace explain --what-if`, for real programs and stored journals. See also test_cuda.py."""
 
 import json
 import re
@@ -34,7 +34,7 @@ def journals(tmp_path_factory):
     return unpack(STORED, tmp_path_factory.mktemp("corpus"))
 
 
-# In four steps `solve` takes 800 ms, and `assemble` 560. A pipeline also gains in its last step, when nothing else works.
+# In four steps `solve` takes 800 ms, and `assemble` 560. A pipeline ends with one `solve` alone.
 @pytest.mark.parametrize(
     ("shape", "ranks", "saving_ms"),
     [("allreduce", 3, 240), ("halo", 2, 240), ("pipeline", 2, 340), ("rooted", 3, 240)]

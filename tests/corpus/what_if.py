@@ -2,7 +2,7 @@
 
 Usage: python -m corpus.what_if INSTALLATION
 
-The prediction comes from one recording at 0%. The real speed-ups are by the program's own clock, with no recording.
+The prediction comes from a recording at 0%. The real speed-ups are by the program's own clock, unrecorded.
 """
 
 import json
@@ -34,7 +34,7 @@ class Dialled:
     ms: float = 1
 
     def command(self, program: Path, percent: int, *before: str | Path) -> list[object]:
-        launcher = mpirun("openmpi", self.ranks) if self.ranks else []
+        launcher = mpirun("mpich", self.ranks) if self.ranks else []
         return [*launcher, *before, program, self.shape, self.how, self.steps, self.ms, percent]
 
     def __str__(self) -> str:
@@ -52,12 +52,12 @@ ROWS = [
 
 
 def compile_dialled(installation: Path, folder: Path) -> Path:
-    need("mpicc.openmpi", "libopenmpi-dev")
+    need("mpicc.mpich", "libmpich-dev")
     need("clang", "clang")
     need_libomp()
     places = [f"-I{installation}/include", f"-L{installation}/lib", f"-Wl,-rpath,{installation}/lib"]
     flags = ["-O2", "-g", "-fopenmp", *STRICT, *places, "-lomnitrace", "-o", folder / "dialled"]
-    call(["env", "OMPI_CC=clang", "mpicc.openmpi", FOLDER / "dialled.c", *flags])
+    call(["env", "MPICH_CC=clang", "mpicc.mpich", FOLDER / "dialled.c", *flags])
     return folder / "dialled"
 
 

@@ -167,7 +167,8 @@ impl Survey {
             found: vec![Found::default(); changes.len()],
             known: BTreeSet::new(),
             in_spans: 0,
-            in_others: 0, unended: None,
+            in_others: 0,
+            unended: None,
         }
     }
 

@@ -76,7 +76,9 @@ pub fn check_recording(timelines: &Timelines<'_>) -> Result<(), Refusal> {
 
 /// Refuses a run that breaks off in a long wait, which nothing would shorten.
 pub fn check_end(timelines: &Timelines<'_>, survey: &Survey) -> Result<(), Refusal> {
-    let Some((ns, process, call)) = survey.unended.as_ref().filter(|it| it.0 > timelines.elapsed_ns() / NOTABLE_PART) else {
+    let Some((ns, process, call)) =
+        survey.unended.as_ref().filter(|it| it.0 > timelines.elapsed_ns() / NOTABLE_PART)
+    else {
         return Ok(());
     };
     Err(Refusal::Unanswerable(format!(

@@ -34,7 +34,8 @@ impl Servants {
                 && !waiter.is_in_team
                 && outline.thread(id.thread).is_some_and(|it| it.marked_ns <= life_ns / MUCH);
             let is_idle = !is_busy && life_ns.saturating_sub(waiter.waited_ns) <= life_ns / MUCH;
-            (!is_busy || may_poll && !is_awaited).then_some((id, Servant { life_ns, is_awaited, is_busy, is_idle }))
+            (!is_busy || may_poll && !is_awaited)
+                .then_some((id, Servant { life_ns, is_awaited, is_busy, is_idle }))
         });
         Self(servants.collect())
     }

@@ -75,7 +75,8 @@ fn the_slowest_rank_gains_until_it_waits_for_the_second_slowest() {
 
     let off_the_path = predicted(3, &program, &[("assemble", 100)]);
     assert!(
-        saved_us(&off_the_path) == 0 && off_the_path.limit.starts_with("The run does not wait for `assemble`")
+        saved_us(&off_the_path) == 0
+            && off_the_path.limit.starts_with("The run does not wait for `assemble`")
     );
     let both = predicted(3, &program, &[("solve", 90), ("assemble", 100)]);
     assert_eq!((saved_us(&both), successor(&both)), (80_000, Some(("other", "rank 0"))));
