@@ -14,7 +14,9 @@ use crate::{Error, parallel};
 
 /// The sampled time of what the critical path calls by each name, by the changes that apply to it.
 #[derive(Default)]
-pub struct Under(FxHashMap<(u32, Box<str>), Vec<(Mask, f64)>>);
+pub struct Under(FxHashMap<(u32, Box<str>), Times>);
+
+type Times = Vec<(Mask, f64)>;
 
 impl Under {
     /// The part that is left of a process's time under a name.

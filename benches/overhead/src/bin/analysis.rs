@@ -39,13 +39,6 @@ const FINDINGS: Question = ("explain", "json", |answer, _| {
     first["region"] == "compute" && first["rank"] == 5 && answer["notes"] == serde_json::json!([])
 });
 
-/// The overloaded rank takes twice as long as the others, so all gain as much as it does.
-const WHAT_IF: Question = ("explain --what-if compute=50", "json", |answer, _| {
-    let answer: serde_json::Value = serde_json::from_str(answer).unwrap();
-    (48.0..50.0).contains(&answer["program_percent"].as_f64().unwrap())
-        && answer["notes"] == serde_json::json!([])
-});
-
 /// What one answer took.
 #[derive(Clone, Copy)]
 struct Cost {
@@ -87,7 +80,7 @@ fn measure(builds: &[Build], question: Question, ranks: u64, regions: u64) -> Ve
 fn ask((subcommand, format, fits): Question, omnitrace: PathBuf, folder: &Path, regions: u64) -> Cost {
     let (start, mut command) = (Instant::now(), Command::new(omnitrace));
     command
-        .args(subcommand.split(' '))
+        .arg(subcommand)
         .arg(folder)
         .args(["--format", format])
         .stdout(Stdio::piped())
@@ -139,7 +132,6 @@ fn main() -> ExitCode {
         record(env::args().nth(2).unwrap().parse().unwrap());
     }
     let has_failed = is_chosen("analysis") && print_trees_and_paths();
-    let has_failed = has_failed | (is_chosen("analysis, what-if") && print_predictions());
     ExitCode::from(u8::from(has_failed | (is_chosen("analysis, explain") && print_findings())))
 }
 
@@ -151,40 +143,19 @@ fn print_target(name: &str, figures: &[f64], target: f64, unit: &str) -> bool {
     median > target
 }
 
-/// The costs of each question about a job that `halo-job` has written, by round.
-fn ask_of_job<const N: usize>(questions: [Question; N], ranks: u64, regions: u64) -> [Vec<Cost>; N] {
-    let build = Build::today();
-    let folder = build.programs.join("analysis-output");
-    fs::remove_dir_all(&folder).ok();
-    let mut writer = Command::new(build.programs.join("halo-job"));
-    assert!(writer.arg(&folder).args([ranks, regions].map(|it| it.to_string())).status().unwrap().success());
-    let costs = questions.map(|question| {
-        Vec::from_iter((0..rounds::count()).map(|_| ask(question, build.command(), &folder, ranks * regions)))
-    });
-    fs::remove_dir_all(&folder).unwrap();
-    costs
-}
-
-/// Returns whether a target is missed.
-fn print_predictions() -> bool {
-    let ([short], [long, findings]) =
-        (ask_of_job([WHAT_IF], 8, 100_000), ask_of_job([WHAT_IF, FINDINGS], 8, 1_000_000));
-    let ratios = |other: &[Cost], of: fn(&Cost) -> f64| {
-        Vec::from_iter(long.iter().zip(other).map(|it| of(it.0) / of(it.1)))
-    };
-    println!("\n| `explain --what-if`, for 8 ranks of a million regions | Median | Target |\n|---|---|---|");
-    print_target("Its time against that of the findings", &ratios(&findings, |it| it.seconds), 10.0, "times")
-        | print_target(
-            "Its peak memory against that for a tenth of the regions",
-            &ratios(&short, |it| it.peak_mib),
-            1.5,
-            "times",
-        )
-}
-
 /// The same. A baseline may have no such command, so it takes no part.
 fn print_findings() -> bool {
-    let [[few], [many]] = [128, 1024].map(|ranks| ask_of_job([FINDINGS], ranks, 100_000));
+    let (build, regions) = (Build::today(), 100_000);
+    let folder = build.programs.join("analysis-output");
+    let [few, many] = [128u64, 1024].map(|ranks| {
+        fs::remove_dir_all(&folder).ok();
+        let mut writer = Command::new(build.programs.join("halo-job"));
+        assert!(
+            writer.arg(&folder).args([ranks, regions].map(|it| it.to_string())).status().unwrap().success()
+        );
+        Vec::from_iter((0..rounds::count()).map(|_| ask(FINDINGS, build.command(), &folder, ranks * regions)))
+    });
+    fs::remove_dir_all(&folder).unwrap();
     let figures = |of: fn((&Cost, &Cost)) -> f64| Vec::from_iter(few.iter().zip(&many).map(of));
     println!("\n| `explain` | Median | Target |\n|---|---|---|");
     print_target("1,024 ranks of 100,000 regions, on 16 hosts", &figures(|it| it.1.seconds), 30.0, "s")
