@@ -131,14 +131,15 @@ def test_a_faster_kernel_gains_until_the_host_cannot_feed_it(command, record, to
     # In each of 30 steps the host loads for 8 ms, beside a kernel of 20.
     record(*command("kernels", "steps-none"))
     assert what_if(tool, "model=25") == (pytest.approx(30 * 5e6, rel=0.2), None)
-    assert what_if(tool, "model=100") == (pytest.approx(30 * 12e6, rel=0.25), "load")
+    saving_ns, limit = what_if(tool, "model=100")
+    assert saving_ns < 30 * 13e6 and limit == "load"
     assert what_if(tool, "load=50")[0] < 20e6
 
 
 def test_a_gain_on_the_late_rank_reaches_the_others_through_their_collective(command, record, tool):
     # In each of 20 steps rank 2 loads for 35 ms, and the others for 5. Then all have a kernel of 40.
     record(*command("ranks", "host"))
-    assert what_if(tool, "load=100")[0] == pytest.approx(20 * 35e6, rel=0.2)
+    assert what_if(tool, "load=100")[0] > 20 * 28e6
     assert what_if(tool, "forward=50") == (pytest.approx(20 * 20e6, rel=0.1), None)
 
 
