@@ -24,7 +24,7 @@ PRELOAD := --locked --profile $(PROFILE) -p omnitrace-preload
 COMMAND := --locked --profile $(PROFILE) -p omnitrace-cli --bin omnitrace
 MODULE := --locked --profile $(PROFILE) -p omnitrace-python
 
-.PHONY: stage install wheel dist test test-rust lint bench stress
+.PHONY: stage install wheel dist test test-rust lint lint-page bench stress
 
 stage:
 	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS)
@@ -62,7 +62,7 @@ test-rust: lint
 	$(CARGO) test --locked --workspace
 
 # Checking the benchmarks links nothing, so Perfetto's C++ is not built for it.
-lint: $(VENV)/ready
+lint: lint-page $(VENV)/ready
 	$(CARGO) fmt --all --check
 	rustfmt --check --edition 2024 $$(find examples/mixed/build.rs examples/mixed/src tests/harnesses/*/src tests/outside/src tests/fuzz/*.rs -name '*.rs')
 	$(CARGO) fmt --manifest-path benches/Cargo.toml --all --check
@@ -80,6 +80,24 @@ lint: $(VENV)/ready
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 
+# Node only checks the HTML page. The browser tests take axe-core from the same tools.
+PAGE_TOOLS := target/page-tools
+ifneq ($(shell command -v npm),)
+lint-page: $(PAGE_TOOLS)/ready
+	$(PAGE_TOOLS)/node_modules/.bin/tsc --project tests/page
+	NODE_PATH=$(PAGE_TOOLS)/node_modules $(PAGE_TOOLS)/node_modules/.bin/eslint --config tests/page/eslint.config.cjs omnitrace-cli/page
+	$(PAGE_TOOLS)/node_modules/.bin/prettier --config tests/page/prettier.json --check omnitrace-cli/page/script
+else
+lint-page:
+	@echo "skipped: tsc, ESLint and Prettier on the HTML page need the system packages nodejs and npm"; test -z "$$NO_SKIPS"
+endif
+
+$(PAGE_TOOLS)/ready: tests/page/package.json tests/page/package-lock.json
+	mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --silent
+	touch $@
+
 stress: wheel $(VENV)/ready
 	$(VENV)/bin/python tests/stress.py
 	$(VENV)/bin/python tests/failing_calls.py
@@ -93,6 +111,7 @@ bench: wheel $(VENV)/ready
 		target/release/services $(ROWS) || status=1; \
 		$(if $(filter corpus,$(or $(ROWS),corpus)),(cd tests && python3 -m corpus.bench ../target/stage) || status=1;) \
 		$(if $(filter python,$(or $(ROWS),python)),$(VENV)/bin/python benches/python/rows.py "$(PYTHON)" || status=1;) \
+		$(if $(filter page,$(or $(ROWS),page)),$(VENV)/bin/python benches/page/rows.py target/release || status=1;) \
 		exit $$status
 
 $(VENV)/ready: tests/requirements.txt

@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("otf2_archive", "pythons", "readers", "recording", "tools")
+pytest.register_assert_rewrite("otf2_archive", "page_checks", "pythons", "readers", "recording", "tools")
 
+from browser import Viewer, chromium  # noqa: E402
 from pythons import Python, environment_of, versions  # noqa: E402
 from recorded_waits import Waits  # noqa: E402
 from recording import Recording, environment  # noqa: E402
@@ -137,6 +138,31 @@ def tool(omnitrace, record):
 @pytest.fixture
 def waits(rust):
     return lambda recording: Waits(call([rust / "examples/waits", recording.folder]), recording)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need("chromium", "chromium")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def view(browser):
+    """Opens an HTML page, with these keys in its address. It must make no request, and have no error."""
+    viewers = []
+    yield lambda file, **keys: viewers.append(Viewer(browser, file, **keys)) or viewers[-1]
+    for viewer in viewers:
+        viewer.page.close()
+    assert [fault for viewer in viewers for fault in viewer.faults] == []
+
+
+@pytest.fixture(scope="session")
+def axe():
+    """The source of axe-core."""
+    need("npm", "npm")
+    call(["make", "-C", ROOT, "target/page-tools/ready"])
+    return (TARGET / "page-tools/node_modules/axe-core/axe.min.js").read_text()
 
 
 @pytest.fixture

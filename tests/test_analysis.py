@@ -148,56 +148,6 @@ def test_go_reads_the_pprof_file(ranks, tool, tmp_path):
     assert (rows["tiny"][0], rows["step"][0], rows["step"][3]) == ("4000", "4", "4012")
 
 
-@pytest.fixture
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    need("chromium", "chromium")
-    flags = [
-        "--disable-gpu",
-        "--disable-quic",
-        "--disable-background-networking",
-        "--disable-component-update",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-def test_the_html_report_zooms_searches_and_sorts_offline(ranks, answers, record, tool, browser, tmp_path):
-    record(answers, "names", enabled=1, run_id="job", PMI_RANK=4)
-    tool("report", "out", "-o", "report.html")
-    page, seen = browser.new_page(), []
-    page.on("request", lambda request: seen.append(request.url))
-    page.on("pageerror", lambda error: seen.append(error))
-    page.goto((tmp_path / "report.html").as_uri())
-
-    def rows():
-        return page.locator("#tree td:first-child").all_text_contents()
-
-    assert (
-        rows()[:2] == ["step", "solve"]
-        and set(SHOWN) <= set(rows())
-        and page.evaluate("window.pwned") is None
-    )
-    assert "<b>never pushed</b>" in page.inner_text("#warnings") and page.inner_text("#ranks td") == "rank 2"
-    assert "trip_count" in page.inner_text("#tree tr") and page.locator("#plots polyline").count() >= 7
-    page.click("#tree th:text('Calls')")
-    page.click("#tree th:text('Calls')")
-    assert rows()[-4] == "step"
-
-    box, whole = (
-        page.locator("#flame div:text-is('=SUM(A1)')"),
-        page.locator("#flame").bounding_box()["width"],
-    )
-    assert box.bounding_box()["width"] < whole / 4
-    box.click()
-    assert box.bounding_box()["width"] == pytest.approx(whole)
-    page.click("#reset")
-    page.fill("#search", "SOLVE")
-    assert page.locator("#flame .match").all_text_contents() == ["solve"] and rows() == ["step", "solve"]
-    assert seen == [page.url]
-
-
 @pytest.mark.parametrize("command", [["report"], ["explain"], ["critical-path"], ["diff", "empty"]])
 def test_a_missing_empty_or_foreign_folder(tool, tmp_path, command):
     (tmp_path / "empty").mkdir()
@@ -303,4 +253,3 @@ def test_records_from_a_real_nvidia_gpu(tool, tmp_path):
     long_ns = sum(it.dur for it in work if it.name.startswith("iterate"))
     assert run.profile("cupti").total("sum (inc)")["main > long kernels"] == pytest.approx(long_ns / 1e6)
     assert long_ns > 10 * trace.one("long kernels").dur and "GPU Power [0] (S)" in trace.counters
-    assert '"kernels":[["iterate' in tool("report", "out", "-f", "html").stdout

@@ -25,17 +25,18 @@ pub fn is_kernel(name: &str) -> bool {
     !NO_KERNELS.contains(&name)
 }
 
+/// The number of a queue's device. The recorder names a queue `CUDA Activity Device 0, Queue 7`.
+pub fn of_queue(name: &str) -> u32 {
+    name.split(',').next().and_then(|device| device.rsplit(' ').next()?.parse().ok()).unwrap_or(0)
+}
+
 /// The number of each queue's device.
 #[derive(Default)]
 pub struct Queues(FxHashMap<NameId, u32>);
 
 impl Queues {
     pub fn device(&mut self, event: &Event, work: Work, names: &Names) -> DeviceId {
-        // The recorder names a queue `CUDA Activity Device 0, Queue 7`.
-        let number = || names[work.queue].text.split(',').next()?.rsplit(' ').next()?.parse().ok();
-        DeviceId {
-            process: event.process,
-            number: *self.0.entry(work.queue).or_insert_with(|| number().unwrap_or(0)),
-        }
+        let number = *self.0.entry(work.queue).or_insert_with(|| of_queue(&names[work.queue].text));
+        DeviceId { process: event.process, number }
     }
 }

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::run::{Process, Run};
 
 /// A part of a run. The default is all of it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Filter {
     /// Only from this long after the run's start.
     pub from_ns: Option<u64>,

@@ -8,6 +8,8 @@
 //! - [`stream`] puts the timelines of all threads and processes into one order, with each wait as a typed event that
 //!   names its cause. [`critical_path`] follows those, and the [`findings`] and the [`efficiency`] build on it.
 //!
+//! The [`overview`] has the trees of the first by thread and over time, cut down to what one page can hold.
+//!
 //! This crate is internal to `omnitrace`. What programs may rely on is `omnitrace::reader`.
 
 #![forbid(unsafe_code)]
@@ -28,8 +30,8 @@ mod latencies;
 pub mod merged;
 pub mod mpi_calls;
 mod outline;
+pub mod overview;
 mod parallel;
-pub mod plots;
 mod recent;
 mod run;
 mod sorter;

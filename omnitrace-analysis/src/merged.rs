@@ -254,6 +254,16 @@ impl Merged {
         }
     }
 
+    /// The node of this name and source below another, or at the top.
+    pub(crate) fn find(
+        &self,
+        parent: Option<usize>,
+        name: &str,
+        source: Option<(String, u32)>,
+    ) -> Option<usize> {
+        self.index.get(&(parent, name.into(), source)).copied()
+    }
+
     /// Adds a warning, about one process or about none.
     pub fn note(&mut self, text: String, process: Option<usize>) {
         match self.notes.iter_mut().rev().take(64).find(|note| note.0 == text) {

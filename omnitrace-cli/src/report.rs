@@ -6,12 +6,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use omnitrace_analysis::merged::{Merged, Order};
-use omnitrace_analysis::{Filter, Process, Run, Runs, plots};
+use omnitrace_analysis::{Filter, Process, Run, Runs};
 use omnitrace_journal::replay::NoTimeline;
 use omnitrace_report::{Escaped, Ranks, Report, SampleRows};
 use omnitrace_settings::{Interval, local_time};
 
-use crate::formats::{self, Format, deliver, html};
+use crate::formats::{self, Format, deliver, page};
 use crate::stderr::say;
 use crate::verdict::Evidence;
 use crate::{filter, progress, symbols};
@@ -136,27 +136,25 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         formats::perfetto::write(output, &run, &filter, |_| Ok(()))?;
     } else if format == Format::Otf2 {
         formats::otf2::write(output, &run, &filter)?;
+    } else if format == Format::Html && options.source.is_none() {
+        let (folder, filter, top, order) = (&options.folder, &filter, options.top, options.sort.into());
+        let (is_whole, remarks) = (run.processes.len() == recorded, std::mem::take(&mut remarks));
+        page::write_report(
+            output,
+            &run,
+            &page::Request { folder, filter, is_whole, flat, order, top, remarks },
+        )?;
     } else {
-        let (mut merged, mut ranks, mut plots) =
-            (Merged::new(&filter, flat), Ranks::new(run.processes.len()), Vec::new());
+        let (mut merged, mut ranks) = (Merged::new(&filter, flat), Ranks::new(run.processes.len()));
         let mut evidence = Evidence::default();
-        let has_verdict = matches!(format, Format::Text | Format::Html)
-            && !filter.is_excerpt()
-            && !filter.sampled
-            && !options.latency;
+        let has_verdict =
+            format == Format::Text && !filter.is_excerpt() && !filter.sampled && !options.latency;
         // Files come first, so that a closed pipe cannot stop their recovery.
         let write = |process: &Process| chosen.is_none().then(|| Report::write(&process.journal));
         progress::each_after(&run, write, |process, mut written| {
             failures.extend(written.as_mut().and_then(|report| report.failure.take()));
-            let report = match written.filter(|_| !filter.has_window()) {
-                Some(report) => report,
-                None if format == Format::Html && plots.len() < html::PLOTTED => {
-                    let (report, own) = plots::read(&filter, &run, process);
-                    plots.push(own);
-                    report
-                }
-                None => filter.read(&run, process),
-            };
+            let report =
+                written.filter(|_| !filter.has_window()).unwrap_or_else(|| filter.read(&run, process));
             let profile = filter.profile(&report);
             if format == Format::Json {
                 ranks.add(&report, &profile)?;
@@ -182,8 +180,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
                 Escaped(name)
             );
         }
-        let top = options.top.unwrap_or(if format == Format::Html { html::MOST_PATHS } else { usize::MAX });
-        let shown = merged.shown(options.sort.into(), top);
+        let shown = merged.shown(options.sort.into(), options.top.unwrap_or(usize::MAX));
         match format {
             Format::Text | Format::Html => remarks.drain(..).for_each(|remark| merged.note(remark, None)),
             _ => remarks.extend(merged.warnings()),
@@ -195,8 +192,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             Format::Csv => formats::csv::write(out, &merged, &shown),
             Format::Folded => Ok(formats::folded::write(out, &merged, &shown)?),
             Format::Pprof => Ok(formats::pprof::write(out, &merged, &shown)?),
-            Format::Html => Ok(html::write(out, &merged, &shown, &plots, verdict.json())?),
-            Format::Text | Format::Perfetto | Format::Otf2 => {
+            Format::Text | Format::Perfetto | Format::Otf2 | Format::Html => {
                 formats::text::write(out, &merged, &shown, &filter.sample_rows)?;
                 Ok(verdict.write(out, &options.folder)?)
             }

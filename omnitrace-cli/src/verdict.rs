@@ -4,16 +4,13 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use omnitrace_analysis::Run;
-use omnitrace_analysis::efficiency::{Efficiency, Load, Profiles};
+use omnitrace_analysis::efficiency::{Efficiency, Profiles};
 use omnitrace_analysis::findings::Diagnosis;
 use omnitrace_analysis::mpi_calls::MpiCalls;
 use omnitrace_analysis::stream::Traffic;
 use omnitrace_report::{Profile, Report};
-use serde_json::{Value, json};
 
-use crate::formats::diagnosis::{
-    absences, efficiencies, first_findings, label, quoted, write_absences, write_findings, write_loads,
-};
+use crate::formats::diagnosis::{quoted, write_absences, write_findings, write_loads};
 use crate::formats::table::Table;
 use crate::formats::{collectives, gpus, mpi};
 use crate::progress;
@@ -22,7 +19,6 @@ use crate::progress;
 const MOST_REGIONS_EXAMINED: u64 = 30_000_000;
 /// The rows of a table on MPI.
 const MOST_IN_TEXT: usize = 10;
-const MOST_ON_PAGE: usize = 100;
 
 /// What the profiles of a run's processes say.
 #[derive(Default)]
@@ -103,22 +99,5 @@ impl Verdict<'_> {
         self.efficiency.iter().try_for_each(|it| write_loads(out, it, self.run))?;
         self.diagnosis.iter().try_for_each(|it| write_findings(out, it, folder))?;
         self.diagnosis.iter().try_for_each(|it| write_absences(out, it))
-    }
-
-    /// The same for the page's script.
-    pub fn json(&self) -> Value {
-        let rows = |loads: &[Load]| {
-            let host = |it: &Load| &self.run.processes[it.process].header().host;
-            Vec::from_iter(loads.iter().map(|it| json!([label(it, self.run), host(it), it.useful_ns])))
-        };
-        let efficiency = self.efficiency.as_ref();
-        json!({
-            "findings": Vec::from_iter(self.diagnosis.iter().flat_map(|it| absences(it).chain(first_findings(it)))),
-            "efficiency": efficiency.map(efficiencies),
-            "runtime": efficiency.map(|it| it.runtime_ns),
-            "ranks": rows(efficiency.map_or(&[], |it| &it.ranks)),
-            "threads": rows(efficiency.map_or(&[], |it| &it.threads)),
-            "tables": Vec::from_iter(self.tables(MOST_ON_PAGE).map(|it| it.json())),
-        })
     }
 }

@@ -25,7 +25,8 @@ pub(crate) use waits::{Holdup, Waits};
 
 use self::charge::charge;
 use self::lane::Pieces;
-use self::legs::{Cursor, Leg, Legs, Owner};
+pub(crate) use self::legs::Owner;
+use self::legs::{Cursor, Leg, Legs};
 use crate::activity::{Activity, Place, Sort};
 use crate::stream::{Kind, ThreadId};
 use crate::timelines::Timelines;
@@ -42,7 +43,7 @@ pub struct CriticalPath<'a> {
     pub(crate) waits: Waits,
     /// The helper threads that only slept.
     pub(crate) sleepers: FxHashSet<ThreadId>,
-    legs: Legs,
+    pub(crate) legs: Legs,
 }
 
 impl<'a> CriticalPath<'a> {
@@ -117,7 +118,7 @@ impl<'a> CriticalPath<'a> {
         })
     }
 
-    fn each_leg(&self, owner: Owner, leg: impl FnMut(Leg)) -> Result<(), Error> {
+    pub(crate) fn each_leg(&self, owner: Owner, leg: impl FnMut(Leg)) -> Result<(), Error> {
         let mut legs = Cursor::new(&self.legs, owner);
         legs.within(0..u64::MAX, leg);
         legs.failure.map_or(Ok(()), |error| Err(Error::Scratch(error)))

@@ -11,7 +11,7 @@ use crate::sum::Sum;
 /// So many launches are remembered, and so much work that has come before its launch.
 const MOST: usize = 1 << 18;
 /// The categories of the runtimes' own calls.
-const CALLS: [&str; 4] = ["cuda_api", "rocm_hip", "rocm_hsa", "pthread"];
+pub const CALLS: [&str; 4] = ["cuda_api", "rocm_hip", "rocm_hsa", "pthread"];
 
 #[derive(Default)]
 pub struct Launchers {

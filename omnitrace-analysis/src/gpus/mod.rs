@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 pub use gaps::Use;
 pub(crate) use gaps::{Call, LAUNCHING, STARVING};
+pub(crate) use launchers::CALLS;
 
 use self::gaps::{Recent, Synchronize, Walk};
 use self::launchers::Launchers;

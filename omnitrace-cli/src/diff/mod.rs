@@ -1,6 +1,7 @@
 //! `omnitrace diff`: what has changed between two sets of runs, by call path.
 
 mod output;
+mod page;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use omnitrace_analysis::{Filter, Run, Runs};
 use omnitrace_report::Escaped;
 
 use self::output::{Answer, Format};
-use crate::formats::deliver;
+use crate::formats::{self, deliver};
 use crate::stderr::say;
 use crate::{filter, progress};
 
@@ -41,11 +42,15 @@ pub struct Options {
     /// One row for each name, whatever called it
     #[arg(long)]
     flat: bool,
-    /// Show this many paths; by default 30 in text, 10 in Markdown, and all in JSON
+    /// Show this many paths; by default 30 in text, 10 in Markdown, 5,000 on a page, and all in JSON
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    #[arg(short, long, default_value = "text", ignore_case = true)]
-    format: Format,
+    /// By default what the file's name suggests, or text
+    #[arg(short, long, ignore_case = true)]
+    format: Option<Format>,
+    /// The file to write; by default stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     symbols: crate::symbols::Flag,
     #[command(flatten)]
@@ -89,7 +94,19 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if answers.is_empty() {
         bail!("the two folders have no benchmark with regions in common");
     }
-    let printed = deliver(None, |out| output::write(out, &answers, options.format, options.top));
+    let file = options.output.as_deref();
+    let printed =
+        deliver(file, |out| match options.format.or(file.map(Format::of)).unwrap_or(Format::Text) {
+            Format::Html => {
+                let folders =
+                    [&options.before, &options.after].map(|it| Escaped(&it.to_string_lossy()).cut(200));
+                Ok(formats::page::write(
+                    out,
+                    &page::data(&answers, folders, options.fail_above, options.top),
+                )?)
+            }
+            format => output::write(out, &answers, format, options.top),
+        });
     // A closed pipe must not open the gate.
     let losses = Vec::from_iter(answers.iter().flat_map(|it| &it.losses));
     if let (Some(_), [first, others @ ..]) = (options.fail_above, &losses[..]) {

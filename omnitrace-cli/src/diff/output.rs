@@ -1,8 +1,10 @@
 //! A verdict as a table, as Markdown and as JSON.
 
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::Result;
+use clap::ValueEnum;
 use omnitrace_analysis::diff::{Change, Comparison, Measure, PathId, Rule, Verdict};
 use omnitrace_report::{Escaped, duration};
 use serde_json::json;
@@ -12,13 +14,23 @@ const PATH_WIDTH: usize = 120;
 const USUAL_ROWS: usize = 30;
 const MARKDOWN_ROWS: usize = 10;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
     Text,
     Json,
     /// For a pull request
     #[value(alias = "md")]
     Markdown,
+    /// One page, for a browser
+    Html,
+}
+
+impl Format {
+    /// The format that a file's name suggests.
+    pub fn of(path: &Path) -> Self {
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        Self::from_str(if ending == "htm" { "html" } else { &ending }, true).unwrap_or(Self::Text)
+    }
 }
 
 pub struct Answer {
@@ -33,10 +45,11 @@ pub struct Answer {
     pub losses: Vec<String>,
 }
 
+/// The page is not written here.
 pub fn write(out: &mut dyn Write, answers: &[Answer], format: Format, top: Option<usize>) -> Result<()> {
     let failures = answers.iter().filter(|it| it.verdict.fails()).count();
     match (format, answers) {
-        (Format::Text, _) => answers.iter().try_for_each(|it| it.write_text(out, top)),
+        (Format::Text | Format::Html, _) => answers.iter().try_for_each(|it| it.write_text(out, top)),
         (Format::Markdown, _) => answers.iter().try_for_each(|it| it.write_markdown(out, top)),
         (Format::Json, [only @ Answer { benchmark: None, .. }]) => only.write_json(out, top),
         (Format::Json, _) => {
@@ -57,12 +70,12 @@ fn code(text: &str) -> String {
 
 impl Answer {
     /// The first changes, and every regression.
-    fn rows(&self, top: usize) -> impl Iterator<Item = &Change> {
+    pub fn rows(&self, top: usize) -> impl Iterator<Item = &Change> {
         let numbered = self.verdict.changes.iter().enumerate();
         numbered.filter(move |(at, change)| *at < top || change.is_regression).map(|(_, change)| change)
     }
 
-    fn unit(&self) -> &str {
+    pub fn unit(&self) -> &str {
         let component = self.comparison.component().filter(|_| self.rule.measure == Measure::Component);
         component.map_or("ns", |it| &it.unit)
     }
@@ -89,7 +102,7 @@ impl Answer {
     }
 
     /// What the figures are.
-    fn method(&self) -> String {
+    pub fn method(&self) -> String {
         let [before, after] = self.comparison.runs;
         let meaning = match self.rule.measure {
             Measure::Total => "summed over threads and processes",

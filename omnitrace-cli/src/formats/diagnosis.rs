@@ -30,7 +30,7 @@ pub fn saving(finding: &Finding, of: &Diagnosis) -> String {
 }
 
 /// The first findings, each in one line.
-pub fn first_findings(of: &Diagnosis) -> impl Iterator<Item = String> {
+fn first_findings(of: &Diagnosis) -> impl Iterator<Item = String> {
     of.findings
         .iter()
         .take(MOST_FINDINGS)
@@ -38,7 +38,7 @@ pub fn first_findings(of: &Diagnosis) -> impl Iterator<Item = String> {
 }
 
 /// What people call a rank or a worker.
-pub fn label(load: &Load, run: &Run) -> String {
+fn label(load: &Load, run: &Run) -> String {
     let process = &run.processes[load.process];
     let threads = match load.threads[..] {
         [] => return process.label(),

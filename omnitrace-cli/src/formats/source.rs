@@ -9,7 +9,7 @@ use omnitrace_analysis::merged::{Merged, Node};
 use omnitrace_report::{Escaped, duration};
 
 /// So many lines are shown on each side of one that has time.
-const CONTEXT: u32 = 4;
+pub const CONTEXT: u32 = 4;
 
 /// The tree's nodes are the functions' lines.
 pub fn write(out: &mut dyn Write, merged: &Merged) -> Result<()> {
@@ -37,7 +37,7 @@ pub fn write(out: &mut dyn Write, merged: &Merged) -> Result<()> {
 }
 
 /// The path comes from a binary, and a pipe or a device there would never end.
-fn read(path: &Path) -> Result<String> {
+pub fn read(path: &Path) -> Result<String> {
     if !path.metadata()?.is_file() {
         return Err(Error::other("it is not a regular file"));
     }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use omnitrace_recorder::os::{self, KernelFile};
 use omnitrace_settings::{Ranges, Settings};
@@ -19,7 +21,7 @@ type Simple = ([&'static str; 4], &'static str, fn(&Memory) -> Option<u64>);
 
 #[rustfmt::skip]
 const SIMPLE: [Simple; 7] = [
-    (["process_sampling/memory_usage", "Resident size.", "B", "process_page_fault"], "CPU Memory Usage (S)", |it| it.size(1)),
+    (["process_sampling/memory_usage", "Resident size.", "B", "process_page_fault"], "CPU Memory Usage (S)", Memory::resident),
     (["process_sampling/virtual_memory_usage", "Virtual size.", "B", "process_virtual_memory"], "CPU Virtual Memory Usage (S)", |it| it.size(0)),
     (["process_sampling/peak_memory", "Peak resident size.", "B", "process_memory_hwm"], "CPU Peak Memory (S)", Memory::peak),
     (["process_sampling/context_switches", "Context switches so far.", "", "process_context_switch"], "CPU Context Switches (S)", |_| of_process(|it| it.ru_nvcsw + it.ru_nivcsw)),
@@ -32,11 +34,14 @@ const SIMPLE: [Simple; 7] = [
 struct Memory {
     statm: KernelFile,
     status: KernelFile,
+    /// The kernel's own peak goes by a rough count of pages, and can be below a size that it has told.
+    largest_resident: AtomicU64,
 }
 
 impl Memory {
     fn open() -> Self {
-        Self { statm: KernelFile::open("/proc/self/statm"), status: KernelFile::open("/proc/self/status") }
+        let [statm, status] = ["/proc/self/statm", "/proc/self/status"].map(KernelFile::open);
+        Self { statm, status, largest_resident: AtomicU64::new(0) }
     }
 
     /// The virtual (0) or the resident (1) size.
@@ -44,8 +49,12 @@ impl Memory {
         Some(self.statm.text().split(' ').nth(index)?.parse::<u64>().ok()? * os::page_size() as u64)
     }
 
+    fn resident(&self) -> Option<u64> {
+        self.size(1).inspect(|&bytes| _ = self.largest_resident.fetch_max(bytes, Relaxed))
+    }
+
     fn peak(&self) -> Option<u64> {
-        peak_bytes_with(|| Some(self.status.text()))
+        Some(peak_bytes_with(|| Some(self.status.text()))?.max(self.largest_resident.load(Relaxed)))
     }
 }
 

@@ -40,6 +40,7 @@ impl Replay {
                 timeline.thread(thread);
             }
             for open in &after.stack[kept..] {
+                timeline.enter(open.node);
                 timeline.begin(event(open.begin_ns, open.name));
             }
         }

@@ -429,7 +429,8 @@ impl Replay {
                 let added = self
                     .samples
                     .add_record(metric, payload, &self.names, |ns| timeline.clip(ns, ns).is_some())?;
-                if let (Some((sample, regions, frames)), None) = (added, metric) {
+                if let (Some((node, sample, regions, frames)), None) = (added, metric) {
+                    timeline.enter_sample(node);
                     timeline.sample_in(regions, &sample, frames, &self.names);
                 }
             }

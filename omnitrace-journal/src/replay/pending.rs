@@ -199,6 +199,7 @@ impl Pending {
     pub fn launch(&mut self, ring: &Ring, name: u32, id: u64, to: &mut Results<'_, impl Timeline>) {
         let open = ring.stack.iter().rev().map(|open| open.node).find(|&node| node != NO_NODE);
         let node = open.unwrap_or_else(|| to.outermost(ring, name));
+        to.timeline.launch(id, node);
         if let Some(Launch::Awaited(metric, ns)) = self.launches.insert(id, Launch::From(node)) {
             to.tree.charge(node, metric, ns);
         }

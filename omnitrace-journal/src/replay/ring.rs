@@ -109,6 +109,7 @@ impl Ring {
         };
         self.guess = Guess { node, sibling: false };
         self.stack.push(Open { name: event.name, node, begin_ns: event.ns, inner_ns: 0 });
+        timeline.enter(node);
         timeline.begin(event);
     }
 

@@ -8,8 +8,8 @@ use super::tree::{NO_NODE, NODE_LIMIT, SHARED_THREAD};
 use crate::Error;
 use crate::format::record::{Frame, Sample};
 
-/// A sample's head, its regions and its frames.
-type Parts<'a> = (Sample, &'a [u64], &'a [u64]);
+/// A sample's node, its head, its regions and its frames.
+type Parts<'a> = (u32, Sample, &'a [u64], &'a [u64]);
 
 /// One step down the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -82,12 +82,18 @@ impl Samples {
             return Ok(None);
         }
         let overflow = metric.zip(events).map(|(metric, &events)| Frame::new(names.label(metric), events).0);
-        self.add(&sample, regions, frames.iter().copied().chain(overflow), names);
-        Ok(Some((sample, regions, frames)))
+        let node = self.add(&sample, regions, frames.iter().copied().chain(overflow), names);
+        Ok(Some((node, sample, regions, frames)))
     }
 
     /// Past the limit of nodes, a sample stays with the longest part of its path that has one.
-    fn add(&mut self, sample: &Sample, regions: &[u64], frames: impl Iterator<Item = u64>, names: &Names) {
+    fn add(
+        &mut self,
+        sample: &Sample,
+        regions: &[u64],
+        frames: impl Iterator<Item = u64>,
+        names: &Names,
+    ) -> u32 {
         let thread = Step::Thread((sample.thread as u32).min(SHARED_THREAD));
         let regions = regions.iter().map(|&name| Step::Region(names.label(name as u32)));
         let mut parent = NO_NODE;
@@ -103,6 +109,7 @@ impl Samples {
             node.wall_ns = node.wall_ns.wrapping_add(sample.wall_ns);
             node.cpu_ns = node.cpu_ns.wrapping_add(sample.cpu_ns);
         }
+        parent
     }
 
     pub(super) fn push(&mut self, node: Sampled) -> u32 {

@@ -70,6 +70,8 @@ pub trait Timeline {
     fn thread(&mut self, thread: &Thread) {}
     /// The thread leaves the ring. It has no open slice.
     fn thread_end(&mut self) {}
+    /// The slice that begins next counts for this node of the tree, or for `NO_NODE`.
+    fn enter(&mut self, node: u32) {}
     /// A slice begins.
     fn begin(&mut self, event: Event<'_>) {}
     /// The innermost slice ends.
@@ -82,6 +84,8 @@ pub trait Timeline {
     fn mark(&mut self, event: Event<'_>) {}
     /// A counter of the process takes a value.
     fn counter(&mut self, event: Event<'_>, value: f64) {}
+    /// The work with this id is launched from this node of the tree. The work may have come already.
+    fn launch(&mut self, id: u64, node: u32) {}
     /// A slice apart from the threads. These come in no order.
     fn stretch(&mut self, stretch: Stretch<'_>) {}
     /// Whether the calls that were kept from a gap are worth reading.
@@ -104,6 +108,8 @@ pub trait Timeline {
     fn sample_in(&mut self, regions: &[u64], sample: &Sample, frames: &[u64], names: &Names) {
         self.sample(sample, frames, names);
     }
+    /// The sample that comes next counts for this node of the samples' tree.
+    fn enter_sample(&mut self, node: u32) {}
     /// How much of a slice the profile counts; `None` leaves it out.
     #[inline(always)]
     fn clip(&self, begin_ns: u64, end_ns: u64) -> Option<u64> {

@@ -13,6 +13,8 @@ use crate::symbols::{FunctionId, Symbols};
 #[derive(Debug)]
 pub struct Sampled {
     pub thread: u32,
+    /// Its place in the replay's tree of samples.
+    node: u32,
     /// The innermost of its links.
     link: u32,
     pub count: u64,
@@ -44,7 +46,7 @@ impl Stacks {
         let (nodes, names) = (replay.samples.nodes(), &replay.names);
         let (mut stacks, mut maker, mut index) =
             (Self::default(), StackMaker::default(), FxHashMap::default());
-        for last in nodes.iter().filter(|node| node.count > 0) {
+        for (node, last) in (0..).zip(nodes).filter(|it| it.1.count > 0) {
             let (mut thread, mut regions, mut frames, mut events) = (0, Vec::new(), Vec::new(), None);
             for node in std::iter::successors(Some(last), |node| nodes.get(node.parent as usize)) {
                 match node.step {
@@ -67,7 +69,7 @@ impl Stacks {
                 })
             });
             let (count, wall_ns, cpu_ns) = (last.count, last.wall_ns, last.cpu_ns);
-            stacks.sampled.push(Sampled { thread, link, count, wall_ns, cpu_ns, events });
+            stacks.sampled.push(Sampled { thread, node, link, count, wall_ns, cpu_ns, events });
         }
         Self { functions: symbols.all().into(), ..stacks }
     }
@@ -76,6 +78,13 @@ impl Stacks {
     pub(super) fn path(&self, sampled: &Sampled) -> impl Iterator<Item = FunctionId> {
         let link = |at: u32| self.links.get(at as usize);
         std::iter::successors(link(sampled.link), move |it| link(it.0)).map(|it| it.1)
+    }
+
+    /// Each node of the replay's tree that has samples, with its thread and its functions from the innermost.
+    pub fn by_node(&self) -> impl Iterator<Item = (u32, u32, impl Iterator<Item = &Function>)> {
+        self.sampled
+            .iter()
+            .map(|it| (it.node, it.thread, self.path(it).map(|id| &self.functions[id as usize])))
     }
 
     /// Within a function or a region, on one thread or on all. Lines of the system's headers, and of Python's
