@@ -27,8 +27,9 @@ ROWS = """table => {
   }));
 }"""
 UNFOLD = """table => {
-  const next = () => document.querySelector(`#${table} [aria-expanded=false] .twist, [data-key="${table} more"]`);
-  for (let it; (it = next()); ) it.click();
+  const button = key => document.querySelector(`[data-key="${table} ${key}"]`);
+  if (button("unfold")?.textContent === "Unfold all") button("unfold").click();
+  while (button("more")) button("more").click();
 }"""
 # What holds a figure and is not wholly in the window.
 HIDDEN = """() => [...document.querySelectorAll("td, dd, .button, button, input, nav a")].filter(it => {
@@ -42,7 +43,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS).new_context()
 
 
 def shown(text):
@@ -56,7 +57,7 @@ class Viewer:
 
     def __init__(self, browser, file, **keys):
         self.page, self.url, self.faults = browser.new_page(), file.as_uri(), []
-        self.page.set_default_timeout(60_000)
+        self.page.set_default_timeout(8_000)
         self.page.on("request", lambda it: it.url.startswith(self.url) or self.faults.append(it.url))
         self.page.on("pageerror", lambda error: self.faults.append(error))
         self.page.on("console", lambda it: it.type == "error" and self.faults.append(it.text))
@@ -127,7 +128,9 @@ class Viewer:
         self.after(mouse.up)
 
     def hidden(self):
-        self.page.evaluate("() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.page.evaluate(
+            "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        )
         return self.page.evaluate(HIDDEN)
 
     def serious_faults(self, axe):

@@ -22,7 +22,9 @@ def agrees(rows, table):
     for path, row in rows.items():
         wanted = table[path]
         assert int(row.get("Calls", row.get("Samples")).replace(",", "")) == int(wanted["calls"]), path
-        assert row.get("Slowest", wanted["slowest"]) == wanted["slowest"] or wanted["min_ns"] == wanted["max_ns"]
+        assert (
+            row.get("Slowest", wanted["slowest"]) == wanted["slowest"] or wanted["min_ns"] == wanted["max_ns"]
+        )
         for title in TIMES.keys() & row.keys():
             figure = wanted[TIMES[title]]
             assert float(figure) == shown(row[title]) if figure else row[title] == "", (path, title)

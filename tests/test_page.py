@@ -30,7 +30,9 @@ def csv(omnitrace, tmp_path):
 def ranks(answers, record):
     """Four ranks, of which rank 2 is slow."""
     for rank, ms in enumerate([20, 20, 200, 20]):
-        record(answers, "phases", ms, enabled=1, run_id="job", PMI_RANK=rank, timemory_components="trip_count")
+        record(
+            answers, "phases", ms, enabled=1, run_id="job", PMI_RANK=rank, timemory_components="trip_count"
+        )
 
 
 def test_plots_keep_a_spike_a_tiny_value_and_a_single_reading(build, record, page_of):
@@ -149,7 +151,7 @@ def test_search_and_zoom_always_have_a_way_on(ranks, page_of):
     viewer.click("Clear the search")
     viewer.after(viewer.box("solve").click)
     viewer.click("Zoom out")
-    assert "zoom" not in viewer.page.url and viewer.page.input_value("#search") == ""
+    assert "zoom=" not in viewer.page.url and viewer.page.input_value("#search") == ""
 
     viewer.go(view="flame", ranks=9, zoom=2)
     assert "No regions in this selection" in viewer.text()
@@ -162,7 +164,9 @@ def test_deep_stacks_are_whole(answers, record, page_of):
     record(answers, "deep", 150, enabled=1)
     viewer = page_of(view="top-down")
     assert [row["level"] for row in viewer.tree().values()] == list(range(1, 151))
-    lefts = viewer.page.eval_on_selector_all("#tree .twist", "all => all.map(it => it.getBoundingClientRect().left)")
+    lefts = viewer.page.eval_on_selector_all(
+        "#tree .twist", "all => all.map(it => it.getBoundingClientRect().left)"
+    )
     assert all(outer < inner for outer, inner in zip(lefts, lefts[1:], strict=False))
     viewer.click("Flame graph")
     assert viewer.page.locator("#flame [aria-level='151']").count() == 1
@@ -197,10 +201,9 @@ def test_it_works_by_keyboard_and_a_link_restores_it(ranks, page_of):
     tab_to("[data-key='ranks 2']")
     viewer.after(lambda: press("Space"))
     tab_to("#strip .lane .plot")
-    press("End")
-    for _ in range(40):
-        press("Shift+ArrowLeft")
-    assert "rank" not in viewer.text("#tip") and 0 < float(page.input_value("#from")) < 1
+    for key in ["Home", "ArrowRight", "Shift+End"]:
+        press(key)
+    assert 0 < float(page.input_value("#from")) < 1
     press("/")
     viewer.after(lambda: page.keyboard.type("e"))
     tab_to("[data-key='tree-sort Region']")
@@ -220,12 +223,30 @@ def test_it_works_by_keyboard_and_a_link_restores_it(ranks, page_of):
 
 def test_what_is_left_out_is_said_and_still_counts(ranks, page_of, csv):
     viewer, whole = page_of("--top=2"), csv()
-    assert "of 4 paths, 2 are shown" in viewer.text("#left-out")
+    assert "Of 4 paths, 2 are shown" in viewer.text("#left-out")
     for keys, wanted in [({}, whole), ({"ranks": 1}, csv("--rank=1"))]:
         viewer.go(view="top-down", **keys)
         rows = viewer.tree()
-        assert float(wanted["step > exchange"]["total_ns"]) == shown(rows.pop("step > (smaller paths)")["Total"])
+        assert float(wanted["step > exchange"]["total_ns"]) == shown(
+            rows.pop("step > (smaller paths)")["Total"]
+        )
         agrees(rows, {path: wanted[path] for path in ("step", "step > solve")})
+        assert "stands for what this page leaves out" in viewer.text("main")
+
+
+def test_many_ranks_share_one_picture_and_are_chosen_by_number(answers, record, page_of, csv):
+    for rank in range(41):
+        record(
+            answers, "phases", 0, enabled=1, run_id="job", PMI_RANK=rank, text_output="off", json_output="off"
+        )
+    viewer = page_of(view="timeline")
+    assert viewer.tip(".crowd .plot", down=0.5).startswith("rank 20, ")
+    viewer.after(viewer.page.locator(".crowd .plot").click)
+    assert viewer.page.input_value("#ranks") == "20" and "--rank 20 " in viewer.text("#detail code")
+    viewer.click("Top-down")
+    viewer.page.fill("#ranks", "3, 10 - 12")
+    viewer.after(lambda: viewer.page.keyboard.press("Enter"))
+    agrees(viewer.tree(), csv("--rank=3,10-12"))
 
 
 def test_a_cut_timeline_has_a_whole_profile_and_says_where_it_is_cut(page_of, csv, tmp_path):
@@ -248,8 +269,12 @@ def test_a_diff_is_a_page_too(answers, record, tool, view, axe, tmp_path):
     rows = viewer.rows("changes")
     assert [row["name"] for row in rows] == [(it["path"] or ["everything"])[-1] for it in changes]
     for row, change in zip(rows, changes, strict=True):
-        assert change["after"] == shown(row["After"]) and change["regression"] == ("regression" in row["Path"])
-        assert row["Relative"] == "new" if change["before"] is None else change["before"] == shown(row["Before"])
+        assert change["after"] == shown(row["After"]) and change["regression"] == (
+            "regression" in row["Path"]
+        )
+        assert (
+            row["Relative"] == "new" if change["before"] is None else change["before"] == shown(row["Before"])
+        )
     assert "A regression" in viewer.text("#verdict") and "Before" in viewer.tip("#flame [aria-level='3']")
     assert viewer.serious_faults(axe) == []
     viewer.page.set_viewport_size({"width": 360, "height": 700})

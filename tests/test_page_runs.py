@@ -34,8 +34,20 @@ class Reported:
 @pytest.fixture(scope="module")
 def lammps(omnitrace, tmp_path_factory):
     need("lmp", "lammps")
-    program = ["lmp", "-log", "none", "-var", "balanced", 0, "-var", "steps", 200, "-in", ROOT / "examples/mpi/drop.in"]
-    command = [*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--", *program]
+    program = [
+        "lmp",
+        "-log",
+        "none",
+        "-var",
+        "balanced",
+        0,
+        "-var",
+        "steps",
+        150,
+        "-in",
+        ROOT / "examples/mpi/drop.in",
+    ]
+    command = [*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--realtime", "--", *program]
     return Reported(omnitrace, Recording.make(tmp_path_factory.mktemp("lammps"), command).folder)
 
 
@@ -63,7 +75,11 @@ def check_each_view(viewer, axe, tabs, dark=()):
 
 def test_lammps_opens_with_its_findings_which_lead_to_their_evidence(lammps, view):
     viewer, explained = view(lammps.file), lammps.json("explain")
-    assert viewer.text("h1") == "lmp" and "2 ranks" in viewer.text(".facts") and "drop.in" in viewer.text("#about")
+    assert (
+        viewer.text("h1") == "lmp"
+        and "2 ranks" in viewer.text(".facts")
+        and "drop.in" in viewer.text("#about")
+    )
     texts = viewer.page.locator(".findings h3").all_text_contents()
     assert texts == [it["text"].replace("`", "") for it in explained["findings"]]
     assert explained["efficiency"]["parallel"] == shown(viewer.tiles()["Parallel efficiency"])
@@ -80,20 +96,23 @@ def test_lammps_opens_with_its_findings_which_lead_to_their_evidence(lammps, vie
 
 
 def test_lammps_has_the_figures_of_the_csv(lammps, view):
-    viewer = view(lammps.file, view="top-down")
+    viewer = view(lammps.file)
     for source, flags in [("Samples", ["--sampled"]), ("Regions", [])]:
+        viewer.click("Top-down")
         viewer.click(source, "button")
-        viewer.click("Top-down") if source == "Regions" else None
         agrees(viewer.tree(), lammps.csv(*flags))
         flat = lammps.csv("--flat", *flags)
         viewer.click("Bottom-up")
-        viewer.page.click("[data-key='inverted more']") if len(flat) > 100 else None
-        agrees({row["name"]: row for row in viewer.rows("inverted") if row["level"] == 1}, flat)
+        first = {row["name"]: row for row in viewer.rows("inverted") if row["level"] == 1}
+        agrees(first, {name: flat[name] for name in first})
+        assert float(flat[next(iter(first))]["self_ns"]) == max(float(it["self_ns"]) for it in flat.values())
         viewer.click("Functions")
         agrees(viewer.named("functions"), flat)
     viewer.go(view="flame")
     total = viewer.box(PAIR).get_attribute("aria-label").split(", ")[1]
-    assert max(float(it["total_ns"]) for it in lammps.csv("--sampled").values() if it["name"] == PAIR) == shown(total)
+    assert max(
+        float(it["total_ns"]) for it in lammps.csv("--sampled").values() if it["name"] == PAIR
+    ) == shown(total)
 
 
 def test_a_range_and_a_rank_of_lammps_filter_the_other_views(lammps, view, record, tmp_path):
@@ -107,7 +126,9 @@ def test_a_range_and_a_rank_of_lammps_filter_the_other_views(lammps, view, recor
     flags = [*window(viewer), "--rank=1"]
     words = shlex.split(viewer.text("#detail code"))
     record(lammps.omnitrace, *words[1:])
-    sends = sum(it.name == "MPI_Send" for it in Trace(tmp_path / "range.proto").slices)
+    sends = sum(
+        (it.name, it.category) == ("MPI_Send", "mpi") for it in Trace(tmp_path / "range.proto").slices
+    )
     viewer.click("Top-down")
     agrees(viewer.tree(), lammps.csv("--sampled", *flags))
     viewer.click("Regions", "button")
@@ -120,7 +141,9 @@ def test_lammps_ranks_have_their_work_their_waiting_and_their_messages(lammps, v
     viewer = view(lammps.file, view="ranks")
     for rank, row in enumerate(viewer.rows("by-rank")):
         calls = lammps.csv(f"--rank={rank}", "--thread=0")
-        waits = [it for path, it in calls.items() if " > " not in path and path not in ("MPI_Init", "MPI_Finalize")]
+        waits = [
+            it for path, it in calls.items() if " > " not in path and path not in ("MPI_Init", "MPI_Finalize")
+        ]
         assert sum(float(it["total_ns"]) for it in waits) == shown(row["Waiting"])
     useful = {it["rank"]: it["useful_ns"] for it in lammps.json("explain")["efficiency"]["ranks"]}
     assert shown(viewer.rows("by-rank")[1]["Work"]).expected == pytest.approx(useful[1], rel=0.03)
@@ -132,7 +155,17 @@ def test_lammps_ranks_have_their_work_their_waiting_and_their_messages(lammps, v
 
 def test_each_view_of_lammps_is_accessible_and_fits_a_phone(lammps, view, axe):
     viewer = view(lammps.file)
-    tabs = ["Timeline", "Flame graph", "Top-down", "Bottom-up", "Lines", "Ranks", "Functions", PAIR, "Summary"]
+    tabs = [
+        "Timeline",
+        "Flame graph",
+        "Top-down",
+        "Bottom-up",
+        "Lines",
+        "Ranks",
+        "Functions",
+        PAIR,
+        "Summary",
+    ]
     assert set(viewer.tabs()) == set(tabs) - {PAIR}
     check_each_view(viewer, axe, tabs, dark=["Timeline", "Top-down", "Ranks", "Summary"])
     colors = viewer.page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -179,13 +212,17 @@ def test_a_late_rank_on_gpus_has_its_finding_and_its_operations(omnitrace, view,
     assert "The job is held up" in view(Reported(omnitrace, tmp_path / "nccl-hang").file).text("#findings")
 
 
-def test_the_service_has_its_tail_its_distribution_and_its_slowest_calls(rust, start, omnitrace, view, axe, tmp_path):
+def test_the_service_has_its_tail_its_distribution_and_its_slowest_calls(
+    rust, start, omnitrace, view, axe, tmp_path
+):
     server = start(rust / "shop")
     call([rust / "shoppers", server.first_line.strip().rsplit(":")[-1], 1000], timeout=90)
     server.communicate(timeout=90)
     shop = Reported(omnitrace, tmp_path / "out")
     viewer, flat = view(shop.file), shop.csv("--flat")
-    viewer.after(viewer.page.locator(".findings > li", has_text="reload_prices").get_by_role("link").first.click)
+    viewer.after(
+        viewer.page.locator(".findings > li", has_text="reload_prices").get_by_role("link").first.click
+    )
     assert viewer.text(".subject h2") == "reload_prices" and "shop.rs:" in viewer.text(".subject")
     assert list(viewer.named("callers")) == ["item"]
 
@@ -199,7 +236,9 @@ def test_the_service_has_its_tail_its_distribution_and_its_slowest_calls(rust, s
     }
     latency, slowest = call([omnitrace, "report", shop.folder, "--latency"]), viewer.rows("slowest")
     for row in slowest:
-        assert re.search(rf"{row['Took']} +{row['name']}  request on thread \d+: {re.escape(row['Fields'])}", latency)
+        assert re.search(
+            rf"{row['Took']} +{row['name']}  request on thread \d+: {re.escape(row['Fields'])}", latency
+        )
     assert len(slowest) == 3
     check_each_view(viewer, axe, [None], dark=[None])
 

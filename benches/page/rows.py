@@ -68,7 +68,7 @@ def visit(browser: Browser, file: Path, regions: int) -> tuple[float, dict[str, 
         clicks[name] = page.evaluate("window.answered")
 
     def each_tab(when: str) -> None:
-        for tab in page.locator("nav a").all()[::-1 if when else 1][not when :]:
+        for tab in page.locator("nav a").all()[:: -1 if when else 1][not when :]:
             measure(f"{tab.inner_text()}{when}", tab.click)
 
     each_tab("")
@@ -107,7 +107,10 @@ def main() -> bool:
     has_missed, journals = False, FOLDER / "journals"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS.split())
-        for name, record in [("1,024 ranks of 100,000 regions", many_ranks), ("100 million regions", many_regions)]:
+        for name, record in [
+            ("1,024 ranks of 100,000 regions", many_ranks),
+            ("100 million regions", many_regions),
+        ]:
             shutil.rmtree(journals, ignore_errors=True)
             regions, file = record(Path(sys.argv[1]), journals), FOLDER / f"{record.__name__}.html"
             start = time.monotonic()

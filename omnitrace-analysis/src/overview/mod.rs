@@ -111,7 +111,8 @@ impl Overview {
     pub fn add_ranks(&mut self, timelines: &Timelines<'_>) {
         for (at, process) in (0..).zip(&mut self.processes) {
             if let Some(rank) = timelines.rank(at).filter(|&it| Some(it) != process.rank) {
-                process.label = format!("rank {rank} (pid {})", timelines.run.processes[at as usize].header().pid);
+                process.label =
+                    format!("rank {rank} (pid {})", timelines.run.processes[at as usize].header().pid);
             }
         }
     }

@@ -105,7 +105,7 @@ impl Paths {
         }
         if detailed < listed {
             notes.push(format!(
-                "with ranks, threads or a range chosen, all but the longest {detailed} {what} are in `{SMALLER}`; a page \
+                "with ranks, threads or a range selected, all but the longest {detailed} {what} are in `{SMALLER}`; a page \
                  written with --rank or --thread has more"
             ));
         }

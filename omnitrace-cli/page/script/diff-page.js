@@ -59,19 +59,44 @@ class Comparison {
   verdict(limit) {
     const { changes, explained_by, losses } = this.answer;
     const [whole, regressions] = [this.paths[0].change, changes.filter((it) => it.is_regression).length];
-    const judged = regressions > 0 ? `A regression: ${counted(regressions, "figure")} grew by more than ${limit}%.` : `No regression of more than ${limit}%.`;
+    const judged =
+      regressions > 0
+        ? `A regression: ${counted(regressions, "figure")} grew by more than ${limit}%.`
+        : `No regression of more than ${limit}%.`;
     const cause = explained_by === null ? null : this.paths[explained_by];
     const text = losses.length > 0 ? "A profile lacks events, so it cannot be judged." : judged;
     return [
-      limit !== null && h("p", { class: `notice ${regressions + losses.length > 0 ? "warning" : ""}`, id: "verdict" }, h("b", {}, text)),
+      limit !== null &&
+        h(
+          "p",
+          { class: `notice ${regressions + losses.length > 0 ? "warning" : ""}`, id: "verdict" },
+          h("b", {}, text),
+        ),
       losses.map((loss) => h("p", { class: "notice warning" }, `A profile lacks events: ${loss}`)),
-      whole && tiles([
-        ["Before", this.format(whole.before ?? 0)],
-        ["After", this.format(whole.after ?? 0)],
-        ["Change", relative(whole), `${this.signed(whole.growth)}${whole.noise !== null && isNoise(whole) ? ", within the noise" : ""}`],
-        ["Noise", whole.noise === null ? "unknown" : this.format(whole.noise), whole.noise === null ? "put several runs in each folder to see it" : "two standard errors"],
-      ]),
-      cause && h("p", { class: "notice" }, "Most of the change is in ", h("code", {}, cause.name), ` ${this.context(cause)}`.trimEnd(), "."),
+      whole &&
+        tiles([
+          ["Before", this.format(whole.before ?? 0)],
+          ["After", this.format(whole.after ?? 0)],
+          [
+            "Change",
+            relative(whole),
+            `${this.signed(whole.growth)}${whole.noise !== null && isNoise(whole) ? ", within the noise" : ""}`,
+          ],
+          [
+            "Noise",
+            whole.noise === null ? "unknown" : this.format(whole.noise),
+            whole.noise === null ? "put several runs in each folder to see it" : "two standard errors",
+          ],
+        ]),
+      cause &&
+        h(
+          "p",
+          { class: "notice" },
+          "Most of the change is in ",
+          h("code", {}, cause.name),
+          ` ${this.context(cause)}`.trimEnd(),
+          ".",
+        ),
     ];
   }
 
@@ -79,7 +104,8 @@ class Comparison {
   flame(matches) {
     // A path that was left out, or that has vanished, still needs room for those below it.
     const sizes = this.paths.map(({ change }) => Math.max(change?.before ?? 0, change?.after ?? 0));
-    for (const { id, children, change } of this.paths.toReversed()) sizes[id] ||= change ? 0 : children.reduce((sum, it) => sum + sizes[it.id], 0);
+    for (const { id, children, change } of this.paths.toReversed())
+      sizes[id] ||= change ? 0 : children.reduce((sum, it) => sum + sizes[it.id], 0);
     if (!this.answer.nests || sizes[0] === 0) return null;
     const size = (/** @type {Path} */ { id }) => sizes[id];
     /** @param {Path} path */
@@ -88,14 +114,37 @@ class Comparison {
       return `color-mix(in srgb, ${(change?.growth ?? 0) > 0 ? GROWN : SHRUNK} ${percent(strength)}, ${SAME})`;
     };
     /** @type {(path: Path) => Content} */
-    const read = ({ name, change }) => readout(name, change
-      ? [["Before", this.format(change.before ?? 0)], ["After", this.format(change.after ?? 0)], ["Change", `${this.signed(change.growth)}, ${relative(change)}`]]
-      : []);
+    const read = ({ name, change }) =>
+      readout(
+        name,
+        change
+          ? [
+              ["Before", this.format(change.before ?? 0)],
+              ["After", this.format(change.after ?? 0)],
+              ["Change", `${this.signed(change.growth)}, ${relative(change)}`],
+            ]
+          : [],
+      );
     const zoomed = zoomedPath(this.paths, size);
-    const colors = legend([{ name: "more than before", color: GROWN }, { name: "the same", color: SAME }, { name: "less than before", color: SHRUNK }]);
-    return card("changes-by-path", "Where it changed", "A box is as wide as the larger of its two figures. Click one to zoom.",
+    const colors = legend([
+      { name: "more than before", color: GROWN },
+      { name: "the same", color: SAME },
+      { name: "less than before", color: SHRUNK },
+    ]);
+    return card(
+      "changes-by-path",
+      "Where it changed",
+      "A box is as wide as the larger of its two figures. Click one to zoom.",
       h("div", { class: "toolbar" }, colors, zoomed.parent && action("Zoom out", { zoom: null })),
-      flameGraph({ zoomed, size, color, read, isDim: ({ name }) => !matches(name), figure: ({ change }) => (change ? relative(change) : "") }));
+      flameGraph({
+        zoomed,
+        size,
+        color,
+        read,
+        isDim: ({ name }) => !matches(name),
+        figure: ({ change }) => (change ? relative(change) : ""),
+      }),
+    );
   }
 
   /** @param {Change[]} rows */
@@ -111,28 +160,59 @@ class Comparison {
     /** @param {Change} change */
     const diverging = ({ growth }) => {
       const half = (50 * Math.abs(growth)) / (most || 1);
-      return h("span", { class: "bar" }, h("i", { style: { "margin-left": `${growth < 0 ? 50 - half : 50}%`, width: `${half}%`, background: growth < 0 ? SHRUNK : GROWN } }));
+      return h(
+        "span",
+        { class: "bar" },
+        h("i", {
+          style: {
+            "margin-left": `${growth < 0 ? 50 - half : 50}%`,
+            width: `${half}%`,
+            background: growth < 0 ? SHRUNK : GROWN,
+          },
+        }),
+      );
     };
     const { left_out } = this.answer;
-    return card("changes-listed", "Each path", "What has changed the run most comes first.", table({
-      id: "changes", label: "Changes by call path", rows, most: 50,
-      columns: [
-        { title: "Path", value: (it) => this.paths[it.path].name, cell: name },
-        { title: "Less or more", value: (it) => it.growth, format: String, cell: diverging, isWide: true },
-        { title: "Before", value: (it) => it.before, format: this.format },
-        { title: "After", value: (it) => it.after, format: this.format },
-        { title: "Change", value: (it) => it.growth, format: this.signed },
-        { title: "Relative", value: (it) => it.growth / Math.abs(it.before || Number.MIN_VALUE), format: String, cell: relative },
-        rows.some((it) => it.noise !== null) && { title: "Noise", value: (it) => it.noise, format: this.format, about: "Two standard errors. A smaller change may be chance." },
-      ],
-    }), left_out > 0 && hint(`${count(left_out)} smaller changes are left out; --top has more.`));
+    return card(
+      "changes-listed",
+      "Each path",
+      "What has changed the run most comes first.",
+      table({
+        id: "changes",
+        label: "Changes by call path",
+        rows,
+        most: 50,
+        columns: [
+          { title: "Path", value: (it) => this.paths[it.path].name, cell: name },
+          { title: "Less or more", value: (it) => it.growth, format: String, cell: diverging, isWide: true },
+          { title: "Before", value: (it) => it.before, format: this.format },
+          { title: "After", value: (it) => it.after, format: this.format },
+          { title: "Change", value: (it) => it.growth, format: this.signed },
+          {
+            title: "Relative",
+            value: (it) => it.growth / Math.abs(it.before || Number.MIN_VALUE),
+            format: String,
+            cell: relative,
+          },
+          rows.some((it) => it.noise !== null) && {
+            title: "Noise",
+            value: (it) => it.noise,
+            format: this.format,
+            about: "Two standard errors. A smaller change may be chance.",
+          },
+        ],
+      }),
+      left_out > 0 && hint(`${count(left_out)} smaller changes are left out; --top has more.`),
+    );
   }
 }
 
 /** @param {Diff} diff */
 export function showDiff({ folders, limit, answers }) {
   const comparisons = answers.map((answer) => new Comparison(answer));
-  const links = answers.map(({ benchmark, changes }) => h("a", {}, benchmark, changes.some((it) => it.is_regression) && h("small", { class: "bad" }, "regression")));
+  const links = answers.map(({ benchmark, changes }) =>
+    h("a", {}, benchmark, changes.some((it) => it.is_regression) && h("small", { class: "bad" }, "regression")),
+  );
   const [above, method, content, search] = [h("div"), h("p"), h("div", { id: "view" }), searchBox()];
   const tabs = answers.some((it) => it.benchmark !== null) && h("nav", { "aria-label": "Benchmarks" }, links);
   const main = h("main", { tabindex: -1 }, above, h("div", { class: "controls" }, method, search.element), content);
@@ -151,8 +231,15 @@ export function showDiff({ folders, limit, answers }) {
     search.show(true);
     method.textContent = `These are ${comparison.answer.method}.`;
     redraw(above, comparison.verdict(limit));
-    redraw(content, rows.length > 0
-      ? [comparison.flame(matches), comparison.table(rows)]
-      : empty(`No path matches “${chosen("q")}”`, "The search looks for that text in names, in any letter case.", action("Clear the search", { q: null })));
+    redraw(
+      content,
+      rows.length > 0
+        ? [comparison.flame(matches), comparison.table(rows)]
+        : empty(
+            `No path matches “${chosen("q")}”`,
+            "The search looks for that text in names, in any letter case.",
+            action("Clear the search", { q: null }),
+          ),
+    );
   });
 }

@@ -10,7 +10,8 @@
  */
 
 /** @param {Content[]} content */
-export const nodes = (content) => /** @type {(Node | string)[]} */ (/** @type {unknown[]} */ (content).flat(Infinity).filter(Boolean));
+export const nodes = (content) =>
+  /** @type {(Node | string)[]} */ (/** @type {unknown[]} */ (content).flat(Infinity).filter(Boolean));
 
 /**
  * @template {HTMLElement | SVGElement} E

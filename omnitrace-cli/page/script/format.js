@@ -5,9 +5,20 @@ const PRECISE = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 /** @typedef {[size: number, name: string][]} Units */
 /** @type {Units} */
-const TIMES = [[1e9, "s"], [1e6, "ms"], [1e3, "us"], [1, "ns"]];
+const TIMES = [
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "us"],
+  [1, "ns"],
+];
 /** @type {Units} */
-const SIZES = [[1e12, "TB"], [1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]];
+const SIZES = [
+  [1e12, "TB"],
+  [1e9, "GB"],
+  [1e6, "MB"],
+  [1e3, "kB"],
+  [1, "B"],
+];
 
 /** @type {(value: number, units: Units) => [number, string]} */
 const unitOf = (value, units) => units.find(([size]) => Math.abs(value) >= size) ?? units[units.length - 1];
@@ -83,7 +94,10 @@ export function ranges(numbers) {
  * @returns {((number: number) => boolean) | null}
  */
 export function parseRanges(text) {
-  const items = text.replace(/\s*[-–]\s*/g, "-").split(/[\s,;]+/).filter(Boolean);
+  const items = text
+    .replace(/\s*[-–]\s*/g, "-")
+    .split(/[\s,;]+/)
+    .filter(Boolean);
   const runs = items.map((item) => item.split("-").map(Number)).map(([first, last = first]) => [first, last]);
   const isList = items.length > 0 && items.every((item, at) => /^\d+(-\d+)?$/.test(item) && runs[at][0] <= runs[at][1]);
   return isList ? (number) => runs.some(([first, last]) => first <= number && number <= last) : null;

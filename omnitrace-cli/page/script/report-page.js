@@ -16,14 +16,19 @@ import { hideTip } from "page/widgets/tooltip.js";
 /** @import { View } from "page/page.js" */
 
 /** @param {Run} run */
-function facts({ report, processes, hasRanks }) {
-  const { about, grid } = report;
-  const threads = processes.reduce((sum, it) => sum + (about.filter.threads ? Object.keys(it.threads).length : it.thread_count), 0);
+function facts({ report, processes, hasRanks, elapsed_ns }) {
+  const { about } = report;
+  const threads = processes.reduce(
+    (sum, it) => sum + (about.filter.threads ? Object.keys(it.threads).length : it.thread_count),
+    0,
+  );
   return [
-    duration(grid.to_ns - grid.from_ns),
-    processes.length === 1 ? processes[0].label : counted(processes.length, "process", hasRanks ? "ranks" : "processes"),
+    duration(elapsed_ns),
+    processes.length === 1
+      ? processes[0].label
+      : counted(processes.length, "process", hasRanks ? "ranks" : "processes"),
     counted(threads, "thread"),
-    new Set(processes.map((it) => it.host)).size > 1 || about.hosts > 1 ? counted(about.hosts, "host") : processes[0].host,
+    about.hosts > 1 ? counted(about.hosts, "host") : processes[0].host,
     about.started,
   ];
 }
@@ -31,7 +36,11 @@ function facts({ report, processes, hasRanks }) {
 /** @param {Run} run */
 function filterNotice(run) {
   const flags = asFlags(run.filters()).trim();
-  const text = ["This page has only a part of the run: it was written with ", h("code", {}, flags), ". Every figure is of that part."];
+  const text = [
+    "This page has only a part of the run: it was written with ",
+    h("code", {}, flags),
+    ". Every figure is of that part.",
+  ];
   return flags && h("p", { class: "notice", id: "filter" }, text);
 }
 
@@ -41,10 +50,19 @@ export function showReport(report) {
   const views = VIEWS.filter((view) => view.isOffered?.(run) ?? true);
   const titleOf = (/** @type {View} */ { title }) => (typeof title === "string" ? title : title(run));
   const tabs = views.filter((view) => !view.below).map((view) => ({ view, link: h("a", {}, titleOf(view)) }));
-  const [choices, above, content, search] = [h("div", { class: "choices" }), h("div"), h("div", { id: "view" }), searchBox()];
+  const [choices, above, content, search] = [
+    h("div", { class: "choices" }),
+    h("div"),
+    h("div", { id: "view" }),
+    searchBox(),
+  ];
   const bar = h("div", { class: "controls" }, choices, search.element);
   const main = h("main", { tabindex: -1 }, filterNotice(run), bar, above, content);
-  const nav = h("nav", { "aria-label": "Views" }, tabs.map((tab) => tab.link));
+  const nav = h(
+    "nav",
+    { "aria-label": "Views" },
+    tabs.map((tab) => tab.link),
+  );
   document.body.append(masthead(report.about.program, facts(run), nav), main);
 
   const { opens } = report.about;

@@ -22,9 +22,26 @@ export function sumOf(profile, paths, { name, kind } = paths[0]) {
   return sum;
 }
 
-/** @param {Profile} profile */
-export const functions = (profile) =>
-  [...profile.tree.byName.values()].map((paths) => sumOf(profile, paths)).filter((it) => it.total > 0 || it.calls > 0);
+/**
+ * The sum of a name. For all of a page, a region's includes the paths that the page has left out.
+ * @type {(profile: Profile, name: string) => Sum | undefined}
+ */
+export function sumByName(profile, name) {
+  const { tree, selection } = profile;
+  const region = tree.id === "regions" && selection.isWhole ? selection.run.regionsByName.get(name) : undefined;
+  const paths = tree.byName.get(name);
+  const sum = region
+    ? { name, kind: paths?.[0].kind ?? region.kind, calls: region.calls, total: region.total_ns, own: region.own_ns }
+    : paths && sumOf(profile, paths);
+  return sum && (sum.total > 0 || sum.calls > 0) ? sum : undefined;
+}
+
+/** @type {(profile: Profile) => Sum[]} */
+export function functions(profile) {
+  const { tree, selection } = profile;
+  const names = tree.id === "regions" && selection.isWhole ? selection.run.regionsByName : tree.byName;
+  return [...names.keys()].flatMap((name) => sumByName(profile, name) ?? []);
+}
 
 /**
  * @template T
@@ -100,7 +117,12 @@ const repeatedLines = new WeakMap();
  */
 export function lines({ tree, byNode }, name) {
   const { nodes } = tree.stored;
-  const isRepeated = repeatedLines.get(tree) ?? repeats(nodes.map((it) => it.parent), nodes.map((it) => `${it.line}`));
+  const isRepeated =
+    repeatedLines.get(tree) ??
+    repeats(
+      nodes.map((it) => it.parent),
+      nodes.map((it) => `${it.line}`),
+    );
   repeatedLines.set(tree, isRepeated);
   /** @type {Map<number, Line>} */
   const sums = new Map();

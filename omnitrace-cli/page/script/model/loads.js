@@ -16,6 +16,7 @@ export const spent = ({ work, wait, launch, outside }) => work + wait + launch +
  */
 export function loads(selection) {
   const { run } = selection;
+  const { paths, pathOf } = run.regions;
   const { tracks, about, diagnosis } = run.report;
   /** @type {Map<string, Load>} */
   const all = new Map();
@@ -28,7 +29,7 @@ export function loads(selection) {
   /** @type {Load[]} */
   const byTrack = [];
   new Profile(run.regions, selection).eachRow((track, node, _calls, _total, own) => {
-    (byTrack[track] ??= loadOf(tracks[track].process, tracks[track].thread))[run.regions.stored.nodes[node].kind] += own;
+    (byTrack[track] ??= loadOf(tracks[track].process, tracks[track].thread))[paths[pathOf[node]].kind] += own;
   });
   const hasAllRegions = about.filter.name === null && about.filter.category === null;
   const hasWindow = selection.range || about.filter.from_ns !== null || about.filter.to_ns !== null;

@@ -22,7 +22,7 @@ function rowsWithin(tree, [first, end]) {
   const { nodes, cells } = tree.stored;
   const { calls, total, own } = zeros(nodes.length);
   const [isTouched, rows] = [new Uint8Array(nodes.length), /** @type {number[]} */ ([])];
-  for (let at = 0; at < cells.length; ) {
+  for (let at = 0; at < cells.length;) {
     const [track, touched] = [cells[at], /** @type {number[]} */ ([])];
     for (; cells[at] === track; at += 6) {
       const node = cells[at + 1];
@@ -120,7 +120,10 @@ export class Profile {
   spreads() {
     const { tracks } = this.selection.run.report;
     const size = this.tree.paths.length;
-    const [onTrack, longest, seen, sum, most, slowest, present] = Array.from({ length: 7 }, () => new Float64Array(size));
+    const [onTrack, longest, seen, sum, most, slowest, present] = Array.from(
+      { length: 7 },
+      () => new Float64Array(size),
+    );
     const least = new Float64Array(size).fill(Infinity);
     /** @type {number[]} */
     const touched = [];
@@ -152,7 +155,12 @@ export class Profile {
     const processes = this.selection.processes.filter(Boolean).length;
     return ({ id }) => {
       if (present[id] === 0 || Math.abs(seen[id] - this.total[id]) > 1e-3 * this.total[id]) return null;
-      return { least: present[id] === processes ? least[id] : 0, mean: sum[id] / processes, most: most[id], slowest: slowest[id] };
+      return {
+        least: present[id] === processes ? least[id] : 0,
+        mean: sum[id] / processes,
+        most: most[id],
+        slowest: slowest[id],
+      };
     };
   }
 }

@@ -27,7 +27,9 @@ const workNs = (tree) =>
  * @param {Report} report
  */
 function raisePeaks({ gauges }) {
-  const usages = new Map(gauges.filter((it) => it.name === "CPU Memory Usage (S)").map((it) => [it.process, it.readings]));
+  const usages = new Map(
+    gauges.filter((it) => it.name === "CPU Memory Usage (S)").map((it) => [it.process, it.readings]),
+  );
   for (const { process, readings } of gauges.filter((it) => it.name === PEAK_MEMORY)) {
     const usage = usages.get(process) ?? [];
     let [next, most] = [0, 0];
@@ -46,6 +48,8 @@ export class Run {
     this.report = report;
     this.processes = processes;
     this.intervals = Math.ceil((grid.to_ns - grid.from_ns) / grid.step_ns);
+    /** Between hosts, the findings have corrected the clocks. */
+    this.elapsed_ns = (about.hosts > 1 && report.diagnosis?.elapsed_ns) || grid.to_ns - grid.from_ns;
     this.hasRanks = processes.every((process) => process.rank !== null);
     /** The numbers of the threads that have a track of their own in some process. */
     const numbers = processes.flatMap((process) => Object.keys(process.threads).map(Number));

@@ -14,7 +14,9 @@ export const EVERYTHING = { ranks: null, threads: null, from: null, to: null };
  * @returns {string} Those that are set, each after a blank.
  */
 export const asFlags = (values) =>
-  Object.entries(values).map(([flag, value]) => (value === null ? "" : ` --${flag}${value[0] === "-" ? "=" : " "}${value}`)).join("");
+  Object.entries(values)
+    .map(([flag, value]) => (value === null ? "" : ` --${flag}${value[0] === "-" ? "=" : " "}${value}`))
+    .join("");
 
 export class Selection {
   /**
@@ -69,7 +71,9 @@ export class Selection {
  */
 function rangeOf(run, from, to) {
   const { from_ns, step_ns } = run.report.grid;
-  const [start, end] = [from, to].map((text) => (Math.round(parseFloat(text.replace(",", ".")) * 1e9) - from_ns) / step_ns);
+  const [start, end] = [from, to].map(
+    (text) => (Math.round(parseFloat(text.replace(",", ".")) * 1e9) - from_ns) / step_ns,
+  );
   const bounds = [Number.isNaN(start) ? 0 : start, Number.isNaN(end) ? run.intervals : end].sort((a, b) => a - b);
   const first = Math.min(Math.max(Math.floor(bounds[0]), 0), run.intervals - 1);
   const last = Math.min(Math.max(Math.ceil(bounds[1]), first + 1), run.intervals);

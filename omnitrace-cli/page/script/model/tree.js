@@ -67,7 +67,16 @@ export class Tree {
     this.format = this.isTimeless ? count : duration;
 
     /** @type {Path} */
-    this.root = { id: 0, parent: null, children: [], name: "all", kind: "work", owner: "", isRecursive: false, nodes: [] };
+    this.root = {
+      id: 0,
+      parent: null,
+      children: [],
+      name: "all",
+      kind: "work",
+      owner: "",
+      isRecursive: false,
+      nodes: [],
+    };
     this.paths = [this.root];
     /** By node. */
     this.pathOf = new Int32Array(stored.nodes.length);
@@ -92,7 +101,8 @@ export class Tree {
       const key = `${parent.id} ${node.name}`;
       let path = known.get(key);
       if (!path) {
-        const isInWait = this.id === "samples" && parent.kind !== "work";
+        const isInWait =
+          this.id === "samples" ? parent.kind !== "work" : parent.kind === "launch" && node.kind === "wait";
         const kind = isInWait ? parent.kind : (kinds.get(node.name) ?? node.kind);
         const [id, name, owner] = [this.paths.length, node.name, isInWait ? parent.owner : node.name];
         path = { id, parent, children: [], name, kind, owner, isRecursive: false, nodes: [] };
@@ -105,7 +115,10 @@ export class Tree {
       this.pathOf[at] = path.id;
     });
     const names = this.paths.map((path) => (path.parent ? ` ${path.name}` : ""));
-    repeats(this.paths.map((path) => path.parent?.id ?? null), names).forEach((is, at) => (this.paths[at].isRecursive = is));
+    repeats(
+      this.paths.map((path) => path.parent?.id ?? null),
+      names,
+    ).forEach((is, at) => (this.paths[at].isRecursive = is));
   }
 
   /** Gives the names with the most time a colour each. */
@@ -131,7 +144,12 @@ export class Tree {
         this.colors.set(name, palette[at]);
       });
       if (names.length <= most) continue;
-      const other = this.series.push({ name: kind === "work" ? "other work" : "other waiting", kind, color: OTHER[kind], share: 0 });
+      const other = this.series.push({
+        name: kind === "work" ? "other work" : "other waiting",
+        kind,
+        color: OTHER[kind],
+        share: 0,
+      });
       for (const name of names.slice(most)) places.set(name, other - 1);
     }
     const all = [...owners.values()].reduce((sum, owner) => sum + owner.ns, 0);

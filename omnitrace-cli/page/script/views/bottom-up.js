@@ -40,16 +40,25 @@ export const view = {
     /** @type {Chain[]} */
     const rows = [];
     for (const [name, paths] of tree.byName) {
-      const members = matches(name) ? paths.filter((path) => profile.has(path)).map((end) => ({ end, start: end })) : [];
+      const members = matches(name)
+        ? paths.filter((path) => profile.has(path)).map((end) => ({ end, start: end }))
+        : [];
       if (members.length > 0) rows.push(chainOf(profile, members, 0));
     }
     if (rows.length === 0) return nothingFound(page);
     const first = rows.reduce((a, b) => (b.own > a.own ? b : a));
     const figures = figureColumns(profile, (/** @type {Chain} */ chain) => chain);
-    return h("section", { class: "card" },
-      hint("Where the time is spent. Unfold a row for its callers: their figures are the top row's, when it is called that way."),
+    return h(
+      "section",
+      { class: "card" },
+      hint(
+        "Where the time is spent. Unfold a row for its callers: their figures are the top row's, when it is called that way.",
+      ),
       table({
-        id: "inverted", label: "Names, and below each its callers", rows, sort: "Self",
+        id: "inverted",
+        label: "Names, and below each its callers",
+        rows,
+        sort: "Self",
         columns: [nameColumn(tree), figures.ownShare, figures.own, figures.total, figures.calls],
         tree: {
           id: (chain) => chain.id,
@@ -57,6 +66,7 @@ export const view = {
           hasChildren: ({ members }) => members.some(({ start }) => start.parent?.parent),
           isOpen: (chain) => chain.depth < 2 && chain.members[0].end.name === first.name,
         },
-      }));
+      }),
+    );
   },
 };

@@ -39,23 +39,54 @@ export const view = {
     const both = (/** @type {number} */ ns) => `${tree.format(ns)}, ${percent(ns, profile.all)}`;
     const zoomed = zoomedPath(tree.paths, size);
     const graph = flameGraph({
-      zoomed, size,
+      zoomed,
+      size,
       color: (path) => (path.parent ? tree.color(path) : "#c9d0dc"),
       isDim: (path) => search !== "" && !(path.parent && matches(path.name)),
       figure: (path) => both(size(path)),
-      read: (path) => readout(path.name, path.parent
-        ? [["Total", both(size(path))], ["Self", both(profile.own[path.id])], [tree.wording.calls, count(profile.calls[path.id])]]
-        : [["Summed over threads", tree.format(profile.all)]]),
+      read: (path) =>
+        readout(
+          path.name,
+          path.parent
+            ? [
+                ["Total", both(size(path))],
+                ["Self", both(profile.own[path.id])],
+                [tree.wording.calls, count(profile.calls[path.id])],
+              ]
+            : [["Summed over threads", tree.format(profile.all)]],
+        ),
     });
     // A match may be too narrow to see, or outside the zoom.
-    const ways = found.slice(0, 3).map((path) => [" · ", h("a", { href: href({ zoom: path.id }), title: "Zoom to it" }, path.name)]);
+    const ways = found
+      .slice(0, 3)
+      .map((path) => [" · ", h("a", { href: href({ zoom: path.id }), title: "Zoom to it" }, path.name)]);
     const matched = found.reduce((sum, path) => sum + size(path), 0);
-    const advice = "A box is as wide as its time, and what it calls is below it. Click one to zoom, or use the arrow keys and Enter.";
-    return h("section", { class: "card" },
-      h("div", { class: "toolbar" },
-        search ? h("p", { id: "matched" }, h("b", {}, percent(matched, profile.all)), ` matches, in ${counted(found.length, "path")}`, ways) : hint(advice),
-        zoomed.parent && h("div", { class: "actions" },
-          action("Callers and details", { view: "function", source: tree.id, name: zoomed.name }), action("Zoom out", { zoom: null }))),
-      graph);
+    const advice =
+      "A box is as wide as its time, and what it calls is below it. Click one to zoom, or use the arrow keys and Enter.";
+    return h(
+      "section",
+      { class: "card" },
+      h(
+        "div",
+        { class: "toolbar" },
+        search
+          ? h(
+              "p",
+              { id: "matched" },
+              h("b", {}, percent(matched, profile.all)),
+              ` matches, in ${counted(found.length, "path")}`,
+              ways,
+            )
+          : hint(advice),
+        zoomed.parent &&
+          h(
+            "div",
+            { class: "actions" },
+            action("Callers and details", { view: "function", source: tree.id, name: zoomed.name }),
+            action("Zoom out", { zoom: null }),
+          ),
+      ),
+      graph,
+    );
   },
 };

@@ -26,9 +26,20 @@ export const view = {
       if (tree === run.regions) return [run.regionsByName.get(name) ?? []].flat();
       return (tree.byName.get(name) ?? []).flatMap((path) => (path.isRecursive ? [] : path.nodes));
     };
-    const columns = [nameColumn(tree), ownShare, own, totalShare, total, calls, ...wholeRunColumns(profile, nodesOf, PERCENTILES)];
-    return h("section", { class: "card" },
+    const columns = [
+      nameColumn(tree),
+      ownShare,
+      own,
+      totalShare,
+      total,
+      calls,
+      ...wholeRunColumns(profile, nodesOf, PERCENTILES),
+    ];
+    return h(
+      "section",
+      { class: "card" },
       hint("Each name once, whatever called it. Click one for its callers, its callees and its calls."),
-      table({ id: "functions", label: "All names", rows, columns, sort: "Self" }));
+      table({ id: "functions", label: "All names", rows, columns, sort: "Self" }),
+    );
   },
 };

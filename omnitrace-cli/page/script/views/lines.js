@@ -23,34 +23,63 @@ export const view = {
   draw({ run, profile, selection, search, matches }) {
     const files = run.report.sources;
     if (files.length === 0) {
-      return empty("The samples have no lines", ["Build the program with ", h("code", {}, "-g"), ", or name its debug files with ", h("code", {}, "--symbols FOLDER"), "."],
-        action("See the functions", { view: "functions", source: "samples" }));
+      return empty(
+        "The samples have no lines",
+        [
+          "Build the program with ",
+          h("code", {}, "-g"),
+          ", or name its debug files with ",
+          h("code", {}, "--symbols FOLDER"),
+          ".",
+        ],
+        action("See the functions", { view: "functions", source: "samples" }),
+      );
     }
     const placeOf = (/** @type {Line} */ { file, line }) => `${files[file].path.split("/").at(-1)}:${line}`;
     const all = lines(profile);
     const rows = all.filter((row) => matches(row.name) || matches(placeOf(row)));
     if (rows.length === 0) {
-      return empty("No such lines", "No line in this selection has samples, or none matches the search.",
-        search && action("Clear the search", { q: null }), !selection.isWhole && action("Select everything", EVERYTHING));
+      return empty(
+        "No such lines",
+        "No line in this selection has samples, or none matches the search.",
+        search && action("Clear the search", { q: null }),
+        !selection.isWhole && action("Select everything", EVERYTHING),
+      );
     }
     /** @param {Line} row */
     const cell = (row) => [
-      h("a", { href: href({ view: "function", source: "samples", name: row.name }), title: files[row.file].path }, placeOf(row)),
+      h(
+        "a",
+        { href: href({ view: "function", source: "samples", name: row.name }), title: files[row.file].path },
+        placeOf(row),
+      ),
       h("span", { class: "hint", title: row.name }, row.name),
     ];
     const text = (/** @type {Line} */ { file, line }) => files[file].lines[line]?.trim();
     const { own, ownShare, total, calls } = figureColumns(profile, (/** @type {Line} */ row) => row);
     const lineless = profile.all - all.reduce((sum, row) => sum + row.own, 0);
-    return h("section", { class: "card" },
-      hint("The time on each line, estimated from stack samples. Click one for its function's source.",
-        lineless > profile.all / 100 && ` ${percent(lineless, profile.all, 0)} of the time is in code without lines, which -g would give them.`),
+    return h(
+      "section",
+      { class: "card" },
+      hint(
+        "The time on each line, estimated from stack samples. Click one for its function's source.",
+        lineless > profile.all / 100 &&
+          ` ${percent(lineless, profile.all, 0)} of the time is in code without lines, which -g would give them.`,
+      ),
       table({
-        id: "lines", label: "Lines of the source", rows, sort: "Self",
+        id: "lines",
+        label: "Lines of the source",
+        rows,
+        sort: "Self",
         columns: [
           { title: "Line", value: placeOf, cell },
           rows.some(text) && { title: "Source", value: text, cell: (row) => h("code", {}, text(row)), isWide: true },
-          ownShare, own, total, calls,
+          ownShare,
+          own,
+          total,
+          calls,
         ],
-      }));
+      }),
+    );
   },
 };

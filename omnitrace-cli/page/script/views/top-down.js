@@ -39,7 +39,11 @@ function spreadColumns(profile) {
     { title: "Min", value: (path) => spread(path)?.least, format, about: `The least ${of}` },
     { title: "Mean", value: (path) => spread(path)?.mean, format, about: `The mean ${of}` },
     { title: "Max", value: (path) => spread(path)?.most, format, about: `The largest ${of}` },
-    { title: "Slowest", value: (path) => run.processes[spread(path)?.slowest ?? -1]?.label, about: "Who has the largest." },
+    {
+      title: "Slowest",
+      value: (path) => run.processes[spread(path)?.slowest ?? -1]?.label,
+      about: "Who has the largest.",
+    },
   ];
 }
 
@@ -54,28 +58,52 @@ export const view = {
     const { isLeft, leads } = searched(page);
     const children = (/** @type {Path} */ path) => path.children.filter(isLeft);
     if (children(tree.root).length === 0) return nothingFound(page);
-    const figures = figureColumns(profile, (/** @type {Path} */ { id }) => ({ calls: profile.calls[id], total: profile.total[id], own: profile.own[id] }));
+    const figures = figureColumns(profile, (/** @type {Path} */ { id }) => ({
+      calls: profile.calls[id],
+      total: profile.total[id],
+      own: profile.own[id],
+    }));
     /** @param {Path} path */
     const cell = (path) => {
       const open = selection.isWhole ? path.nodes[0].incomplete : 0;
       const link = nameLink(tree, path);
       return [
         search && matches(path.name) ? h("mark", {}, link) : link,
-        open > 0 && h("small", { title: `${counted(open, "call")} had not ended when the recording did` }, "incomplete"),
+        open > 0 &&
+          h("small", { title: `${counted(open, "call")} had not ended when the recording did` }, "incomplete"),
       ];
     };
     const rows = table({
-      id: "tree", label: "The call tree", rows: children(tree.root), sort: "Total",
+      id: "tree",
+      label: "The call tree",
+      rows: children(tree.root),
+      sort: "Total",
       columns: [
-        { ...nameColumn(tree), cell }, figures.totalShare, figures.total, figures.own, figures.calls,
-        ...spreadColumns(profile), ...wholeRunColumns(profile, (/** @type {Path} */ path) => path.nodes, ["p50", "p99"]),
+        { ...nameColumn(tree), cell },
+        figures.totalShare,
+        figures.total,
+        figures.own,
+        figures.calls,
+        ...spreadColumns(profile),
+        ...wholeRunColumns(profile, (/** @type {Path} */ path) => path.nodes, ["p50", "p99"]),
       ],
       tree: {
-        id: (path) => path.id, children, hasChildren: (path) => path.children.some(isLeft),
-        isOpen: ({ id }) => (search ? leads[id] > 0 : tree.paths.length <= FEW_PATHS || profile.total[id] >= OPEN_SHARE * profile.all),
+        id: (path) => path.id,
+        children,
+        hasChildren: (path) => path.children.some(isLeft),
+        isOpen: ({ id }) =>
+          search ? leads[id] > 0 : tree.paths.length <= FEW_PATHS || profile.total[id] >= OPEN_SHARE * profile.all,
       },
     });
-    const lacks = !selection.isWhole && tree.id === "regions" && " Percentiles and components are shown when everything is selected.";
-    return h("section", { class: "card" }, hint("What each call spends its time on. The arrow keys move and fold, and Enter opens a row.", lacks), rows);
+    const lacks =
+      !selection.isWhole &&
+      tree.id === "regions" &&
+      " Percentiles and components are shown when everything is selected.";
+    return h(
+      "section",
+      { class: "card" },
+      hint("What each call spends its time on. The arrow keys move and fold, and Enter opens a row.", lacks),
+      rows,
+    );
   },
 };

@@ -15,6 +15,7 @@ import { hideTip, showTip } from "page/widgets/tooltip.js";
  * @property {Content} label
  * @property {Content} picture It fills the axis.
  * @property {(interval: number, down: number) => Content} read What is there, `down` from 0 at its top to 1.
+ * @property {(down: number) => void} [choose] What a click does.
  * @property {string} [kind] Its class.
  */
 
@@ -60,10 +61,20 @@ export class Chart {
    */
   draw(id, rows) {
     this.#showRange(this.selection.range);
-    const axis = h("div", { class: "row axis" }, h("div", { class: "label" }), h("div", { class: "plot" }, this.#ticks()));
-    const chart = h("div", { class: "chart", id }, axis, rows.map((row, at) => this.#row(row, `${id} ${at}`)), this.overlay);
-    chart.addEventListener("pointerdown", (event) => this.#drag(event, chart));
-    return chart;
+    const onpointerdown = (/** @type {PointerEvent} */ event) => this.#drag(event);
+    const axis = h(
+      "div",
+      { class: "row axis" },
+      h("div", { class: "label" }),
+      h("div", { class: "plot", onpointerdown }, this.#ticks()),
+    );
+    return h(
+      "div",
+      { class: "chart", id },
+      axis,
+      rows.map((row, at) => this.#row(row, `${id} ${at}`)),
+      this.overlay,
+    );
   }
 
   #ticks() {
@@ -81,13 +92,17 @@ export class Chart {
    * @param {Row} row
    * @param {string} key
    */
-  #row({ name, label, picture, read, kind = "" }, key) {
+  #row({ name, label, picture, read, choose, kind = "" }, key) {
+    /** @param {{clientY: number}} place */
+    const downAt = ({ clientY }) => {
+      const { top, height } = plot.getBoundingClientRect();
+      return Math.min(Math.max((clientY - top) / height, 0), 0.9999);
+    };
     /** @type {(place: {clientX: number, clientY: number}, interval: number) => void} */
     const point = (place, interval) => {
-      const { top, height } = plot.getBoundingClientRect();
       this.cursor.hidden = false;
       this.cursor.style.left = length(this.place(this.#middle(interval)));
-      showTip(place, read(interval, Math.min(Math.max((place.clientY - top) / height, 0), 0.9999)));
+      showTip(place, read(interval, downAt(place)));
     };
     const leave = () => {
       this.cursor.hidden = true;
@@ -98,14 +113,28 @@ export class Chart {
       if (!this.#move(event)) return;
       event.preventDefault();
       const { left, width, top, height } = plot.getBoundingClientRect();
-      point({ clientX: left + width * this.place(this.#middle(keyboard.interval)), clientY: top + height / 2 }, keyboard.interval);
+      point(
+        { clientX: left + width * this.place(this.#middle(keyboard.interval)), clientY: top + height / 2 },
+        keyboard.interval,
+      );
       if (keyboard.anchor !== null) this.#choose(keyboard.anchor, keyboard.interval, false);
     };
-    const plot = h("div", {
-      class: "plot", tabindex: 0, role: "img", "data-key": key, onkeydown, onpointerleave: leave, onblur: leave,
-      "aria-label": `${name} over time. The arrow keys read it, and with Shift they select a range`,
-      onpointermove: (/** @type {PointerEvent} */ event) => point(event, this.#intervalAt(event)),
-    }, picture);
+    const plot = h(
+      "div",
+      {
+        class: "plot",
+        tabindex: 0,
+        role: "img",
+        "data-key": key,
+        onkeydown,
+        onpointerleave: leave,
+        onblur: leave,
+        "aria-label": `${name} over time. The arrow keys read it, and with Shift they select a range`,
+        onpointerdown: (/** @type {PointerEvent} */ event) => this.#drag(event, () => choose?.(downAt(event))),
+        onpointermove: (/** @type {PointerEvent} */ event) => point(event, this.#intervalAt(event)),
+      },
+      picture,
+    );
     return h("div", { class: `row ${kind}` }, h("div", { class: "label", title: name }, label), plot);
   }
 
@@ -148,23 +177,25 @@ export class Chart {
 
   /**
    * @param {PointerEvent} start
-   * @param {HTMLElement} chart
+   * @param {() => void} [click] For a pointer that has not moved.
    */
-  #drag(start, chart) {
-    if (start.button !== 0 || !(start.target instanceof Element) || !start.target.closest(".plot")) return;
+  #drag(start, click) {
+    if (start.button !== 0) return;
+    const plot = /** @type {HTMLElement} */ (start.currentTarget);
     const [anchor, over] = [this.#intervalAt(start), new AbortController()];
     /** @type {(type: "pointermove" | "pointerup" | "pointercancel", listener: (event: PointerEvent) => void) => void} */
-    const on = (type, listener) => chart.addEventListener(type, listener, { signal: over.signal });
+    const on = (type, listener) => plot.addEventListener(type, listener, { signal: over.signal });
     const hasMoved = (/** @type {PointerEvent} */ event) => Math.abs(event.clientX - start.clientX) > 3;
-    chart.setPointerCapture(start.pointerId);
+    plot.setPointerCapture(start.pointerId);
     on("pointermove", (event) => {
       const here = this.#intervalAt(event);
       if (hasMoved(event)) this.#showRange([Math.min(anchor, here), Math.max(anchor, here) + 1]);
     });
     on("pointerup", (event) => {
       over.abort();
+      this.#showRange(this.selection.range);
       if (hasMoved(event)) this.#choose(anchor, this.#intervalAt(event), true);
-      else this.#showRange(this.selection.range);
+      else click?.();
     });
     on("pointercancel", () => {
       over.abort();

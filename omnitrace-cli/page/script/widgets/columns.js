@@ -18,10 +18,20 @@ const COUNTS = {
 };
 
 /** @type {(tree: Tree) => Column<{name: string, kind: Kind}>} */
-export const nameColumn = (tree) => ({ title: tree.wording.item, value: (row) => row.name, cell: (row) => nameLink(tree, row) });
+export const nameColumn = (tree) => ({
+  title: tree.wording.item,
+  value: (row) => row.name,
+  cell: (row) => nameLink(tree, row),
+});
 
 /** @type {<R>(title: string, value: (row: R) => number, whole: number, about?: string) => Column<R>} */
-export const shareColumn = (title, value, whole, about) => ({ title, value, whole, about, format: (part) => percent(part, whole) });
+export const shareColumn = (title, value, whole, about) => ({
+  title,
+  value,
+  whole,
+  about,
+  format: (part) => percent(part, whole),
+});
 
 /**
  * @template R
@@ -33,7 +43,12 @@ export function figureColumns({ tree, all }, of) {
   const { format } = tree;
   const whole = `${format(all)}, which is all the time that is shown, summed over threads`;
   return {
-    total: { title: "Total", value: (row) => of(row).total, format, about: "Its time with all that it calls, summed over threads and processes." },
+    total: {
+      title: "Total",
+      value: (row) => of(row).total,
+      format,
+      about: "Its time with all that it calls, summed over threads and processes.",
+    },
     totalShare: shareColumn("Total %", (row) => of(row).total, all, `The total's part of ${whole}.`),
     own: { title: "Self", value: (row) => of(row).own, format, about: "Its time without what it calls." },
     ownShare: shareColumn("Self %", (row) => of(row).own, all, `The self time's part of ${whole}.`),
@@ -52,7 +67,9 @@ export function figureColumns({ tree, all }, of) {
 export function wholeRunColumns({ tree, selection }, nodesOf, percentiles) {
   if (!selection.isWhole) return [];
   const durations = (tree.id === "regions" ? percentiles : []).map((title) => ({
-    title, format: duration, value: (/** @type {R} */ row) => nodesOf(row)[0]?.percentiles?.[PERCENTILES.indexOf(title)],
+    title,
+    format: duration,
+    value: (/** @type {R} */ row) => nodesOf(row)[0]?.percentiles?.[PERCENTILES.indexOf(title)],
     about: `${title.slice(1)}% of the calls took no longer. For an async function, that is its whole life.`,
   }));
   const metrics = tree.stored.metrics.map(({ name, unit, description }, at) => ({

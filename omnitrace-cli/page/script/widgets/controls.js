@@ -1,8 +1,8 @@
 // What stands above a view: the choice of the tree, of ranks and threads, and of a range of time.
 
 import { chosen, go } from "page/address.js";
-import { h, prose } from "page/dom.js";
-import { capitalized, parseRanges, ranges, seconds } from "page/format.js";
+import { h } from "page/dom.js";
+import { parseRanges, ranges, seconds } from "page/format.js";
 import { jointLane } from "page/model/lanes.js";
 import { EVERYTHING } from "page/model/selection.js";
 import { Chart } from "page/widgets/chart.js";
@@ -14,6 +14,8 @@ import { action } from "page/widgets/parts.js";
 
 /** More ranks or threads are typed. */
 const MOST_BUTTONS = 8;
+
+const SMALLER = "(smaller paths)";
 
 const ABOUT = {
   regions: "The regions that the program and the hooks have marked, timed exactly",
@@ -53,16 +55,33 @@ function numberChoice(key, label, numbers, titleOf) {
       const isDropped = on.includes(number) && others.length === on.length - 1;
       go({ [key]: ranges(isDropped ? others : [...others, number]) });
     };
-    return toggle(key, String(number), on.includes(number), choose, `${titleOf(number)}. With Shift, add it to the others`);
+    return toggle(
+      key,
+      String(number),
+      on.includes(number),
+      choose,
+      `${titleOf(number)}. With Shift, add it to the others`,
+    );
   };
-  return group(label, h("div", { class: "segments", id: key }, toggle(key, "All", !wants, () => go({ [key]: null })), numbers.map(button)));
+  return group(
+    label,
+    h(
+      "div",
+      { class: "segments", id: key },
+      toggle(key, "All", !wants, () => go({ [key]: null })),
+      numbers.map(button),
+    ),
+  );
 }
 
 /** @type {(page: Page, view: View) => Content} */
 export function controls({ run, tree, selection }, view) {
   const sources = run.sources.map((it) =>
-    toggle("source", it.wording.title, it === tree, () => go({ source: it.id, zoom: null, open: null }), ABOUT[it.id]));
-  const source = view.controls.includes("source") && h("div", { class: "segments", id: "source", role: "group", "aria-label": "What is shown" }, sources);
+    toggle("source", it.wording.title, it === tree, () => go({ source: it.id, zoom: null, open: null }), ABOUT[it.id]),
+  );
+  const source =
+    view.controls.includes("source") &&
+    h("div", { class: "segments", id: "source", role: "group", "aria-label": "What is shown" }, sources);
   if (!view.controls.includes("selection")) return source;
   const numbers = [...new Set(run.processes.map((process) => run.numberOf(process)))];
   const processOf = (/** @type {number} */ number) => run.processes.find((it) => run.numberOf(it) === number);
@@ -70,7 +89,12 @@ export function controls({ run, tree, selection }, view) {
   const [from, to] = [selection.from_ns, selection.to_ns].map(seconds);
   return [
     run.sources.length > 0 && source,
-    numberChoice("ranks", run.hasRanks ? "Ranks" : "Processes", numbers, (it) => `${processOf(it)?.program} on ${processOf(it)?.host}`),
+    numberChoice(
+      "ranks",
+      run.hasRanks ? "Ranks" : "Processes",
+      numbers,
+      (it) => `${processOf(it)?.program} on ${processOf(it)?.host}`,
+    ),
     numberChoice("threads", "Threads", run.threadNumbers, (it) => nameOf(it) || `Thread ${it}`),
     group(
       "Seconds",
@@ -95,21 +119,38 @@ export function strip({ run, tree, selection }) {
  * What the reader must know to read the figures right.
  * @type {(page: Page, view: View) => Content}
  */
-export function remarks({ run, tree, selection }, view) {
+export function remarks(page, view) {
+  const { run, tree, selection } = page;
   if (!view.controls.includes("selection")) return null;
-  const unread = ["ranks", "threads"].filter((key) => chosen(key) && chosen(key).toLowerCase() !== "all" && !parseRanges(chosen(key)));
+  const unread = ["ranks", "threads"].filter(
+    (key) => chosen(key) && chosen(key).toLowerCase() !== "all" && !parseRanges(chosen(key)),
+  );
   const warnings = [
     ...unread.map((key) => `“${chosen(key)}” is no list of ${key}, so all are shown. Write numbers such as 0,4-7.`),
     selection.isCut() && "This range reaches into a time that the timeline has not kept, so its figures are too small.",
   ];
   const isSampled = view.controls.includes("source") && tree === run.samples && run.sources.includes(tree);
-  const estimate = tree.isTimeless ? "each figure counts a counter's overflows" : "times are estimates, and counts are samples and not calls";
-  const isAsync = view.controls.includes("search") && tree === run.regions && run.report.functions.some((it) => it.is_async);
-  const lacks = selection.isWhole ? [] : run.report.left_out.filter((note) => note.includes("chosen"));
+  const estimate = tree.isTimeless
+    ? "each figure counts a counter's overflows"
+    : "times are estimates, and counts are samples and not calls";
+  const isAsync =
+    view.controls.includes("search") && tree === run.regions && run.report.functions.some((it) => it.is_async);
+  const lacks = view.controls.includes("search") && tree.byName.get(SMALLER)?.some((path) => page.profile.has(path));
   return [
     warnings.map((text) => text && h("p", { class: "notice warning", role: "alert" }, text)),
     isSampled && h("p", { class: "hint remark", id: "sampled" }, `These are stack samples: ${estimate}.`),
-    isAsync && h("p", { class: "hint remark" }, "An async function has the time in its polls. Its percentiles are of its whole life."),
-    lacks.map((note) => h("p", { class: "hint remark" }, prose(`${capitalized(note)}.`))),
+    isAsync &&
+      h(
+        "p",
+        { class: "hint remark" },
+        "An async function has the time in its polls. Its percentiles are of its whole life.",
+      ),
+    lacks &&
+      h(
+        "p",
+        { class: "hint remark" },
+        h("code", {}, SMALLER),
+        " stands for what this page leaves out. The summary says how much that is.",
+      ),
   ];
 }

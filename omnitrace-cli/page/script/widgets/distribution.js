@@ -15,18 +15,25 @@ export function histogram({ bars, percentiles }, color) {
   const columns = bars.slice(0, -1).map(([ns, calls], at) => {
     const end = bars[at + 1][0];
     const title = `${duration(ns)} to ${duration(end)}`;
-    const read = (/** @type {PointerEvent} */ event) => showTip(event, readout(title, [[counted(calls, "call"), percent(calls, all)]]));
+    const read = (/** @type {PointerEvent} */ event) =>
+      showTip(event, readout(title, [[counted(calls, "call"), percent(calls, all)]]));
     const style = { left: length(place(ns)), width: length(place(end) - place(ns)) };
     const fill = h("i", { style: { height: length(Math.log1p(calls), Math.log1p(most)), background: color } });
     return calls > 0 && h("div", { style, "data-calls": calls, onpointermove: read, onpointerleave: hideTip }, fill);
   });
   const [median, tail] = [0, 2].map((at) => place(percentiles?.[at] ?? first));
-  const marks = [median, tail].map((left, at) =>
-    (at === 0 || tail - median > 0.08) && h("span", { class: "mark", style: { left: length(left) } }, PERCENTILES[2 * at]));
+  const marks = [median, tail].map(
+    (left, at) =>
+      (at === 0 || tail - median > 0.08) &&
+      h("span", { class: "mark", style: { left: length(left) } }, PERCENTILES[2 * at]),
+  );
   const ticks = [0, 1, 2, 3].map((at) => h("span", {}, duration(first * (last / first) ** (at / 3))));
   const label = `A histogram of ${counted(all, "call")}, from ${duration(first)} to ${duration(last)}`;
-  return h("div", { class: "histogram", role: "img", "aria-label": label },
+  return h(
+    "div",
+    { class: "histogram", role: "img", "aria-label": label },
     h("div", { class: "scale" }, h("span", {}, count(most)), h("span", {}, "0")),
     h("div", { class: "bars" }, columns, marks),
-    h("div", { class: "ticks" }, ticks));
+    h("div", { class: "ticks" }, ticks),
+  );
 }

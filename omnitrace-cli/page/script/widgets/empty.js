@@ -17,15 +17,24 @@ export const empty = (title, advice, ...actions) =>
  */
 export function nothingSelected({ run, tree, selection }) {
   const what = tree === run.work ? "GPU work" : tree.id;
-  const others = run.sources.filter((it) => it !== tree).map((it) => action(`Show ${it.wording.title}`, { source: it.id }));
+  const others = run.sources
+    .filter((it) => it !== tree)
+    .map((it) => action(`Show ${it.wording.title}`, { source: it.id }));
   if (run.sources.includes(tree)) {
-    const advice = selection.isCut() ? "The timeline has not kept this range." : "Try other ranks or threads, or a wider range.";
+    const advice = selection.isCut()
+      ? "The timeline has not kept this range."
+      : "Try other ranks or threads, or a wider range.";
     return empty(`No ${what} in this selection`, advice, action("Select everything", EVERYTHING), others);
   }
   const flags = asFlags(run.filters()).trim();
-  if (flags) return empty(`No ${what} pass the filters`, ["Write the page again without ", h("code", {}, flags), "."], others);
+  if (flags)
+    return empty(`No ${what} pass the filters`, ["Write the page again without ", h("code", {}, flags), "."], others);
   const sample = h("code", {}, "omnitrace run --sample -- PROGRAM");
-  const advice = [tree === run.samples ? "Record with " : "Mark regions in the code, or record any program with ", sample, "."];
+  const advice = [
+    tree === run.samples ? "Record with " : "Mark regions in the code, or record any program with ",
+    sample,
+    ".",
+  ];
   return empty(`No ${what} were recorded`, advice, others);
 }
 

@@ -22,10 +22,18 @@ function links(run, { kind, region, rank, thread, more }) {
   const whose = [thread !== null && `thread ${thread}`, ranks !== null && `rank ${ranks}`].filter(Boolean).join(" of ");
   const workers = run.processes.length > 1 ? "ranks" : run.threadNumbers.length > 1 && "threads";
   return [
-    tree && action(more === "latency" ? "See its calls" : "See it in detail", { view: "function", ...fresh, name: region }),
+    tree &&
+      action(more === "latency" ? "See its calls" : "See it in detail", { view: "function", ...fresh, name: region }),
     ON_GPUS.includes(kind) && action("See the GPUs' idle time", { view: "gpus", ...fresh }),
     ON_LOADS.includes(kind) && workers && action(`Compare the ${workers}`, { view: "ranks", ...fresh }),
-    tree && action(whose ? `Flame graph of ${whose}` : "Flame graph", { view: "flame", ...fresh, ranks, threads: thread, q: region }),
+    tree &&
+      action(whose ? `Flame graph of ${whose}` : "Flame graph", {
+        view: "flame",
+        ...fresh,
+        ranks,
+        threads: thread,
+        q: region,
+      }),
     action("Timeline", { view: "timeline", ...fresh }),
   ];
 }
@@ -40,21 +48,59 @@ export function findings(run) {
   const { elapsed_ns, held_up, longest, hot_line } = diagnosis;
   const items = diagnosis.findings.map((finding) => {
     const share = Math.min(finding.saving_ns / Math.max(elapsed_ns, 1), 1);
-    const saving = h("div", { class: "saving" },
+    const saving = h(
+      "div",
+      { class: "saving" },
       h("b", {}, percent(finding.saving_ns, elapsed_ns, 0)),
       h("span", { class: "bar" }, h("i", { style: { width: length(share) } })),
-      h("span", { class: "hint" }, finding.kind.replaceAll("_", " ")));
-    return h("li", {}, saving, h("div", {},
-      h("h3", {}, prose(finding.text)),
-      h("p", {}, "The run would take ", h("b", {}, duration(finding.saving_ns)), " less if ", prose(finding.fix), "."),
-      h("ul", { class: "hint" }, finding.evidence.map((line) => h("li", {}, prose(capitalized(line))))),
-      h("div", { class: "actions" }, links(run, finding))));
+      h("span", { class: "hint" }, finding.kind.replaceAll("_", " ")),
+    );
+    return h(
+      "li",
+      {},
+      saving,
+      h(
+        "div",
+        {},
+        h("h3", {}, prose(finding.text)),
+        h(
+          "p",
+          {},
+          "The run would take ",
+          h("b", {}, duration(finding.saving_ns)),
+          " less if ",
+          prose(finding.fix),
+          ".",
+        ),
+        h(
+          "ul",
+          { class: "hint" },
+          finding.evidence.map((line) => h("li", {}, prose(capitalized(line)))),
+        ),
+        h("div", { class: "actions" }, links(run, finding)),
+      ),
+    );
   });
-  const allClear = items.length + held_up.length === 0 && h("div", { class: "all-clear" },
-    h("h3", {}, "Nothing in this recording shows a fault that costs 5% of the run."),
-    longest && h("p", {}, prose(`The longest work on the critical path is ${longest[0]}, with ${duration(longest[1])}.`),
-      hot_line && prose(` In it, ${hot_line}.`)));
-  return card("findings", "What to fix", items.length > 1 && "The most valuable comes first.",
+  const allClear =
+    items.length + held_up.length === 0 &&
+    h(
+      "div",
+      { class: "all-clear" },
+      h("h3", {}, "Nothing in this recording shows a fault that costs 5% of the run."),
+      longest &&
+        h(
+          "p",
+          {},
+          prose(`The longest work on the critical path is ${longest[0]}, with ${duration(longest[1])}.`),
+          hot_line && prose(` In it, ${hot_line}.`),
+        ),
+    );
+  return card(
+    "findings",
+    "What to fix",
+    items.length > 1 && "The most valuable comes first.",
     held_up.map((text) => h("p", { class: "notice warning" }, prose(text))),
-    items.length > 0 && h("ol", { class: "findings" }, items), allClear);
+    items.length > 0 && h("ol", { class: "findings" }, items),
+    allClear,
+  );
 }

@@ -51,7 +51,10 @@ function layOut({ zoomed, size }) {
   for (; at < boxes.length && boxes.length < MOST_BOXES; at++) {
     const { path, level, width } = boxes[at];
     let { left } = boxes[at];
-    const whole = Math.max(size(path), path.children.reduce((sum, child) => sum + size(child), 0));
+    const whole = Math.max(
+      size(path),
+      path.children.reduce((sum, child) => sum + size(child), 0),
+    );
     const children = path.children.filter((child) => (width * size(child)) / whole >= least);
     for (const child of children.sort((a, b) => size(b) - size(a))) {
       boxes.push({ path: child, level: level + 1, left, width: (width * size(child)) / whole });
@@ -70,15 +73,24 @@ export function flameGraph(flame) {
   const { boxes, above, skipped, isCut } = layOut(flame);
   const elements = boxes.map(({ path, level, left, width }, at) => {
     const pixels = width * innerWidth;
-    return h("div", {
-      id: `box-${at}`, role: "treeitem", "aria-level": level + 1, "aria-label": `${path.name}, ${flame.figure(path)}`,
-      class: [at < above && "above", flame.isDim(path) && "dim"].filter(Boolean).join(" "),
-      style: { left: length(left), width: length(width), top: `${level * ROW}px`, "--color": flame.color(path) },
-    }, pixels > 24 && h("span", {}, path.name), pixels > 260 && h("span", {}, flame.figure(path)));
+    return h(
+      "div",
+      {
+        id: `box-${at}`,
+        role: "treeitem",
+        "aria-level": level + 1,
+        "aria-label": `${path.name}, ${flame.figure(path)}`,
+        class: [at < above && "above", flame.isDim(path) && "dim"].filter(Boolean).join(" "),
+        style: { left: length(left), width: length(width), top: `${level * ROW}px`, "--color": flame.color(path) },
+      },
+      pixels > 24 && h("span", {}, path.name),
+      pixels > 260 && h("span", {}, ` ${flame.figure(path)}`),
+    );
   });
   let current = above;
   const zoom = (/** @type {P | null} */ path) => go({ zoom: path?.id || null });
-  const boxAt = (/** @type {Event} */ { target }) => elements.indexOf(/** @type {any} */ (target).closest("[role=treeitem]"));
+  const boxAt = (/** @type {Event} */ { target }) =>
+    elements.indexOf(/** @type {any} */ (target).closest("[role=treeitem]"));
 
   /** @param {number} at */
   const moveTo = (at) => {
@@ -98,7 +110,8 @@ export function flameGraph(flame) {
       ArrowLeft: () => beside(current - 1),
       ArrowRight: () => beside(current + 1),
       ArrowUp: () => moveTo(boxes.findLastIndex((box) => box.level === level - 1 && box.left <= left + 1e-9)),
-      ArrowDown: () => moveTo(boxes.findIndex((box) => box.level === level + 1 && (current < above || box.path.parent === path))),
+      ArrowDown: () =>
+        moveTo(boxes.findIndex((box) => box.level === level + 1 && (current < above || box.path.parent === path))),
       Enter: () => zoom(path),
       Backspace: () => zoom(flame.zoomed.parent),
       Escape: () => zoom(null),
@@ -108,12 +121,25 @@ export function flameGraph(flame) {
     act();
   };
   elements[current].classList.add("current");
-  const graph = h("div", {
-    id: "flame", role: "tree", tabindex: 0, "data-key": "flame", "aria-label": "Flame graph", "aria-activedescendant": elements[current].id,
-    style: { height: `${(boxes[boxes.length - 1].level + 1) * ROW}px` }, onkeydown, onpointerleave: hideTip, onblur: hideTip,
-    onclick: (/** @type {Event} */ event) => boxAt(event) >= 0 && zoom(boxes[boxAt(event)].path),
-    onpointermove: (/** @type {PointerEvent} */ event) => (boxAt(event) < 0 ? hideTip() : showTip(event, flame.read(boxes[boxAt(event)].path))),
-  }, elements);
+  const graph = h(
+    "div",
+    {
+      id: "flame",
+      role: "tree",
+      tabindex: 0,
+      "data-key": "flame",
+      "aria-label": "Flame graph",
+      "aria-activedescendant": elements[current].id,
+      style: { height: `${(boxes[boxes.length - 1].level + 1) * ROW}px` },
+      onkeydown,
+      onpointerleave: hideTip,
+      onblur: hideTip,
+      onclick: (/** @type {Event} */ event) => boxAt(event) >= 0 && zoom(boxes[boxAt(event)].path),
+      onpointermove: (/** @type {PointerEvent} */ event) =>
+        boxAt(event) < 0 ? hideTip() : showTip(event, flame.read(boxes[boxAt(event)].path)),
+    },
+    elements,
+  );
   return [
     skipped > 0 && hint(`${count(skipped)} levels below the top one are not drawn.`),
     graph,

@@ -21,7 +21,9 @@ const COLORS = ["#4a86e8", "#1fa588", "#9575e8", "#6ba534", "#c86ccb", "#2ba5cc"
 export function gaugeRows(chart) {
   const selected = chart.run.report.gauges.filter((gauge) => chart.selection.processes[gauge.process]);
   const order = (/** @type {Gauge[]} */ [{ name }]) => Number(name.endsWith(" (S)")) + Number(name.startsWith("CPU "));
-  return grouped(selected, (gauge) => parts(gauge).name).sort((a, b) => order(a) - order(b)).map((own) => row(chart, own));
+  return grouped(selected, (gauge) => parts(gauge).name)
+    .sort((a, b) => order(a) - order(b))
+    .map((own) => row(chart, own));
 }
 
 /**
@@ -48,8 +50,13 @@ function row(chart, gauges) {
   const colorOf = (/** @type {number} */ at) => COLORS[gauges.length > COLORS.length ? 0 : at];
   const strokes = grouped([...gauges.entries()], ([at]) => colorOf(at)).flatMap((own) => {
     const all = own.map(([, gauge]) => gauge.readings);
-    const steps = all.filter((it) => it.length > 1).map((it) => it.map(([ns, value], at) => (at ? `H${x(ns)}V${y(value)}` : `M${x(ns)} ${y(value)}`)));
-    const dots = all.filter((it) => it.length === 1 || (it.length <= MOST_DOTS && gauges.length <= COLORS.length)).flat().map(([ns, value]) => `M${x(ns)} ${y(value)}h0`);
+    const steps = all
+      .filter((it) => it.length > 1)
+      .map((it) => it.map(([ns, value], at) => (at ? `H${x(ns)}V${y(value)}` : `M${x(ns)} ${y(value)}`)));
+    const dots = all
+      .filter((it) => it.length === 1 || (it.length <= MOST_DOTS && gauges.length <= COLORS.length))
+      .flat()
+      .map(([ns, value]) => `M${x(ns)} ${y(value)}h0`);
     const stroke = colorOf(own[0][0]);
     return [
       steps.length > 0 && svg("path", { class: "line", stroke, d: steps.flat().join("") }),
@@ -65,15 +72,26 @@ function row(chart, gauges) {
     const slack = (chart.to_ns - chart.from_ns) / 100;
     const found = gauges.map((gauge, at) => ({ gauge, at, reading: telling(gauge, from - slack, to + slack) }));
     /** @type {[Content, string][]} */
-    const lines = found.sort((a, b) => b.reading[1] - a.reading[1]).slice(0, 6).map(({ gauge, at, reading }) => {
-      const whose = [chart.run.processes.length > 1 && chart.run.processes[gauge.process].label, parts(gauge).number];
-      return [[swatch(colorOf(at)), `${whose.filter(Boolean).join(" ")} at ${chart.run.moment(reading[0])}`], amount(reading[1], unit)];
-    });
+    const lines = found
+      .sort((a, b) => b.reading[1] - a.reading[1])
+      .slice(0, 6)
+      .map(({ gauge, at, reading }) => {
+        const whose = [chart.run.processes.length > 1 && chart.run.processes[gauge.process].label, parts(gauge).number];
+        return [
+          [swatch(colorOf(at)), `${whose.filter(Boolean).join(" ")} at ${chart.run.moment(reading[0])}`],
+          amount(reading[1], unit),
+        ];
+      });
     const more = gauges.length > 6 ? `The highest of ${count(gauges.length)}. ` : "";
     return [readout(name, lines), hint(`${more}${description} ${counted(readings, "reading")} in all.`)];
   };
   const picture = [
-    svg("svg", { viewBox: "0 0 1000 100", preserveAspectRatio: "none" }, svg("path", { class: "limit", d: `M0 ${y(top)}H1000` }), strokes),
+    svg(
+      "svg",
+      { viewBox: "0 0 1000 100", preserveAspectRatio: "none" },
+      svg("path", { class: "limit", d: `M0 ${y(top)}H1000` }),
+      strokes,
+    ),
     top !== bottom && h("span", { class: "scale top" }, amount(top, unit)),
     h("span", { class: "scale bottom" }, bottom === 0 ? "0" : amount(bottom, unit)),
   ];

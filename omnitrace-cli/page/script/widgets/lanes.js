@@ -1,6 +1,6 @@
 // Draws lanes: at each time, the shares that the names have of it.
 
-import { href } from "page/address.js";
+import { go, href } from "page/address.js";
 import { OUTSIDE, channels } from "page/colors.js";
 import { h, length } from "page/dom.js";
 import { count, percent } from "page/format.js";
@@ -13,7 +13,12 @@ import { readout } from "page/widgets/tooltip.js";
 /** @import { Chart, Row } from "page/widgets/chart.js" */
 
 /** More lanes share one picture, with a line of pixels each. */
-const MOST_ROWS = 40;
+export const MOST_ROWS = 40;
+export const CROWD_COLORS = [
+  { name: "at work", color: "#3f7fe0" },
+  { name: "waiting for half of the time", color: "#efe3b8" },
+  { name: "waiting", color: "#ee7f2d" },
+];
 const MOST_PIXELS = 150_000;
 const HEIGHT = 64;
 /** A column of samples has about so many, or else it would show only when they were taken. */
@@ -32,10 +37,13 @@ class Columns {
     const columnNs = tree.id === "samples" && samples > 0 ? (SAMPLES_A_COLUMN * ns) / samples : 0;
     const most = Math.min(Math.max(innerWidth * 0.75, 200), MOST_PIXELS / lanes.length);
     this.chart = chart;
-    this.size = Math.ceil(Math.max((end - first) / most, Math.min(columnNs / chart.run.report.grid.step_ns, (end - first) / 20), 1));
+    this.size = Math.ceil(
+      Math.max((end - first) / most, Math.min(columnNs / chart.run.report.grid.step_ns, (end - first) / 20), 1),
+    );
     this.count = Math.ceil((end - first) / this.size);
-    /** The length of each. */
-    this.ns = Array.from({ length: this.count }, (_, at) => this.time(at)).map(([from, to]) => to - from);
+    /** When each begins and ends, and its length. */
+    this.times = Array.from({ length: this.count }, (_, at) => this.range(at).map((it) => chart.run.timeOf(it)));
+    this.ns = this.times.map(([from, to]) => to - from);
   }
 
   /** @param {number} interval */
@@ -47,11 +55,6 @@ class Columns {
   range(column) {
     const [first, end] = this.chart.shown;
     return [first + column * this.size, Math.min(first + (column + 1) * this.size, end)];
-  }
-
-  /** @param {number} column */
-  time(column) {
-    return this.range(column).map((interval) => this.chart.run.timeOf(interval));
   }
 
   /**
@@ -71,15 +74,30 @@ class Columns {
    */
   read(lane, interval) {
     const [{ tree }, { run }, column] = [lane, this.chart, this.of(interval)];
-    const [[from, to], found] = [this.time(column), contents(lane, this.range(column))];
-    const all = Math.max(this.ns[column] * lane.width, found.reduce((sum, it) => sum + it.ns, 0));
+    const [[from, to], found] = [this.times[column], contents(lane, this.range(column))];
+    const all = Math.max(
+      this.ns[column] * lane.width,
+      found.reduce((sum, it) => sum + it.ns, 0),
+    );
     /** @type {[Content, string][]} */
-    const lines = found.slice(0, 6).map(({ path, node, ns }) => [[swatch(tree.series[tree.seriesOf[node]].color), path.owner], percent(ns, all, 0)]);
+    const lines = found
+      .slice(0, 6)
+      .map(({ path, node, ns }) => [[swatch(tree.series[tree.seriesOf[node]].color), path.owner], percent(ns, all, 0)]);
     const holders = tree === run.path ? holdersAt(run, interval) : [];
     const isLost = lane.gap && lane.gap[0] < to && lane.gap[1] > from;
-    const nothing = { regions: "In no region", samples: "No samples", work: "Idle", path: "Before or after the job" }[tree.id];
-    const rest = isLost ? "The timeline has not kept this time" : found.length ? found.length > 6 && `and ${count(found.length - 6)} more` : nothing;
-    return [readout(`${lane.label}, ${run.moment(from)} to ${run.moment(to)}`, lines), rest && hint(rest), holders.length > 0 && hint(`On ${holders.join("; ")}`)];
+    const nothing = { regions: "In no region", samples: "No samples", work: "Idle", path: "Before or after the job" }[
+      tree.id
+    ];
+    const rest = isLost
+      ? "The timeline has not kept this time"
+      : found.length
+        ? found.length > 6 && `and ${count(found.length - 6)} more`
+        : nothing;
+    return [
+      readout(`${lane.label}, ${run.moment(from)} to ${run.moment(to)}`, lines),
+      rest && hint(rest),
+      holders.length > 0 && hint(`On ${holders.join("; ")}`),
+    ];
   }
 }
 
@@ -88,7 +106,9 @@ const lost = (chart, { gap }) => gap && h("div", { class: "lost", style: chart.s
 
 /** @type {(chart: Chart, lane: Lane, style?: Record<string, string>) => Content} */
 const holds = (chart, lane, style = {}) =>
-  lane.holds?.map((range) => h("div", { class: "holds", style: { ...chart.spanning(range.map((it) => chart.run.timeOf(it))), ...style } }));
+  lane.holds?.map((range) =>
+    h("div", { class: "holds", style: { ...chart.spanning(range.map((it) => chart.run.timeOf(it))), ...style } }),
+  );
 
 /**
  * Lanes of one tree.
@@ -100,19 +120,27 @@ export function laneRows(chart, lanes) {
   if (lanes.length > MOST_ROWS) return [crowd(columns, lanes)];
   const { series, seriesOf } = lanes[0].tree;
   const times = lanes.map(() => new Float64Array(columns.count * series.length));
-  eachCell(lanes, chart.shown, (lane, node, interval, ns) => (times[lane][columns.of(interval) * series.length + seriesOf[node]] += ns));
+  eachCell(
+    lanes,
+    chart.shown,
+    (lane, node, interval, ns) => (times[lane][columns.of(interval) * series.length + seriesOf[node]] += ns),
+  );
   return lanes.map((lane, at) => {
     const { canvas, pen } = columns.canvas(HEIGHT);
     const image = pen.createImageData(columns.count, HEIGHT);
     const colors = series.map(({ color }) => [...channels(color), 255]);
     for (let column = 0; column < columns.count; column++) {
       const own = times[at].subarray(column * series.length, (column + 1) * series.length);
-      const all = Math.max(columns.ns[column] * lane.width, own.reduce((sum, ns) => sum + ns, 0));
+      const all = Math.max(
+        columns.ns[column] * lane.width,
+        own.reduce((sum, ns) => sum + ns, 0),
+      );
       let [sum, filled] = [0, 0];
       own.forEach((ns, which) => {
         // Whatever is there at all can be seen.
         const top = (sum += ns) > 0 ? Math.max(Math.round((HEIGHT * sum) / all), 2) : 0;
-        for (; filled < top; filled++) image.data.set(colors[which], 4 * ((HEIGHT - 1 - filled) * columns.count + column));
+        for (; filled < top; filled++)
+          image.data.set(colors[which], 4 * ((HEIGHT - 1 - filled) * columns.count + column));
       });
     }
     pen.putImageData(image, 0, 0);
@@ -120,28 +148,43 @@ export function laneRows(chart, lanes) {
     const canChoose = lane.choice && Object.values(lane.choice).some((it) => it !== null);
     const label = canChoose ? h("a", { href: href(lane.choice ?? {}) }, lane.label) : lane.label;
     const kind = lanes.length > 12 ? "lane thin" : "lane";
-    return { name: lane.label, label, kind, picture: [life, canvas, lost(chart, lane), holds(chart, lane)], read: (interval) => columns.read(lane, interval) };
+    return {
+      name: lane.label,
+      label,
+      kind,
+      picture: [life, canvas, lost(chart, lane), holds(chart, lane)],
+      read: (interval) => columns.read(lane, interval),
+    };
   });
 }
 
 /**
- * Each pixel has the mean colour of its time.
+ * A pixel's colour says only how much of its time is work, since a mix of all the names' colours would be grey.
  * @type {(columns: Columns, lanes: Lane[]) => Row}
  */
 function crowd(columns, lanes) {
   const { series, seriesOf } = lanes[0].tree;
-  const colors = series.map(({ color }) => channels(color));
-  const sums = new Float32Array(4 * lanes.length * columns.count);
+  const isWaiting = seriesOf.map((at) => Number(series[at].kind !== "work"));
+  const [all, waiting] = [0, 1].map(() => new Float64Array(lanes.length * columns.count));
   eachCell(lanes, columns.chart.shown, (lane, node, interval, ns) => {
-    const at = 4 * (lane * columns.count + columns.of(interval));
-    for (let channel = 0; channel < 3; channel++) sums[at + channel] += ns * colors[seriesOf[node]][channel];
-    sums[at + 3] += ns;
+    const at = lane * columns.count + columns.of(interval);
+    all[at] += ns;
+    waiting[at] += ns * isWaiting[node];
   });
   const { canvas, pen } = columns.canvas(lanes.length);
   const image = pen.createImageData(columns.count, lanes.length);
-  for (let at = 0; at < sums.length; at += 4) {
-    for (let channel = 0; channel < 3; channel++) image.data[at + channel] = sums[at + channel] / sums[at + 3];
-    image.data[at + 3] = (255 * sums[at + 3]) / columns.ns[(at / 4) % columns.count];
+  const [cool, middle, warm] = CROWD_COLORS.map(({ color }) => channels(color));
+  for (let at = 0; at < all.length; at++) {
+    // A main thread's time in no region counts as work.
+    const [ns, lane] = [columns.ns[at % columns.count], lanes[Math.floor(at / columns.count)]];
+    const [from, to] = columns.times[at % columns.count];
+    const spent = Math.max(all[at], lane.life ? Math.min(to, lane.life[1]) - Math.max(from, lane.life[0]) : 0);
+    const lean = spent > 0 ? (2 * waiting[at]) / spent - 1 : 0;
+    const far = lean < 0 ? cool : warm;
+    for (let channel = 0; channel < 3; channel++) {
+      image.data[4 * at + channel] = middle[channel] + Math.abs(lean) * (far[channel] - middle[channel]);
+    }
+    image.data[4 * at + 3] = lane.gap && lane.gap[0] < to && lane.gap[1] > from ? 0 : (255 * spent) / ns;
   }
   pen.putImageData(image, 0, 0);
   const height = lanes.length * Math.max(1, Math.min(8, Math.floor(560 / lanes.length)));
@@ -152,7 +195,12 @@ function crowd(columns, lanes) {
     name: `${count(lanes.length)} lanes`,
     label: marks.map((lane, at) => h("span", { style: { top: length(at * stride, lanes.length) } }, lane.label)),
     kind: "crowd",
-    picture: [canvas, lanes.map((lane, at) => holds(columns.chart, lane, { top: length(at + 1, lanes.length), height: "1px" }))],
+    choose: (down) => go(lanes[Math.floor(down * lanes.length)].choice ?? {}),
+    picture: [
+      lost(columns.chart, lanes.find((lane) => lane.gap) ?? lanes[0]),
+      canvas,
+      lanes.map((lane, at) => holds(columns.chart, lane, { top: length(at + 1, lanes.length), height: "1px" })),
+    ],
     read: (interval, down) => columns.read(lanes[Math.floor(down * lanes.length)], interval),
   };
 }

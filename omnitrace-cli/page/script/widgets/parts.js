@@ -27,7 +27,11 @@ export const swatch = (color) => h("i", { class: "swatch", style: { background: 
 
 /** @type {(items: {name: string, color: string}[]) => HTMLElement} */
 export const legend = (items) =>
-  h("ul", { class: "legend" }, items.map(({ name, color }) => h("li", { title: name }, swatch(color), h("span", {}, name))));
+  h(
+    "ul",
+    { class: "legend" },
+    items.map(({ name, color }) => h("li", { title: name }, swatch(color), h("span", {}, name))),
+  );
 
 /**
  * A name with its colour, which leads to all that is known of it.
@@ -43,15 +47,26 @@ export const nameLink = (tree, item) => [
  * @type {(items: ([label: string, figure: string, remark?: string] | false | null | undefined)[]) => HTMLElement}
  */
 export const tiles = (items) =>
-  h("dl", { class: "tiles" }, items.map((it) => it && h("div", {}, h("dt", {}, it[0]), h("dd", {}, it[1]), it[2] && h("dd", { class: "hint" }, it[2]))));
+  h(
+    "dl",
+    { class: "tiles" },
+    items.map(
+      (it) => it && h("div", {}, h("dt", {}, it[0]), h("dd", {}, it[1]), it[2] && h("dd", { class: "hint" }, it[2])),
+    ),
+  );
 
 /**
  * Parts side by side, in a bar that stands for `whole`.
  * @type {(parts: {name: string, color: string, value: number}[], whole: number) => HTMLElement}
  */
 export const bar = (parts, whole) =>
-  h("span", { class: "bar" }, parts.map(({ name, color, value }) =>
-    h("i", { title: `${name}: ${percent(value, whole)}`, style: { width: length(value, whole), background: color } })));
+  h(
+    "span",
+    { class: "bar" },
+    parts.map(({ name, color, value }) =>
+      h("i", { title: `${name}: ${percent(value, whole)}`, style: { width: length(value, whole), background: color } }),
+    ),
+  );
 
 /**
  * A command line, with a button that copies it.
@@ -62,7 +77,10 @@ export function command(about, text) {
   const copy = async () => {
     getSelection()?.selectAllChildren(code);
     // A page that comes over plain HTTP may not write to the clipboard.
-    button.textContent = await (navigator.clipboard?.writeText(text).then(() => "Copied", () => "Selected") ?? "Selected");
+    button.textContent = await (navigator.clipboard?.writeText(text).then(
+      () => "Copied",
+      () => "Selected",
+    ) ?? "Selected");
   };
   const button = h("button", { onclick: copy }, "Copy");
   return h("div", { class: "command" }, h("span", { class: "hint" }, about), h("div", {}, code, button));

@@ -5,7 +5,11 @@ import { h } from "page/dom.js";
 
 export function searchBox() {
   const element = h("input", {
-    type: "search", id: "search", placeholder: "Search names  ( / )", "aria-label": "Search names", spellcheck: "false",
+    type: "search",
+    id: "search",
+    placeholder: "Search names  ( / )",
+    "aria-label": "Search names",
+    spellcheck: "false",
   });
   element.addEventListener("input", () => go({ q: element.value }, false));
   addEventListener("keydown", (event) => {

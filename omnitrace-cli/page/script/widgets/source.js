@@ -21,16 +21,28 @@ export function annotatedSource(lines, files, format) {
     const rows = numbers.map((number, at) => {
       const line = sampled.get(number);
       const style = { "--part": length(line?.total ?? 0, most) };
-      return h("tr", { class: at > 0 && numbers[at - 1] < number - 1 && "jump" },
+      return h(
+        "tr",
+        { class: at > 0 && numbers[at - 1] < number - 1 && "jump" },
         h("td", { class: "filled", style }, line && format(line.total)),
         h("td", {}, line && line.own > 0 && format(line.own)),
         h("td", { class: "number" }, String(number)),
-        h("td", { class: "text" }, h("code", {}, file.lines[number])));
+        h("td", { class: "text" }, h("code", {}, file.lines[number])),
+      );
     });
-    const head = h("tr", {}, ["Total", "Self", "Line", "Source"].map((title) => h("th", { scope: "col" }, title)));
+    const head = h(
+      "tr",
+      {},
+      ["Total", "Self", "Line", "Source"].map((title) => h("th", { scope: "col" }, title)),
+    );
     return [
       hint(h("code", {}, file.path), file.error && ` could not be read when the page was written: ${file.error}`),
-      h("table", { class: "source", "aria-label": `Source of ${file.path}` }, h("thead", {}, head), h("tbody", {}, rows)),
+      h(
+        "table",
+        { class: "source", "aria-label": `Source of ${file.path}` },
+        h("thead", {}, head),
+        h("tbody", {}, rows),
+      ),
     ];
   });
 }

@@ -41,9 +41,11 @@ import { count } from "page/format.js";
 
 /** @template R @typedef {{row: R, depth: number, isOpen?: boolean}} Line */
 
+/** Among the ids of the rows that are folded otherwise than at first, this says that all were unfolded. */
+const ALL = "all";
 const MORE_ROWS = 500;
 /** The room that a name needs, and a figure, in pixels. */
-const [WIDE, NARROW] = [190, 84];
+const [WIDE, NARROW] = [140, 92];
 
 /** @template R */
 class Table {
@@ -60,7 +62,9 @@ class Table {
     const needed = this.columns.reduce((sum, column, at) => sum + (column.isWide || at === 0 ? WIDE : NARROW), 0);
     const fit = (/** @type {number} */ width) => this.element.classList.toggle("stacked", width < needed);
     fit(innerWidth - 60);
-    new ResizeObserver(([{ contentRect }]) => requestAnimationFrame(() => fit(contentRect.width))).observe(this.element);
+    new ResizeObserver(([{ contentRect }]) => requestAnimationFrame(() => fit(contentRect.width))).observe(
+      this.element,
+    );
     this.draw();
   }
 
@@ -84,12 +88,18 @@ class Table {
   lines() {
     const { tree, rows } = this.options;
     /** @type {Line<R>[][]} */
-    const [lines, pending] = [[], this.sorted(rows).map((row) => ({ row, depth: 0 })).reverse()];
+    const [lines, pending] = [
+      [],
+      this.sorted(rows)
+        .map((row) => ({ row, depth: 0 }))
+        .reverse(),
+    ];
     for (let line; lines.length < this.most && (line = pending.pop()); lines.push(line)) {
       if (!tree?.hasChildren(line.row)) continue;
-      line.isOpen = tree.isOpen(line.row) !== this.toggled.has(String(tree.id(line.row)));
+      line.isOpen = (this.toggled.has(ALL) || tree.isOpen(line.row)) !== this.toggled.has(String(tree.id(line.row)));
       if (!line.isOpen) continue;
-      for (const row of [...this.sorted(tree.children(line.row))].reverse()) pending.push({ row, depth: line.depth + 1 });
+      for (const row of [...this.sorted(tree.children(line.row))].reverse())
+        pending.push({ row, depth: line.depth + 1 });
     }
     return { lines, following: pending.length };
   }
@@ -99,19 +109,53 @@ class Table {
     const { lines, following } = this.lines();
     // However deep the rows go, each level is indented.
     const style = { "--levels": Math.max(1, ...lines.map((line) => line.depth)) };
-    if (tree && !lines.some(({ row }) => String(tree.id(row)) === this.current)) this.current = lines[0] ? String(tree.id(lines[0].row)) : "";
-    const head = h("thead", {}, h("tr", {}, this.columns.map((column, at) => this.heading(column, at))));
-    const body = h("tbody", {}, lines.map((line) => this.line(line)));
+    if (tree && !lines.some(({ row }) => String(tree.id(row)) === this.current))
+      this.current = lines[0] ? String(tree.id(lines[0].row)) : "";
+    const head = h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        this.columns.map((column, at) => this.heading(column, at)),
+      ),
+    );
+    const body = h(
+      "tbody",
+      {},
+      lines.map((line) => this.line(line)),
+    );
     const showMore = () => {
       this.most += MORE_ROWS;
       this.draw();
     };
-    const more = following > 0 && h("button", { "data-key": `${id} more`, onclick: showMore }, tree ? "Show more rows" : `Show more: ${count(following)} follow`);
-    const meanings = this.columns.filter((column) => column.about).map(({ title, about }) => h("div", {}, h("dt", {}, title), h("dd", {}, about)));
+    const more =
+      following > 0 &&
+      h(
+        "button",
+        { "data-key": `${id} more`, onclick: showMore },
+        tree ? "Show more rows" : `Show more: ${count(following)} follow`,
+      );
+    const isUnfolded = this.toggled.has(ALL);
+    const unfold = () => {
+      this.toggled = new Set(isUnfolded ? [ALL] : []);
+      this.toggle(ALL);
+    };
+    const folding =
+      (isUnfolded || lines.some((line) => line.isOpen === false)) &&
+      h("button", { "data-key": `${id} unfold`, onclick: unfold }, isUnfolded ? "Fold back" : "Unfold all");
+    const meanings = this.columns
+      .filter((column) => column.about)
+      .map(({ title, about }) => h("div", {}, h("dt", {}, title), h("dd", {}, about)));
     redraw(
       this.element,
       h("table", { id, "aria-label": label, role: tree && "treegrid", style }, head, body),
-      h("div", { class: "below" }, more, meanings.length > 0 && h("details", {}, h("summary", {}, "What the columns mean"), h("dl", {}, meanings))),
+      h(
+        "div",
+        { class: "below" },
+        (more || folding) && h("div", { class: "actions" }, more, folding),
+        meanings.length > 0 && h("details", {}, h("summary", {}, "What the columns mean"), h("dl", {}, meanings)),
+      ),
     );
   }
 
@@ -136,7 +180,11 @@ class Table {
       const content = cell ? cell(row) : own === null ? "" : format ? format(Number(own)) : String(own);
       if (at === 0) return h("td", { class: "name" }, h("div", { style: { "--depth": depth } }, content));
       const style = whole === undefined ? undefined : { "--part": length(Number(own), whole) };
-      return h("td", { class: isWide ? "wide" : own === 0 ? "zero" : whole !== undefined && "filled", "data-title": title, style }, content);
+      return h(
+        "td",
+        { class: isWide ? "wide" : own === 0 ? "zero" : whole !== undefined && "filled", "data-title": title, style },
+        content,
+      );
     });
     const { tree } = this.options;
     if (!tree) return h("tr", {}, cells);
@@ -144,15 +192,22 @@ class Table {
     const twist = h("span", { class: "twist", onclick: () => isOpen !== undefined && this.toggle(id) });
     cells[0].children[0].prepend(twist, depth >= 12 ? h("small", { title: "Depth" }, String(depth)) : "");
     cells[0].querySelector("a")?.setAttribute("tabindex", "-1");
-    return h("tr", {
-      "aria-level": depth + 1, "aria-expanded": isOpen !== undefined && String(isOpen), "data-key": `row ${id}`,
-      tabindex: id === this.current ? 0 : -1, onkeydown: (/** @type {KeyboardEvent} */ event) => this.press(event, line, id),
-      onfocus: (/** @type {FocusEvent} */ { target }) => {
-        this.current = id;
-        this.element.querySelector('tr[tabindex="0"]')?.setAttribute("tabindex", "-1");
-        /** @type {HTMLElement} */ (target).tabIndex = 0;
+    return h(
+      "tr",
+      {
+        "aria-level": depth + 1,
+        "aria-expanded": isOpen !== undefined && String(isOpen),
+        "data-key": `row ${id}`,
+        tabindex: id === this.current ? 0 : -1,
+        onkeydown: (/** @type {KeyboardEvent} */ event) => this.press(event, line, id),
+        onfocus: (/** @type {FocusEvent} */ { target }) => {
+          this.current = id;
+          this.element.querySelector('tr[tabindex="0"]')?.setAttribute("tabindex", "-1");
+          /** @type {HTMLElement} */ (target).tabIndex = 0;
+        },
       },
-    }, cells);
+      cells,
+    );
   }
 
   /** @param {string} id */
@@ -174,7 +229,8 @@ class Table {
       Home: () => focus(all[0]),
       End: () => focus(all.at(-1)),
       ArrowRight: () => (isOpen === false ? this.toggle(id) : isOpen && focus(all[at + 1])),
-      ArrowLeft: () => (isOpen ? this.toggle(id) : focus(all.slice(0, at).findLast((it) => it.ariaLevel === String(depth)))),
+      ArrowLeft: () =>
+        isOpen ? this.toggle(id) : focus(all.slice(0, at).findLast((it) => it.ariaLevel === String(depth))),
       Enter: () => row.querySelector("a")?.click(),
     }[event.key];
     if (!act || event.altKey) return;
