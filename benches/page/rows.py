@@ -1,4 +1,4 @@
-"""Usage: rows.py PROGRAMS. Measures the HTML page of two large runs in headless Chromium, and prints Markdown.
+"""Usage: rows.py PROGRAMS. Measures the HTML pages of two large runs in Chromium, and prints Markdown.
 
 PROGRAMS is the folder of the benchmarks' programs.
 """
@@ -18,14 +18,15 @@ from playwright.sync_api import Browser, Page, sync_playwright
 TARGET = Path(__file__).resolve().parents[2] / "target"
 FOLDER = TARGET / "bench-page"
 ROUNDS = int(os.environ.get("ROUNDS", 11))
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
+FLAGS += " --disable-component-update"
 RANKS, REGIONS_OF_A_RANK, REGIONS = 1024, 100_000, 100_000_000
 MOST_MB, MOST_OPENING_S, MOST_CLICK_MS = 15, 2, 100
 
-# Resolves with the milliseconds from the next press of a button to the frame after the view's next change.
+# Resolves with the milliseconds from the next release of the mouse to the frame after the view's next change.
 WATCH = """() => { window.answered = new Promise(done => {
   let start = 0;
-  for (const type of ["pointerdown", "pointerup"]) addEventListener(type, it => start = it.timeStamp, {once: true, capture: true});
+  addEventListener("pointerup", it => start = it.timeStamp, {once: true, capture: true});
   new MutationObserver((_, observer) => {
     observer.disconnect();
     requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));

@@ -63,8 +63,13 @@ fn who(header: &Header) -> String {
 
 /// A folder as one word of a command that the user can paste.
 pub fn quoted(folder: &Path) -> String {
-    let text = Escaped(&folder.to_string_lossy()).to_string();
-    let text = if text.starts_with('-') { format!("./{text}") } else { text };
+    let text = folder.to_string_lossy();
+    shell_word(&if text.starts_with('-') { format!("./{text}") } else { text.into() })
+}
+
+/// The same for any text.
+pub fn shell_word(text: &str) -> String {
+    let text = Escaped(text).to_string();
     let is_plain = text.chars().all(|it| it.is_alphanumeric() || "/._-+:,@".contains(it));
     if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

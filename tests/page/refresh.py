@@ -5,7 +5,6 @@ So a change to those can be seen without building the command.
 
 import base64
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -19,8 +18,9 @@ def refreshed(page):
         for file in (SOURCES / "script").rglob("*.js")
     }
     head, style = ((SOURCES / name).read_text() for name in ("head.html", "style.css"))
-    rest = page[re.search('<script id="data"', page).start() :]
-    return f'{head}<style>{style}</style>\n<script type="importmap">{json.dumps({"imports": imports})}</script>\n{rest}'
+    rest = page[page.index('<script id="data"') :]
+    modules = json.dumps({"imports": imports})
+    return f'{head}<style>{style}</style>\n<script type="importmap">{modules}</script>\n{rest}'
 
 
 if __name__ == "__main__":

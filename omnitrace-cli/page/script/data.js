@@ -35,6 +35,7 @@
  * @property {string} started
  * @property {string} version
  * @property {number} hosts
+ * @property {string[]} remarks
  * @property {string} folder Quoted for a shell, as the filter's texts are.
  * @property {{has_ranks: boolean, threads: number[] | null, from_ns: number | null, to_ns: number | null,
  *   name: string | null, category: string | null}} filter
@@ -129,6 +130,7 @@
  * @property {number} from_ns
  * @property {number} to_ns
  * @property {boolean} is_steady
+ * @property {number} steps How many, if the program marks them; else 0.
  * @property {number[]} parts_ns Busy, and idle for each of four reasons.
  */
 

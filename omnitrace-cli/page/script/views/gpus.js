@@ -2,7 +2,7 @@
 
 import { PALETTES } from "page/colors.js";
 import { h } from "page/dom.js";
-import { count, duration, percent } from "page/format.js";
+import { count, counted, duration, percent } from "page/format.js";
 import { callers, functions } from "page/model/functions.js";
 import { deviceLanes } from "page/model/lanes.js";
 import { Profile } from "page/model/profile.js";
@@ -57,7 +57,11 @@ function useCard({ run, processes, range, hasAllThreads }) {
           value: (it) => it.process * 2 ** 16 + it.device,
           cell: (it) => [
             run.deviceLabel(it.process, it.device),
-            h("span", { class: "hint" }, `${it.is_steady ? "steps" : "work"} from ${duration(it.from_ns)}`),
+            h(
+              "span",
+              { class: "hint" },
+              `${it.steps ? counted(it.steps, "step") : it.is_steady ? "steps" : "work"} from ${duration(it.from_ns)}`,
+            ),
           ],
         },
         {

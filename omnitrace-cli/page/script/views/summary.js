@@ -126,7 +126,11 @@ function whatRan({ report: { about, overhead, notes, left_out } }) {
     null,
     h("p", { class: "command-line" }, h("code", {}, about.command || about.program)),
     hint(`Recorded by omnitrace ${about.version}, and read from `, h("code", {}, about.folder), "."),
-    list([...overhead, ...(notes.length === 0 ? ["nothing is known to be missing from the recording"] : [])]),
+    list([
+      ...about.remarks,
+      ...overhead,
+      ...(notes.length === 0 ? ["nothing is known to be missing from the recording"] : []),
+    ]),
     left_out.length > 0 && h("div", { id: "left-out" }, h("h3", {}, "Left out of this page"), list(left_out)),
   );
 }

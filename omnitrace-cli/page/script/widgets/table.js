@@ -142,7 +142,8 @@ class Table {
       this.toggle(ALL);
     };
     const folding =
-      (isUnfolded || lines.some((line) => line.isOpen === false)) &&
+      tree &&
+      (isUnfolded || following > 0 || lines.some((line) => line.isOpen === false)) &&
       h("button", { "data-key": `${id} unfold`, onclick: unfold }, isUnfolded ? "Fold back" : "Unfold all");
     const meanings = this.columns
       .filter((column) => column.about)

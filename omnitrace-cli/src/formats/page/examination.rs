@@ -48,6 +48,7 @@ pub fn gpus(of: &Gpus, timelines: &Timelines<'_>) -> Value {
         let [from_ns, to_ns] = [it.time.start, it.time.end].map(|ns| ns.saturating_sub(timelines.run.start_ns));
         json!({
             "process": id.process, "device": id.number, "from_ns": from_ns, "to_ns": to_ns, "is_steady": it.is_steady,
+            "steps": it.steps,
             "parts_ns": [it.busy_ns, it.after_waits_ns(), it.between_launches.ns, it.starved.ns, it.queued_ns],
         })
     });

@@ -9,6 +9,7 @@ use omnitrace_analysis::merged::Order;
 use omnitrace_analysis::overview::Overview;
 use omnitrace_analysis::{Filter, Run};
 use omnitrace_journal::replay::SHARED_THREAD;
+use omnitrace_report::closing::{quoted, shell_word};
 use omnitrace_report::{Escaped, SampleRows};
 use omnitrace_settings::local_time;
 use serde::Serialize;
@@ -16,7 +17,6 @@ use serde_json::{Value, json};
 
 use super::{bundle, examination, excerpts};
 use crate::formats::deliver;
-use crate::formats::diagnosis::{quoted, word};
 use crate::progress;
 
 /// A browser stays quick with this many paths in a tree.
@@ -60,7 +60,6 @@ pub fn write_report(output: Option<&Path>, run: &Run, request: &Request<'_>) -> 
     let overview = Overview::of(run, request.filter, paths, || bar.set_position(count.next().unwrap_or(0)));
     bar.finish_and_clear();
     let (mut overview, mut examined) = (overview?, Examined::default());
-    overview.notes.extend_from_slice(&request.remarks);
     if !request.filter.is_excerpt()
         && let Err(error) = examined.add(run, request.is_whole, &mut overview)
     {
@@ -105,13 +104,14 @@ fn about(run: &Run, request: &Request<'_>) -> Value {
     };
     json!({
         "program": Escaped(run.benchmark().unwrap_or(run.program())).cut(100),
-        "command": Escaped(&Vec::from_iter(header.command.iter().map(|it| word(it))).join(" ")).cut(600),
+        "command": Escaped(&Vec::from_iter(header.command.iter().map(|it| shell_word(it))).join(" ")).cut(600),
         "started": local_time((header.start_unix_ns / 1_000_000_000) as i64, "%F %T"),
         "version": Escaped(&header.version).cut(40), "hosts": run.hosts, "folder": quoted(request.folder),
+        "remarks": request.remarks,
         "filter": {
             "has_ranks": filter.ranks.is_some(), "threads": threads, "from_ns": filter.from_ns, "to_ns": filter.to_ns,
-            "name": filter.name.as_ref().map(|it| word(it.as_str())),
-            "category": (!filter.categories.is_empty()).then(|| word(&filter.categories.join(","))),
+            "name": filter.name.as_ref().map(|it| shell_word(it.as_str())),
+            "category": (!filter.categories.is_empty()).then(|| shell_word(&filter.categories.join(","))),
         },
         "opens": { "view": view, "search": search, "sampled": filter.sampled },
     })
