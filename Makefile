@@ -111,7 +111,7 @@ bench: wheel $(VENV)/ready
 		target/release/services $(ROWS) || status=1; \
 		$(if $(filter corpus,$(or $(ROWS),corpus)),(cd tests && python3 -m corpus.bench ../target/stage) || status=1;) \
 		$(if $(filter python,$(or $(ROWS),python)),$(VENV)/bin/python benches/python/rows.py "$(PYTHON)" || status=1;) \
-		$(if $(filter page,$(or $(ROWS),page)),$(VENV)/bin/python benches/page/rows.py target/release || status=1;) \
+		$(if $(filter page,$(or $(ROWS),page)),$(VENV)/bin/python benches/page/visits.py target/release || status=1;) \
 		exit $$status
 
 $(VENV)/ready: tests/requirements.txt

@@ -188,6 +188,9 @@ def test_kernels_have_their_regions_and_their_device_its_idle_time(transpose, vi
     assert re.search(rf"{idle['Total']} +{idle['Share']}  {idle['name']}", text)
     assert "iterate" in viewer.tip("#device-lanes .lane .plot", across=0.8)
     check_each_view(viewer, axe, [None, "Timeline"])
+    # In this journal the kernel's peak is below the usage.
+    usage, peak = (viewer.text(f".label[title='CPU {it}'] .hint") for it in ("Memory Usage", "Peak Memory"))
+    assert usage.split(" to ")[1] == peak.split(" to ")[1]
 
     viewer.drag("#timeline .lane .plot", 0.6, 0.8)
     cut = transpose.csv(*window(viewer))

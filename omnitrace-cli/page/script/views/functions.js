@@ -35,10 +35,14 @@ export const view = {
       calls,
       ...wholeRunColumns(profile, nodesOf, PERCENTILES),
     ];
+    const lacks =
+      !page.selection.isWhole &&
+      tree === run.regions &&
+      " Percentiles and components are shown when everything is selected.";
     return h(
       "section",
       { class: "card" },
-      hint("Each name once, whatever called it. Click one for its callers, its callees and its calls."),
+      hint("Each name once, whatever called it. Click one for its callers, its callees and its calls.", lacks),
       table({ id: "functions", label: "All names", rows, columns, sort: "Self" }),
     );
   },

@@ -153,18 +153,16 @@ function waitCard(selection, allNs) {
 /** @type {(stored: Diagnosis["collectives"][0], at: number) => HTMLElement} */
 function collectiveCard({ title, head, rows, left_out }, at) {
   const order = [head.length - 1, ...head.slice(1).keys()];
-  // The cells are text, so each column sorts as the command has ordered the rows.
   const shown = order.map((column) => ({
     title: capitalized(head[column]),
-    value: (/** @type {string[]} */ row) => rows.indexOf(row),
-    cell: (/** @type {string[]} */ row) => row[column],
+    value: (/** @type {string[]} */ row) => row[column],
   }));
   const name = ["Collective operations on GPUs", "Communication by GPU"][at];
   return card(
     `collectives-${at}`,
     name,
     `${capitalized(title)}. These are of the whole run.`,
-    table({ id: `collective-${at}`, label: name, rows, columns: shown, most: 16 }),
+    table({ id: `collective-${at}`, label: name, rows, columns: shown, most: 16, isText: true }),
     left_out > 0 && hint(`and ${count(left_out)} more`),
   );
 }

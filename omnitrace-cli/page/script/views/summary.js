@@ -84,10 +84,7 @@ function longest(profile) {
     .slice(0, MOST_NAMES);
   const [title, about] = {
     regions: ["The longest regions", "By their self time, summed over threads."],
-    samples: [
-      "The hottest functions",
-      "By their self time, estimated from stack samples. A call that waits includes what is in it.",
-    ],
+    samples: ["The hottest functions", "By their self time in stack samples. A waiting call includes its insides."],
     work: ["The longest GPU work", "Kernels and copies by their time on the devices."],
     path: [],
   }[tree.id];

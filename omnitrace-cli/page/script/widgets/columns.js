@@ -73,7 +73,7 @@ export function wholeRunColumns({ tree, selection }, nodesOf, percentiles) {
     about: `${title.slice(1)}% of the calls took no longer. For an async function, that is its whole life.`,
   }));
   const metrics = tree.stored.metrics.map(({ name, unit, description }, at) => ({
-    title: ["cupti", "roctracer"].includes(name) ? `GPU time (${name})` : name === "elapsed" ? "Life" : name,
+    title: ["cupti", "roctracer"].includes(name) ? `GPU time (${name})` : name === "elapsed" ? "Lives, summed" : name,
     about: description || `What the component ${name} has measured.`,
     format: (/** @type {number} */ value) => amount(value, unit),
     value: (/** @type {R} */ row) => {

@@ -93,7 +93,7 @@ export function controls({ run, tree, selection }, view) {
       "ranks",
       run.hasRanks ? "Ranks" : "Processes",
       numbers,
-      (it) => `${processOf(it)?.program} on ${processOf(it)?.host}`,
+      (it) => `${processOf(it)?.label}: ${processOf(it)?.program} on ${processOf(it)?.host}`,
     ),
     numberChoice("threads", "Threads", run.threadNumbers, (it) => nameOf(it) || `Thread ${it}`),
     group(

@@ -35,6 +35,7 @@ import { count } from "page/format.js";
  * @property {(Column<R> | false | null | undefined)[]} columns
  * @property {R[]} rows
  * @property {string} [sort] The title of the column that it is sorted by at first. Without one, the rows keep their order.
+ * @property {boolean} [isText] Its figures are text, which cannot be sorted.
  * @property {number} [most] So many rows are shown at first.
  * @property {Branching<R>} [tree]
  */
@@ -170,7 +171,11 @@ class Table {
     const isSorted = this.sort.replace(/^-/, "") === title;
     const order = isSorted && ((this.sort === title) === Boolean(format) ? "descending" : "ascending");
     const button = h("button", { "data-key": `${key} ${title}`, title: about, onclick }, title);
-    return h("th", { scope: "col", class: at === 0 ? "name" : isWide && "wide", "aria-sort": order }, button);
+    return h(
+      "th",
+      { scope: "col", class: at === 0 ? "name" : isWide && "wide", "aria-sort": order },
+      this.options.isText ? title : button,
+    );
   }
 
   /** @param {Line<R>} line */
@@ -183,7 +188,11 @@ class Table {
       const style = whole === undefined ? undefined : { "--part": length(Number(own), whole) };
       return h(
         "td",
-        { class: isWide ? "wide" : own === 0 ? "zero" : whole !== undefined && "filled", "data-title": title, style },
+        {
+          class: isWide ? "wide" : own === 0 && !cell ? "zero" : whole !== undefined && "filled",
+          "data-title": title,
+          style,
+        },
         content,
       );
     });

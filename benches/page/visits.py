@@ -1,4 +1,4 @@
-"""Usage: rows.py PROGRAMS. Measures the HTML pages of two large runs in Chromium, and prints Markdown.
+"""Usage: visits.py PROGRAMS. Measures the pages of two large runs in Chromium, and prints Markdown.
 
 PROGRAMS is the folder of the benchmarks' programs.
 """
