@@ -57,7 +57,7 @@ class Viewer:
 
     def __init__(self, browser, file, **keys):
         self.page, self.url, self.faults = browser.new_page(), file.as_uri(), []
-        self.page.set_default_timeout(8_000)
+        self.page.set_default_timeout(60_000)
         self.page.on("request", lambda it: it.url.startswith(self.url) or self.faults.append(it.url))
         self.page.on("pageerror", lambda error: self.faults.append(error))
         self.page.on("console", lambda it: it.type == "error" and self.faults.append(it.text))

@@ -20,6 +20,7 @@ export const CROWD_COLORS = [
   { name: "waiting", color: "#ee7f2d" },
 ];
 const MOST_PIXELS = 150_000;
+const MOST_PICTURES = 16;
 const HEIGHT = 64;
 /** A column of samples has about so many, or else it would show only when they were taken. */
 const SAMPLES_A_COLUMN = 4;
@@ -41,14 +42,10 @@ class Columns {
       Math.max((end - first) / most, Math.min(columnNs / chart.run.report.grid.step_ns, (end - first) / 20), 1),
     );
     this.count = Math.ceil((end - first) / this.size);
+    this.ofInterval = Int32Array.from({ length: end }, (_, interval) => (interval - first) / this.size);
     /** When each begins and ends, and its length. */
     this.times = Array.from({ length: this.count }, (_, at) => this.range(at).map((it) => chart.run.timeOf(it)));
     this.ns = this.times.map(([from, to]) => to - from);
-  }
-
-  /** @param {number} interval */
-  of(interval) {
-    return Math.floor((interval - this.chart.shown[0]) / this.size);
   }
 
   /** @type {(column: number) => [number, number]} */
@@ -58,14 +55,15 @@ class Columns {
   }
 
   /**
-   * A canvas with a pixel for each. The last may reach past the axis.
-   * @param {number} height
+   * An image with a pixel for each, on the axis. The last may reach past it.
+   * @param {ImageData} image
    */
-  canvas(height) {
+  canvas(image) {
     const { run, from_ns, to_ns } = this.chart;
     const style = { width: length(this.count * this.size * run.report.grid.step_ns, to_ns - from_ns) };
-    const canvas = h("canvas", { width: this.count, height, style });
-    return { canvas, pen: /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d")) };
+    const canvas = h("canvas", { width: image.width, height: image.height, style });
+    canvas.getContext("2d")?.putImageData(image, 0, 0);
+    return canvas;
   }
 
   /**
@@ -73,7 +71,7 @@ class Columns {
    * @type {(lane: Lane, interval: number) => Content}
    */
   read(lane, interval) {
-    const [{ tree }, { run }, column] = [lane, this.chart, this.of(interval)];
+    const [{ tree }, { run }, column] = [lane, this.chart, this.ofInterval[interval]];
     const [[from, to], found] = [this.times[column], contents(lane, this.range(column))];
     const all = Math.max(
       this.ns[column] * lane.width,
@@ -110,6 +108,55 @@ const holds = (chart, lane, style = {}) =>
     h("div", { class: "holds", style: { ...chart.spanning(range.map((it) => chart.run.timeOf(it))), ...style } }),
   );
 
+/** The latest pictures. Most clicks change neither the lanes nor the axis. @type {Map<string, HTMLElement[]>} */
+const pictures = new Map();
+
+/** @type {(columns: Columns, lanes: Lane[], draw: () => HTMLElement[]) => HTMLElement[]} */
+function remembered({ chart, size }, lanes, draw) {
+  const { id, series } = lanes[0].tree;
+  const key = [id, chart.shown, size, series.map((it) => it.color), ...lanes.map((it) => it.tracks)].join(" ");
+  const canvases = pictures.get(key) ?? draw();
+  if (pictures.size >= MOST_PICTURES) pictures.clear();
+  pictures.set(key, canvases);
+  return canvases;
+}
+
+/**
+ * A colour as one element of an image's pixels.
+ * @param {number[]} channels
+ */
+const pixel = ([red, green, blue]) => new Uint32Array(Uint8ClampedArray.of(red, green, blue, 255).buffer)[0];
+
+/**
+ * For each lane, the shares of its names, one on top of another.
+ * @type {(columns: Columns, lanes: Lane[]) => HTMLElement[]}
+ */
+function stacks(columns, lanes) {
+  const [{ series, seriesOf }, { count, ofInterval }] = [lanes[0].tree, columns];
+  const colors = series.map(({ color }) => pixel(channels(color)));
+  const times = lanes.map(() => new Float64Array(count * series.length));
+  eachCell(lanes, columns.chart.shown, (lane, node, interval, ns) => {
+    times[lane][ofInterval[interval] * series.length + seriesOf[node]] += ns;
+  });
+  return lanes.map((lane, at) => {
+    const image = new ImageData(count, HEIGHT);
+    const pixels = new Uint32Array(image.data.buffer);
+    for (let column = 0; column < count; column++) {
+      const own = times[at].subarray(column * series.length, (column + 1) * series.length);
+      const all = Math.max(
+        columns.ns[column] * lane.width,
+        own.reduce((sum, ns) => sum + ns, 0),
+      );
+      for (let which = 0, sum = 0, filled = 0; which < own.length; which++) {
+        // Whatever is there at all can be seen.
+        const top = (sum += own[which]) > 0 ? Math.max(Math.round((HEIGHT * sum) / all), 2) : 0;
+        for (; filled < top; filled++) pixels[(HEIGHT - 1 - filled) * count + column] = colors[which];
+      }
+    }
+    return columns.canvas(image);
+  });
+}
+
 /**
  * Lanes of one tree.
  * @type {(chart: Chart, lanes: Lane[]) => Row[]}
@@ -118,32 +165,9 @@ export function laneRows(chart, lanes) {
   if (lanes.length === 0) return [];
   const columns = new Columns(chart, lanes);
   if (lanes.length > MOST_ROWS) return [crowd(columns, lanes)];
-  const { series, seriesOf } = lanes[0].tree;
-  const times = lanes.map(() => new Float64Array(columns.count * series.length));
-  eachCell(
-    lanes,
-    chart.shown,
-    (lane, node, interval, ns) => (times[lane][columns.of(interval) * series.length + seriesOf[node]] += ns),
-  );
+  const canvases = remembered(columns, lanes, () => stacks(columns, lanes));
   return lanes.map((lane, at) => {
-    const { canvas, pen } = columns.canvas(HEIGHT);
-    const image = pen.createImageData(columns.count, HEIGHT);
-    const colors = series.map(({ color }) => [...channels(color), 255]);
-    for (let column = 0; column < columns.count; column++) {
-      const own = times[at].subarray(column * series.length, (column + 1) * series.length);
-      const all = Math.max(
-        columns.ns[column] * lane.width,
-        own.reduce((sum, ns) => sum + ns, 0),
-      );
-      let [sum, filled] = [0, 0];
-      own.forEach((ns, which) => {
-        // Whatever is there at all can be seen.
-        const top = (sum += ns) > 0 ? Math.max(Math.round((HEIGHT * sum) / all), 2) : 0;
-        for (; filled < top; filled++)
-          image.data.set(colors[which], 4 * ((HEIGHT - 1 - filled) * columns.count + column));
-      });
-    }
-    pen.putImageData(image, 0, 0);
+    const canvas = canvases[at];
     const life = lane.life && h("div", { class: "life", style: { ...chart.spanning(lane.life), background: OUTSIDE } });
     const canChoose = lane.choice && Object.values(lane.choice).some((it) => it !== null);
     const label = canChoose ? h("a", { href: href(lane.choice ?? {}) }, lane.label) : lane.label;
@@ -160,33 +184,43 @@ export function laneRows(chart, lanes) {
 
 /**
  * A pixel's colour says only how much of its time is work, since a mix of all the names' colours would be grey.
+ * @type {(columns: Columns, lanes: Lane[]) => HTMLElement}
+ */
+function heat(columns, lanes) {
+  const [{ series, seriesOf }, { count, ofInterval, times }] = [lanes[0].tree, columns];
+  const isWaiting = seriesOf.map((at) => Number(series[at].kind !== "work"));
+  const [all, waiting] = [0, 1].map(() => new Float64Array(lanes.length * count));
+  eachCell(lanes, columns.chart.shown, (lane, node, interval, ns) => {
+    all[lane * count + ofInterval[interval]] += ns;
+    waiting[lane * count + ofInterval[interval]] += ns * isWaiting[node];
+  });
+  const [cool, middle, warm] = CROWD_COLORS.map(({ color }) => channels(color));
+  const shades = Array.from({ length: 101 }, (_, percent) => {
+    const [far, lean] = [percent < 50 ? cool : warm, Math.abs(percent - 50) / 50];
+    return pixel(middle.map((own, at) => own + lean * (far[at] - own)));
+  });
+  const image = new ImageData(count, lanes.length);
+  const [bytes, pixels] = [image.data, new Uint32Array(image.data.buffer)];
+  lanes.forEach(({ life, gap }, row) => {
+    for (let column = 0, at = row * count; column < count; column++, at++) {
+      const from = times[column][0];
+      const to = times[column][1];
+      // A main thread's time in no region counts as work.
+      const spent = Math.max(all[at], life ? Math.min(to, life[1]) - Math.max(from, life[0]) : 0);
+      if (spent <= 0 || (gap && gap[0] < to && gap[1] > from)) continue;
+      pixels[at] = shades[Math.round((100 * waiting[at]) / spent)];
+      bytes[4 * at + 3] = (255 * spent) / (to - from);
+    }
+  });
+  return columns.canvas(image);
+}
+
+/**
+ * Many lanes as one row.
  * @type {(columns: Columns, lanes: Lane[]) => Row}
  */
 function crowd(columns, lanes) {
-  const { series, seriesOf } = lanes[0].tree;
-  const isWaiting = seriesOf.map((at) => Number(series[at].kind !== "work"));
-  const [all, waiting] = [0, 1].map(() => new Float64Array(lanes.length * columns.count));
-  eachCell(lanes, columns.chart.shown, (lane, node, interval, ns) => {
-    const at = lane * columns.count + columns.of(interval);
-    all[at] += ns;
-    waiting[at] += ns * isWaiting[node];
-  });
-  const { canvas, pen } = columns.canvas(lanes.length);
-  const image = pen.createImageData(columns.count, lanes.length);
-  const [cool, middle, warm] = CROWD_COLORS.map(({ color }) => channels(color));
-  for (let at = 0; at < all.length; at++) {
-    // A main thread's time in no region counts as work.
-    const [ns, lane] = [columns.ns[at % columns.count], lanes[Math.floor(at / columns.count)]];
-    const [from, to] = columns.times[at % columns.count];
-    const spent = Math.max(all[at], lane.life ? Math.min(to, lane.life[1]) - Math.max(from, lane.life[0]) : 0);
-    const lean = spent > 0 ? (2 * waiting[at]) / spent - 1 : 0;
-    const far = lean < 0 ? cool : warm;
-    for (let channel = 0; channel < 3; channel++) {
-      image.data[4 * at + channel] = middle[channel] + Math.abs(lean) * (far[channel] - middle[channel]);
-    }
-    image.data[4 * at + 3] = lane.gap && lane.gap[0] < to && lane.gap[1] > from ? 0 : (255 * spent) / ns;
-  }
-  pen.putImageData(image, 0, 0);
+  const [canvas] = remembered(columns, lanes, () => [heat(columns, lanes)]);
   const height = lanes.length * Math.max(1, Math.min(8, Math.floor(560 / lanes.length)));
   canvas.style.height = `${height}px`;
   const stride = Math.ceil(lanes.length / (height / 32));
