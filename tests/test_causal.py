@@ -161,3 +161,12 @@ def test_what_cannot_be_done_is_said(sleeper, tool):
 def test_contention_is_flagged(build, tool):
     run = tool("causal", "-F", "poll_slowly", "--", build(SOURCE), "contention", 12000)
     assert report(tool)["candidates"][0]["contention"] and "(contention)" in run.stderr
+
+
+def test_the_page_opens_with_a_plot_for_each_target(sleeper, tool, view, tmp_path):
+    tool("causal", "-m", "region", "--", sleeper, "barriers", 160)
+    tool("report", "out", "-o", "report.html")
+    page, answer = view(tmp_path / "report.html").page, report(tool)
+    assert page.locator("figcaption code").all_inner_texts() == [it["name"] for it in answer["candidates"]]
+    assert f"{gains(answer)['assemble']:.1f}%" in page.locator("figure", has_text="assemble").inner_text()
+    assert page.locator("figure circle").count() == sum(len(it["speedups"]) for it in answer["candidates"])

@@ -9,6 +9,8 @@
 //!   names its cause. [`critical_path`] follows those, and the [`findings`] and the [`efficiency`] build on it.
 //!   [`what_if`] replays them with some regions shorter.
 //!
+//! The [`overview`] has the trees of the first by thread and over time, cut down to what one page can hold.
+//!
 //! This crate is internal to `omnitrace`. What programs may rely on is `omnitrace::reader`.
 
 #![forbid(unsafe_code)]
@@ -30,8 +32,8 @@ mod latencies;
 pub mod merged;
 pub mod mpi_calls;
 mod outline;
+pub mod overview;
 mod parallel;
-pub mod plots;
 mod recent;
 mod run;
 mod sorter;

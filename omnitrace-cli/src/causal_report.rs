@@ -1,5 +1,6 @@
 //! `omnitrace report --causal`: what all the experiments in a folder predict.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -8,6 +9,7 @@ use omnitrace_analysis::causal::{Prediction, Series};
 use omnitrace_journal::format::experiment::Goal;
 use omnitrace_report::Escaped;
 use omnitrace_settings::Settings;
+use serde_json::Value;
 
 use crate::formats::{Format, causal, coz, deliver};
 
@@ -22,15 +24,14 @@ pub struct Flags {
     progress: Option<String>,
 }
 
-/// Without a format, it also writes the files for Coz's viewer and Omnitrace's.
-pub fn write(
-    flags: &Flags,
-    runs: &Runs,
-    is_latency: bool,
-    format: Option<Format>,
-    output: Option<&Path>,
-) -> Result<()> {
+/// For the page, if the folder has experiments.
+pub fn for_page(flags: &Flags, runs: &Runs, is_latency: bool) -> Result<Option<Value>> {
     let series = Series::of(runs);
+    let has_view = flags.causal || series.newest().is_some();
+    has_view.then(|| Ok(causal::json(&series, &predict(flags, &series, is_latency)?))).transpose()
+}
+
+fn predict(flags: &Flags, series: &Series, is_latency: bool) -> Result<Prediction> {
     let newest = series.newest().context("the folder has no experiments; `omnitrace causal` makes them")?;
     let goal = match flags.progress.clone() {
         Some(point) => Goal { point, is_latency },
@@ -40,7 +41,7 @@ pub fn write(
         series.experiments().flat_map(|it| &it.progress).filter(|it| !goal.is_latency || it.latency_ns > 0)
     };
     if passes().all(|it| it.point != goal.point) {
-        let known = std::collections::BTreeSet::from_iter(passes().map(|it| &*it.point));
+        let known = BTreeSet::from_iter(passes().map(|it| &*it.point));
         let what = if goal.is_latency { "latency" } else { "progress" };
         bail!(
             "the experiments have no {what} of {}, but of: {}",
@@ -48,13 +49,25 @@ pub fn write(
             Vec::from_iter(known).join(", ")
         );
     }
-    let (prediction, process) = (Prediction::of(&series, goal.clone()), &runs.newest.processes[0]);
+    Ok(Prediction::of(series, goal))
+}
+
+/// Without a format, it also writes the files for Coz's viewer and Omnitrace's.
+pub fn write(
+    flags: &Flags,
+    runs: &Runs,
+    is_latency: bool,
+    format: Option<Format>,
+    output: Option<&Path>,
+) -> Result<()> {
+    let series = Series::of(runs);
+    let (prediction, process) = (predict(flags, &series, is_latency)?, &runs.newest.processes[0]);
     if let (None, Some(folder)) = (format, process.journal.path().parent()) {
         coz::write_files(
             folder,
             &Settings::from_pairs(&process.header().settings).causal_file,
             &series,
-            &goal,
+            &prediction.goal,
         )?;
     }
     deliver(output, |out| match format.unwrap_or(Format::Text) {

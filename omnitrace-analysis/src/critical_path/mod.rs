@@ -43,7 +43,7 @@ pub struct CriticalPath<'a> {
     pub(crate) waits: Waits,
     /// The helper threads that only slept.
     pub(crate) sleepers: FxHashSet<ThreadId>,
-    legs: Legs,
+    pub(crate) legs: Legs,
 }
 
 impl<'a> CriticalPath<'a> {
@@ -123,7 +123,7 @@ impl<'a> CriticalPath<'a> {
         })
     }
 
-    fn each_leg(&self, owner: Owner, leg: impl FnMut(Leg)) -> Result<(), Error> {
+    pub(crate) fn each_leg(&self, owner: Owner, leg: impl FnMut(Leg)) -> Result<(), Error> {
         let mut legs = Cursor::new(&self.legs, owner);
         legs.within(0..u64::MAX, leg);
         legs.failure.map_or(Ok(()), |error| Err(Error::Scratch(error)))

@@ -20,7 +20,7 @@ fn kind(sort: Sort) -> &'static str {
 }
 
 /// What the gains are reductions of.
-pub fn measure(prediction: &Prediction) -> String {
+fn measure(prediction: &Prediction) -> String {
     let point = Escaped(&prediction.goal.point).cut(60);
     let what = match prediction.goal.is_latency {
         _ if prediction.goal.point == WHOLE_RUN => "the time of the whole run".into(),
@@ -48,7 +48,7 @@ pub fn json(series: &Series, prediction: &Prediction) -> Value {
         "candidates": Vec::from_iter(prediction.candidates.iter().map(candidate)), "progress_point": prediction.goal.point,
         "latency": prediction.goal.is_latency, "usual_ns": prediction.usual_ns.map(|it| it as u64),
         "ranked_by_percent": prediction.ranking_percent, "experiments": series.experiments().count(),
-        "notes": prediction.notes,
+        "measure": measure(prediction), "notes": prediction.notes,
     })
 }
 
