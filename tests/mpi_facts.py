@@ -39,7 +39,8 @@ class Job:
 
     def __init__(self, printed):
         rows = [[line.split("\t") for line in text.splitlines()] for text in printed]
-        self.ranks = [[Call.parse(*row[1:]) for row in rank if row[0] == "mpi"] for rank in rows]
+        calls = [[Call.parse(*row[1:]) for row in rank if row[0] == "mpi"] for rank in rows]
+        self.ranks = [[it for it in rank if it.name not in ("Comm_rank", "Comm_size")] for rank in calls]
         # A communicator has the same letter in all ranks only if they agree on its id.
         self.letters = defaultdict(lambda: chr(ord("A") + len(self.letters)))
 

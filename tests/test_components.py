@@ -60,8 +60,11 @@ def test_the_run_time_bundle_takes_labels_and_tags(measured, record, omnitrace, 
 
 
 def test_every_component_measures_c_regions_or_says_why_not(build, record, omnitrace):
-    listing = record(omnitrace, "avail", "-C", "-b").stdout.split("Gauges")[0].splitlines()[1:]
-    labels = {line.strip() for line in listing if "not available" not in line} - {"wall_clock"}
+    # Those that hand regions to other profilers measure nothing.
+    listing = record(omnitrace, "avail", "-C", "-b", "-R", "~external").stdout.split("Gauges")[0]
+    labels = {line.strip() for line in listing.splitlines()[1:] if "not available" not in line} - {
+        "wall_clock"
+    }
     run = record(build("tests/c/contract.c"), "outer_pop", enabled="on", timemory_components="timemory")
     absent = {line.split()[1] for line in run.stderr.splitlines() if "is not measured: " in line}
     for region in run.trace().slices:

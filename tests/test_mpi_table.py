@@ -55,7 +55,7 @@ LOCAL = re.compile(
     | .*_(c2f|f2c|errhandler|keyval|attr|[gs]et_name|get_info|get_group|toint|fromint|attach_buffer)
     | (Pack|Unpack|Get_(?!accumulate)|Graph_(?!create)|Cart_(?!create|sub)).*
     | (Dist_graph_neighbors|Session_[gs]et).*
-    | Comm_(rank|size|group|compare|remote_.*|test_inter|get_parent) | Win_(attach|detach|shared_query)
+    | Comm_(group|compare|remote_.*|test_inter|get_parent) | Win_(attach|detach|shared_query)
     | File_(seek|get_(amode|atomicity|byte_offset|position|type_extent|view))
     | Address | Alloc_mem | Free_mem | Buffer_attach | Cartdim_get | Graphdims_get | Dims_create | Topo_test
     | Initialized | Finalized | Is_thread_main | Query_thread | Pcontrol | Reduce_local | Register_datarep

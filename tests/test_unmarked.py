@@ -115,7 +115,7 @@ def test_threads_have_flows_from_their_creator_and_to_their_joiner(unmarked, run
     counts = {"pthread_create": 2, "pthread_join": 2, "pthread_barrier_wait": 2}
     recording = run(*["-I", "mutex-locks"] * bool(locks), "--", unmarked, "threads")
     trace = recording.expect(
-        counts | ({"pthread_mutex_lock": 2} if locks else {}),
+        counts | ({"pthread_mutex_lock": 2, "pthread_mutex_unlock": 2} if locks else {}),
         marks={"thread start": 2, "thread end": 2, "pthread_join > thread joined": 2},
     )
     flows = Counter((source.name, target.name) for source, target in trace.flows if source.tid != target.tid)
@@ -137,6 +137,8 @@ def test_mpi_from_c_and_fortran(kind, omnitrace, record, tmp_path):
 
     run = record(*mpirun(kind, 4), omnitrace, "run", "--", "./c")
     calls = {
+        ("Comm_rank", None): 1,
+        ("Comm_size", None): 1,
         ("Irecv", 800): 3,
         ("Isend", 800): 3,
         ("Waitall", None): 3,

@@ -71,6 +71,8 @@ pub enum Place {
 pub enum Role {
     Plain,
     Mpi,
+    /// It takes no time and holds nothing, so the time around it stays in one piece.
+    Query,
     /// Inside an MPI call it is a part of that call.
     Threading,
     /// Inside any region it is a part of that.
@@ -86,6 +88,7 @@ pub enum Role {
 impl Role {
     pub fn of(id: u32, names: &Names) -> Self {
         match described(id, names) {
+            ("mpi", "MPI_Comm_rank" | "MPI_Comm_size") => Self::Query,
             ("mpi", _) => Self::Mpi,
             ("pthread", _) => Self::Threading,
             ("ompt", text) if classify::is_wait("ompt", text) => Self::Plain,

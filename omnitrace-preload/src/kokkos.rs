@@ -4,10 +4,12 @@
 use std::env;
 
 const VARIABLES: [&str; 2] = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
+/// As `omnitrace run` names it. A script may name us too, as `libomnitrace-dl.so`.
+const LIBRARY: &str = concat!("libomnitrace.so.", env!("CARGO_PKG_VERSION_MAJOR"));
 
 /// Only for the library's constructor.
 pub fn give_way() {
-    let is_ours = |name: &str| env::var_os(name).map(|tool| tool.to_string_lossy().contains("libomnitrace"));
+    let is_ours = |name: &str| env::var_os(name).map(|tool| tool.to_string_lossy().ends_with(LIBRARY));
     let has_flag = || {
         let words = std::fs::read("/proc/self/cmdline").unwrap_or_default();
         words.split(|&byte| byte == 0).any(|word| word.starts_with(b"--kokkos-tools-lib"))

@@ -56,6 +56,11 @@ impl Site {
         Self(group, name, Slot::new())
     }
 
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        self.0.is_on()
+    }
+
     /// Its name, if it is to be recorded now. The calls that we make ourselves are not.
     #[inline]
     pub fn name(&self) -> Option<Handle> {

@@ -22,6 +22,7 @@ impl Measuring {
         Self { running: Vec::new(), stored: Vec::new() }
     }
 
+    #[inline]
     pub fn start(&mut self, depth: usize, bundle: &[Member], region: &[u8]) {
         self.running.reserve(bundle.len());
         for &member in bundle {
@@ -39,12 +40,18 @@ impl Measuring {
     }
 
     /// Adds the values of the region at `depth`. Returns whether it has handed stored values on to the `outer` one.
+    #[inline]
     pub fn stop(&mut self, depth: usize, outer: Option<usize>, values: &mut Attachments) -> bool {
         while let Some((_, metric, running)) = self.running.pop_if(|it| it.0 >= depth) {
             if let Some(value) = running.stop() {
                 values.push(metric, Value::Metric(value));
             }
         }
+        !self.stored.is_empty() && self.hand_on(depth, outer, values)
+    }
+
+    #[inline(never)]
+    fn hand_on(&mut self, depth: usize, outer: Option<usize>, values: &mut Attachments) -> bool {
         let own: smallvec::SmallVec<[_; 4]> =
             std::iter::from_fn(|| self.stored.pop_if(|it| it.0 >= depth)).collect();
         for &(_, metric, value) in &own {

@@ -123,6 +123,15 @@ impl Report {
             if settings.json_output || settings.tree_output {
                 write(naming.file(&stem, "json"), &|out| json::write(out, &tables, &self.header, settings));
             }
+            if settings.xml_output {
+                #[cfg(feature = "xml")]
+                let content = |out: &mut dyn Write| crate::xml::write(out, &tables, &self.header, settings);
+                #[cfg(not(feature = "xml"))]
+                let content = |_: &mut dyn Write| {
+                    Err(io::Error::other("that needs omnitrace's cargo feature `xml`, or `omnitrace report`"))
+                };
+                write(naming.file(&stem, "xml"), &content);
+            }
         }
         outcomes
     }

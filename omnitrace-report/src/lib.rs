@@ -16,6 +16,7 @@ mod files;
 mod find;
 mod json;
 mod latency;
+mod layouts;
 mod metadata;
 mod notes;
 mod perfetto;
@@ -30,6 +31,8 @@ mod symbols;
 mod table;
 mod text;
 mod units;
+#[cfg(feature = "xml")]
+mod xml;
 
 pub use content::{Content, content};
 pub use early::EarlyTrace;
@@ -49,3 +52,5 @@ pub use symbols::Symbols;
 pub use symbols::{keep_binary, search_for_binaries_in};
 pub use table::with_merge_rule;
 pub use units::{duration, size};
+#[cfg(feature = "xml")]
+pub use xml::{write_xml, xml_text};

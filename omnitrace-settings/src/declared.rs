@@ -149,7 +149,7 @@ settings! {
         sampling_delay: Seconds = "SAMPLING_DELAY", "0";
         /// Seconds for which to sample; 0 means until the end.
         sampling_duration: Seconds = "SAMPLING_DURATION", "0";
-        /// Sample by CPU time. Unset: unless `SAMPLING_REALTIME` is on.
+        /// Sample by CPU time. Unset: unless `SAMPLING_REALTIME` is on. Off counts only beside another kind of samples.
         sampling_cputime: Option<bool> = "SAMPLING_CPUTIME", "";
         /// How often by CPU time; 0 means as `SAMPLING_FREQ` says.
         sampling_cputime_freq: Hertz<10000> = "SAMPLING_CPUTIME_FREQ", "0";
@@ -179,6 +179,10 @@ settings! {
         use_ompt: bool = "USE_OMPT", "on";
         /// Record Kokkos, under `omnitrace run`.
         use_kokkosp: bool = "USE_KOKKOSP", "on";
+        /// Goes before the name of each of its regions, such as `[kokkos]`.
+        kokkosp_prefix: String = "KOKKOSP_PREFIX", "";
+        /// Record the tasks of code that is marked with Intel's ITT, under `omnitrace run`.
+        use_itt: bool = "USE_ITT", "off";
         /// Record PyTorch's `record_function` ranges and training steps, where the Python package is installed.
         use_torch: bool = "USE_TORCH", "on";
         /// Also its operators, forward and backward.
@@ -293,6 +297,8 @@ settings! {
         json_output: bool = "JSON_OUTPUT", "on";
         /// Write the tree layout into the JSON files.
         tree_output: bool = "TREE_OUTPUT", "on";
+        /// Also write what the JSON files hold as XML.
+        xml_output: bool = "XML_OUTPUT", "off";
         /// Also print the text tables at the end, on stderr.
         cout_output: bool = "COUT_OUTPUT", "off";
         /// The unit of times.

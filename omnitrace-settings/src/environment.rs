@@ -61,6 +61,13 @@ impl Environment {
         names.filter(|name| Setting::find(name).is_some() || key::is_unsupported(&key::bare(name).0))
     }
 
+    /// Scripts for Omnitrace record a program by preloading its `-dl` library.
+    fn preloads_launcher_library(&self) -> bool {
+        let is_it =
+            |list: &str| ["libomnitrace-dl.so", "librocprof-sys-dl.so"].iter().any(|it| list.contains(it));
+        self.get("LD_PRELOAD").is_some_and(is_it)
+    }
+
     /// What these variables alone say about recording. No file is read.
     pub fn wish(&self) -> Wish {
         let mut settings = Settings::default();
@@ -76,6 +83,7 @@ impl Environment {
         match settings.enabled {
             Some(false) => Wish::Never,
             _ if [settings.enabled, settings.trace, settings.profile].contains(&Some(true)) => Wish::Record,
+            _ if unclear.is_none() && self.preloads_launcher_library() => Wish::Record,
             _ => unclear.map_or(Wish::None, Wish::Unclear),
         }
     }

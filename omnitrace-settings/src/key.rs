@@ -16,6 +16,17 @@ pub(crate) fn bare(name: &str) -> (String, bool) {
 /// Omnitrace's keys that this library accepts and does not act on. A final `*` stands for any ending.
 #[rustfmt::skip]
 pub static UNSUPPORTED: &[&str] = &[
+    // These would pass for slips in keys of ours.
+    "INPUT_PATH", "INPUT_PREFIX", "SAMPLING_AINICS", "SAMPLING_TIMER",
+    // These are from rocprofiler-systems.
+    "AMD_SMI_*", "CI_*", "COMMAND_LINE", "CPU_FREQ", "CPU_METRICS", "CRAYPAT", "DEFAULT_*", "ENVIRONMENT", "GPU_PERF_COUNTERS",
+    "INSTRUMENT_MODE", "LAUNCHER", "LOG_COUNT", "LOG_LEVEL", "MERGE_PERFETTO_FILES", "NUM_THREADS",
+    "OUTPUT_USE_CURRENT_TIME", "PERFETTO_BACKEND_SYSTEM", "PERFETTO_FLUSH_PERIOD_MS", "PRELOAD", "PRINT_ENV",
+    "PROCESS_SAMPLING_DELAY", "RANK_FILTER_*", "REATTACH_ADD_SESSION_ID", "RECYCLE_TIDS", "REGEX_*",
+    "SELECTED_REGIONS", "SETTINGS_DESC*", "SHMEM_*", "TRACE_CACHED", "TRACE_LEGACY", "TRACE_REGION",
+    "UNIFIED_MEMORY_OUTPUT_PATH", "USE_AINIC", "USE_MPI", "USE_OPENSHMEM", "USE_ROCPD", "USE_SHMEM", "USE_UCX",
+    "USE_UNIFIED_MEMORY_PROFILING", "VERBOSE_*",
+    // And these are from Omnitrace.
     "ADD_SECONDARY", "AUTO_OUTPUT", "BANNER", "CI", "COLLAPSE_PROCESSES", "COLORIZED_LOG",
     "CPU_AFFINITY", "CRITICAL_TRACE*", "CTEST_NOTES", "DART_*", "DEBUG*", "DIFF_OUTPUT", "DL_*",
     "ENABLE_ALL_SIGNALS", "ENABLE_SIGNAL_HANDLER", "FLAMEGRAPH_OUTPUT", "IGNORE_DYNINST_TRAMPOLINE",
@@ -33,6 +44,7 @@ pub static UNSUPPORTED: &[&str] = &[
 pub(crate) fn is_no_setting(key: &str) -> bool {
     ["CAUSAL_ORDERS", "DIR", "HOME", "LAUNCH_TIME", "PATH", "ROOT", "RUN_ID", "RUN_PID", "VERSION"]
         .contains(&key)
+        || ["PRESET_DIR", "ROOT_PROCESS", "SCRIPT_DIR", "SCRIPT_PATH"].contains(&key)
         || key.ends_with("LIBRARY")
 }
 

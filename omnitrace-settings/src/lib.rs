@@ -10,6 +10,7 @@ mod declared;
 mod environment;
 #[cfg(feature = "files")]
 mod file;
+mod foreign;
 mod job;
 mod key;
 mod launch;

@@ -1,10 +1,11 @@
 //! Settings as they are gathered, and what is wrong with them.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
 use crate::declared::{Setting, Settings};
+use crate::foreign::{self, Translation};
 use crate::key::{self, PREFIX};
 use crate::lookup::nearest_key;
 
@@ -49,13 +50,14 @@ pub struct Loaded {
     pub problems: Vec<Problem>,
     /// Variables that config files ask to have in the program's environment.
     pub exports: Vec<(String, String)>,
-    ignored: BTreeSet<String>,
+    /// By key: the part of its value that has no effect, or nothing for all of it.
+    ignored: BTreeMap<String, String>,
 }
 
 impl Loaded {
     /// One line about the keys that were given and have no effect, if there are any.
     pub fn note(&self) -> Option<String> {
-        let keys: Vec<_> = self.ignored.iter().map(|key| format!("{PREFIX}{key}")).collect();
+        let keys: Vec<_> = self.ignored.iter().map(|(key, part)| format!("{PREFIX}{key}{part}")).collect();
         (!keys.is_empty()).then(|| format!("these settings have no effect here: {}", keys.join(", ")))
     }
 
@@ -63,17 +65,24 @@ impl Loaded {
         self.problems.push(Problem { origin: origin.clone(), message });
     }
 
+    fn set(&mut self, setting: &'static Setting, name: &str, text: &str, origin: &Origin) {
+        if !self.settings.assign(setting, text) {
+            self.complain(origin, format!("{name}={text:?} is not valid: expected {}", setting.expected()));
+        }
+    }
+
     pub(crate) fn assign(&mut self, name: &str, text: &str, origin: &Origin) {
-        if let Some(setting) = Setting::find(name) {
-            if !self.settings.assign(setting, text) {
-                self.complain(
-                    origin,
-                    format!("{name}={text:?} is not valid: expected {}", setting.expected()),
-                );
-            }
+        let key = key::bare(name).0;
+        self.ignored.remove(&key);
+        if let Some(Translation { settings, lacking }) = foreign::translate(&key, text) {
+            let ours = settings.iter().filter_map(|(key, value)| Some((Setting::find(key)?, value)));
+            ours.for_each(|(setting, value)| self.set(setting, name, value, origin));
+            (!lacking.is_empty()).then(|| self.ignored.insert(key, format!("={}", lacking.join("+"))));
             return;
         }
-        let key = key::bare(name).0;
+        if let Some(setting) = Setting::find(name) {
+            return self.set(setting, name, text, origin);
+        }
         if *origin == Origin::Environment && key::is_no_setting(&key) {
             return;
         }
@@ -81,12 +90,14 @@ impl Loaded {
         let nearest = nearest_key(&key).filter(|&nearest| nearest != key);
         let near_ours = nearest.is_some_and(|nearest| Setting::find(nearest).is_some());
         match nearest {
-            _ if key::is_unsupported(&key) && !near_ours => drop(self.ignored.insert(key)),
+            _ if key::is_unsupported(&key) && !near_ours => {
+                foreign::asks(&key, text).then(|| self.ignored.insert(key, String::new()));
+            }
             Some(nearest) => {
                 self.complain(origin, format!("unknown setting {name:?}: did you mean {PREFIX}{nearest}?"))
             }
             // Scripts and module files make up variables of their own.
-            None if *origin == Origin::Environment => drop(self.ignored.insert(key)),
+            None if *origin == Origin::Environment => drop(self.ignored.insert(key, String::new())),
             None => {
                 self.complain(origin, format!("unknown setting {name:?}: `omnitrace avail -S` lists them"))
             }

@@ -96,7 +96,7 @@ fn each_fault_names_its_line_and_its_cure() {
         (b"OMNITRACE_OUTPUT_PATH = \"x", ":1: the quote \" is not closed"),
         (b"OMNITRACE_OUTPUT_PATH = $HOME/x", ":1: $HOME is not defined; the environment's is $env:HOME"),
         (b"\xff\xfeO\0M\0", ": cannot read this config file: it is not UTF-8 text; save it as UTF-8"),
-        (b"<?xml version=\"1.0\"?>", ": XML is not read: use the text or the JSON form"),
+        (b"<timemory_xml>\n<omnitrace>", ":2: not XML: <omnitrace> is not closed"),
         (
             b"{\"omnitrace\": {\"settings\": {\n\"OMNITRACE_MAX_DEPTH\": {\"value\": 0}}}}",
             ":2: OMNITRACE_MAX_DEPTH=\"0\" is not valid: expected a whole number from 1 to 65535",
@@ -123,12 +123,12 @@ fn a_value_that_doubles_with_every_line_is_refused() {
 #[test]
 fn keys_without_effect_make_one_note() {
     let loaded = read(
-        &[("a.cfg", b"OMNITRACE_BANNER = on\nOMNITRACE_USE_CODE_COVERAGE = on")],
+        &[("a.cfg", b"OMNITRACE_CI = on\nOMNITRACE_USE_CODE_COVERAGE = on")],
         &[("OMNITRACE_USE_CODE_COVERAGE", "1")],
     );
     assert_eq!(loaded.problems, []);
     assert_eq!(
         loaded.note().unwrap(),
-        "these settings have no effect here: OMNITRACE_BANNER, OMNITRACE_USE_CODE_COVERAGE"
+        "these settings have no effect here: OMNITRACE_CI, OMNITRACE_USE_CODE_COVERAGE"
     );
 }

@@ -56,8 +56,8 @@ fn overrides_beat_the_environment_but_not_its_veto() {
 #[test]
 fn no_key_without_effect_is_taken_for_a_slip() {
     for key in UNSUPPORTED.iter().filter(|key| !key.ends_with('*')) {
-        let loaded = load(&[(key.to_string(), "1".into())], &Environment::default(), &Launch::default());
-        assert!(loaded.problems.is_empty() && loaded.note().is_some(), "{key}");
+        let loaded = load(&[(key.to_string(), "0".into())], &Environment::default(), &Launch::default());
+        assert!(loaded.problems.is_empty() && loaded.note().is_none(), "{key}");
     }
 }
 

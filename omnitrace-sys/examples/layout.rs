@@ -12,6 +12,7 @@ fn main() {
             "amd_smi" => amd_smi::assumptions(),
             "cupti" => cupti::assumptions(),
             "cuda" => cuda::assumptions(),
+            "itt" => itt::assumptions(),
             "nccl" => nccl::assumptions(),
             "nvml" => nvml::assumptions(),
             "nvtx" => nvtx::assumptions(),

@@ -15,9 +15,11 @@ macro_rules! library {
         static API: std::sync::OnceLock<Api> = std::sync::OnceLock::new();
 
         /// The functions, or why they could not be had at first.
+        #[inline]
         pub fn api() -> Result<&'static Api, String> {
             static FAILURE: std::sync::OnceLock<String> = std::sync::OnceLock::new();
             match (API.get(), FAILURE.get()) {
+                (Some(api), _) => Ok(api),
                 (None, Some(reason)) => Err(reason.clone()),
                 _ => look_again().inspect_err(|reason| _ = FAILURE.set(reason.clone())),
             }

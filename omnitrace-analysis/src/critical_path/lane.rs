@@ -42,6 +42,7 @@ pub struct Lane<'a> {
     charged_ns: u64,
     /// To which account.
     charged_last: usize,
+    is_in_query: bool,
     /// The account and the role of each open region.
     open: Vec<(usize, Role)>,
     /// The outermost region that began last, or a later mark of a thread's start or end.
@@ -67,6 +68,7 @@ impl<'a> Lane<'a> {
             is_pooled,
             charged_ns,
             charged_last: 0,
+            is_in_query: false,
             open,
             last_call,
             accounts,
@@ -81,6 +83,10 @@ impl<'a> Lane<'a> {
 
     #[inline]
     pub fn begin(&mut self, ns: u64, name: u32, role: Role, pieces: &mut Option<&mut Pieces>) {
+        self.is_in_query = role == Role::Query;
+        if self.is_in_query {
+            return;
+        }
         let around = self.open.last().copied();
         match around {
             Some((account, _)) => self.charge(ns, account, pieces),
@@ -93,7 +99,9 @@ impl<'a> Lane<'a> {
 
     #[inline]
     pub fn end(&mut self, ns: u64, pieces: &mut Option<&mut Pieces>) {
-        if let Some((account, _)) = self.open.pop() {
+        if !std::mem::take(&mut self.is_in_query)
+            && let Some((account, _)) = self.open.pop()
+        {
             self.charge(ns, account, pieces);
         }
     }

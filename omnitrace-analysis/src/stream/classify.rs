@@ -28,7 +28,8 @@ pub fn region(category: &str, text: &str) -> Option<Awaited> {
 
 /// Whether the time in a region of this name is spent on waiting for others.
 pub fn is_wait(category: &str, text: &str) -> bool {
-    region(category, text).is_some() || category == "pthread" && text != "pthread_create"
+    region(category, text).is_some()
+        || category == "pthread" && text != "pthread_create" && !text.ends_with("_unlock")
 }
 
 /// Calls that only start an operation, and buffered sends, wait for nobody.

@@ -1,12 +1,19 @@
 //! Kokkos's tool interface. Kokkos loads the library that `KOKKOS_TOOLS_LIBS` or `KOKKOS_PROFILE_LIBRARY` names.
 
+use std::borrow::Cow;
 use std::ffi::c_char;
+use std::sync::OnceLock;
 
 use omnitrace_core::foreign::{self, Attachments, Order, Token, Value, argument, ranges};
 
 use crate::boundary::bytes;
 
 static CATEGORY: [u8; 6] = *b"kokkos";
+static PREFIX: OnceLock<String> = OnceLock::new();
+
+fn prefixed(name: &[u8]) -> Cow<'_, [u8]> {
+    PREFIX.get().map_or(name.into(), |prefix| [prefix.as_bytes(), b" ", name].concat().into())
+}
 
 /// The name of a memory space.
 #[repr(C)]
@@ -31,6 +38,8 @@ fn domain() -> usize {
 /// Whoever names us as the tool asks for a recording.
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_init_library() {
+    let prefix = foreign::protect_host(|| foreign::settings().kokkosp_prefix);
+    prefix.filter(|it| !it.is_empty()).map(|it| PREFIX.set(it));
     foreign::order(Order::Init);
 }
 
@@ -46,7 +55,7 @@ macro_rules! kernels {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $begin(name: *const c_char, _device: u32, id: &mut u64) {
             // SAFETY: Kokkos passes a C string.
-            let name = ranges::name(&CATEGORY, unsafe { bytes(name) });
+            let name = ranges::name(&CATEGORY, &prefixed(unsafe { bytes(name) }));
             *id = name.map_or(Token::NONE, |name| foreign::begin_with(name, argument("kind", Value::Text($kind)).words())).0;
         }
 
@@ -67,7 +76,7 @@ kernels! {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kokkosp_push_profile_region(name: *const c_char) {
     // SAFETY: Kokkos passes a C string.
-    foreign::protect_host(|| ranges::push(domain(), &CATEGORY, unsafe { bytes(name) }, &[]));
+    foreign::protect_host(|| ranges::push(domain(), &CATEGORY, &prefixed(unsafe { bytes(name) }), &[]));
 }
 
 #[unsafe(no_mangle)]
@@ -95,7 +104,7 @@ unsafe extern "C" fn kokkosp_begin_deep_copy(
     let [to, from] = [to, from].map(|name| Value::Text(unsafe { bytes(name) }));
     let spaces = [("to_space", to_space.name()), ("from_space", from_space.name())];
     let all = arguments(&[("to", to), ("from", from), spaces[0], spaces[1], ("bytes", Value::Uint(size))]);
-    foreign::protect_host(|| ranges::push(domain(), &CATEGORY, b"Kokkos::deep_copy", all.words()));
+    foreign::protect_host(|| ranges::push(domain(), &CATEGORY, &prefixed(b"Kokkos::deep_copy"), all.words()));
 }
 
 #[unsafe(no_mangle)]

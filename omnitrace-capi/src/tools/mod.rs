@@ -3,6 +3,7 @@
 #![allow(non_snake_case)]
 
 mod functions;
+mod itt;
 mod kokkos;
 mod nvidia;
 mod openmp;

@@ -5,28 +5,32 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use omnitrace_report::{write_xml, xml_text};
 use omnitrace_settings::{ALL, PREFIX, Setting, Settings};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
-use super::settings::meaning;
+use super::rows::meaning;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Form {
     #[value(alias = "cfg", alias = "text")]
     Txt,
     Json,
+    Xml,
 }
 
 /// With several forms, each file gets its own extension.
 pub fn write(path: &Path, forms: &[Form], force: bool, settings: &Settings) -> Result<()> {
-    let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-    let implied = [if is_json { Form::Json } else { Form::Txt }];
+    let named = path.extension().and_then(|it| clap::ValueEnum::from_str(it.to_str()?, true).ok());
+    let implied = [named.unwrap_or(Form::Txt)];
     for form in if forms.is_empty() { &implied } else { forms } {
         let (content, extension) = match form {
             Form::Txt => (text(settings)?, "cfg"),
-            Form::Json => (json(settings), "json"),
+            Form::Json => (format!("{:#}\n", json(settings)), "json"),
+            Form::Xml => (xml(settings)?, "xml"),
         };
         let path = if forms.len() > 1 { path.with_extension(extension) } else { path.into() };
+        path.parent().map(std::fs::create_dir_all);
         match if force { File::create(&path) } else { File::create_new(&path) } {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 bail!("{} exists; --force replaces it", path.display())
@@ -63,12 +67,23 @@ fn text(settings: &Settings) -> Result<String> {
     Ok(out)
 }
 
-fn json(settings: &Settings) -> String {
+fn json(settings: &Settings) -> Value {
     let entry = |setting: &Setting| {
         (
             format!("{PREFIX}{}", setting.key),
             json!({ "description": meaning(setting), "value": settings.text(setting) }),
         )
     };
-    format!("{:#}\n", json!({ "omnitrace": { "settings": Map::from_iter(written().map(entry)) } }))
+    json!({ "omnitrace": { "settings": Map::from_iter(written().map(entry)) } })
+}
+
+fn xml(settings: &Settings) -> Result<String> {
+    if let Some((key, value)) =
+        written().map(|it| (it.key, settings.text(it))).find(|it| xml_text(it.1) != it.1)
+    {
+        bail!("XML cannot hold {PREFIX}{key}={value:?}; use a name that ends in .json");
+    }
+    let mut out = Vec::new();
+    write_xml(&mut out, &json(settings))?;
+    Ok(String::from_utf8(out)?)
 }

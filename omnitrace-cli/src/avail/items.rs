@@ -1,33 +1,11 @@
-//! Lists of components, gauges and GPU libraries.
+//! The overview of components, gauges and GPU libraries.
 
 use std::fmt::{Result, Write};
 
 use omnitrace_core::avail::Item;
-use omnitrace_report::Escaped;
 
 /// The width of the overview.
 const WIDTH: usize = 100;
-
-/// One entry for each, with why it does not work.
-pub fn list(out: &mut String, title: &str, items: &[Item], brief: bool) -> Result {
-    if !items.is_empty() {
-        writeln!(out, "{title}")?;
-    }
-    for Item { name, about, tags, availability, .. } in items {
-        let tags: Vec<_> = tags
-            .iter()
-            .filter_map(|tag| tag.strip_prefix("category::").or(tag.strip_prefix("tpls::")))
-            .collect();
-        let tags = if tags.is_empty() { String::new() } else { format!(" [{}]", tags.join(", ")) };
-        let line = if brief { format!("  {name}") } else { format!("  {name:26}{}{tags}", Escaped(about)) };
-        writeln!(out, "{line}")?;
-        availability
-            .as_ref()
-            .err()
-            .map_or(Ok(()), |reason| writeln!(out, "  {:26}not available: {}", "", Escaped(reason)))?;
-    }
-    Ok(())
-}
 
 /// How many work, and as many of their names as fit in two lines.
 pub fn overview(out: &mut String, title: &str, flag: &str, items: &[Item]) -> Result {

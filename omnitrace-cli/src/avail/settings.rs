@@ -1,30 +1,11 @@
-//! The list of settings, for a terminal and for the docs.
+//! The list of settings, for the docs.
 
 use std::fmt::{Result, Write};
 
-use omnitrace_report::Escaped;
-use omnitrace_settings::{PREFIX, Setting, Settings};
+use omnitrace_settings::{PREFIX, Setting};
 
 fn groups<'a>(chosen: &'a [&'a Setting]) -> impl Iterator<Item = &'a [&'a Setting]> {
     chosen.chunk_by(|a, b| a.group == b.group)
-}
-
-/// What a setting does and what it takes.
-pub fn meaning(setting: &Setting) -> String {
-    format!("{} Takes {}.", setting.about().replace('`', ""), setting.expected())
-}
-
-pub fn list(out: &mut String, chosen: &[&Setting], settings: &Settings, brief: bool) -> Result {
-    for group in groups(chosen) {
-        writeln!(out, "{}", group[0].group)?;
-        for setting in group {
-            writeln!(out, "  {PREFIX}{} = {}", setting.key, Escaped(settings.text(setting)))?;
-            if !brief {
-                writeln!(out, "      {}", meaning(setting))?;
-            }
-        }
-    }
-    Ok(())
 }
 
 pub fn markdown(out: &mut String, chosen: &[&Setting]) -> Result {

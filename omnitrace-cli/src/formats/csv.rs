@@ -11,7 +11,7 @@ use super::call_path::CallPath;
 const PERCENTILES: [(&str, u32); 4] = [("p50_ns", 500), ("p90_ns", 900), ("p99_ns", 990), ("p999_ns", 999)];
 
 /// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe goes first.
-fn text(text: &str) -> String {
+pub fn text(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     format!("{guard}{}", Escaped(text))
 }

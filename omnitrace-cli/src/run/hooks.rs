@@ -10,6 +10,7 @@ use crate::stderr::say;
 
 const LIBRARY: &str = concat!("libomnitrace.so.", env!("CARGO_PKG_VERSION_MAJOR"));
 const PRELOAD: &str = "libomnitrace-preload.so";
+const OLD_NAMES: &str = "omnitrace-sonames";
 
 /// The folder of both libraries: `lib` beside our `bin`, or below `OMNITRACE_ROOT`.
 pub fn folder() -> Result<PathBuf, String> {
@@ -34,6 +35,9 @@ pub fn install(program: &mut Command, settings: &Settings) {
         Err(_) => return,
     };
     let library = folder.join(LIBRARY);
+    // A program that was linked against Omnitrace asks for a library that only this folder has.
+    let old_names = Some(folder.join(OLD_NAMES)).filter(|it| it.exists());
+    old_names.inspect(|it| append(program, "LD_LIBRARY_PATH", &[it.into()]));
     // The loader splits this list at blanks and colons. A name alone is looked for along the path, which takes blanks.
     let mut ours = [folder.join(PRELOAD), library.clone()].map(OsString::from);
     if folder.to_string_lossy().contains(' ') {
@@ -47,7 +51,8 @@ pub fn install(program: &mut Command, settings: &Settings) {
     append(program, "TSAN_OPTIONS", &["die_after_fork=0".into()]);
 
     let kokkos = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
-    let tools: [(&[&str], bool); 4] = [
+    let tools: [(&[&str], bool); 5] = [
+        (&[omnitrace_sys::itt::VARIABLE], settings.use_itt),
         (&["CUDA_INJECTION64_PATH"], settings.use_cupti != Some(false)),
         (&["NVTX_INJECTION64_PATH"], true),
         (&["NCCL_PROFILER_PLUGIN"], settings.use_nccl),
@@ -87,7 +92,9 @@ fn value(program: &Command, variable: &str) -> Option<OsString> {
 
 /// Whether none of these variables names another tool. If one does, says so.
 fn is_free(program: &Command, variables: &[&str]) -> bool {
-    let is_ours = |tool: &str| ["libomnitrace", "libroctracer64"].iter().any(|name| tool.contains(name));
+    let is_ours = |tool: &str| {
+        ["libomnitrace", "librocprof-sys", "libroctracer64"].iter().any(|name| tool.contains(name))
+    };
     let holder = |variable| Some((variable, value(program, variable)?.to_string_lossy().into_owned()));
     let held = variables.iter().copied().filter_map(holder).find(|(_, tool)| !is_ours(tool));
     held.inspect(|(variable, tool)| say(format_args!("another tool holds {variable}, and keeps it: {tool}")))

@@ -4,7 +4,9 @@ pub mod child;
 pub mod flags;
 pub mod hooks;
 mod leftovers;
+mod presets;
 mod ranks;
+mod shorthands;
 
 use std::ffi::OsString;
 use std::io;
@@ -20,6 +22,14 @@ use omnitrace_settings::{Environment, Launch, Noticeboard};
 use crate::stderr::{self, say};
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
+    let settings = || {
+        let environment = Environment::current();
+        Ok(crate::settings::load(&flags::settings(matches)?, &environment, &Launch::current(&environment))?
+            .settings)
+    };
+    if shorthands::answer(matches, settings)? {
+        return Ok(ExitCode::SUCCESS);
+    }
     let words: Vec<&OsString> = matches.get_many("command").into_iter().flatten().collect();
     let environment = Environment::current();
     let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
@@ -36,7 +46,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let mut settings = loaded.settings;
 
     let mut program = Command::new(words[0]);
-    program.args(&words[1..]).envs(loaded.exports);
+    program.args(&words[1..]).envs(loaded.exports).envs(flags::variables(matches));
     if settings.use_causal && std::env::var_os(orders::VARIABLE).is_none() {
         let mut causal = Command::new(std::env::current_exe()?);
         causal

@@ -2,6 +2,7 @@
 
 use omnitrace_settings::Settings;
 
+pub use crate::component::selection::aliases;
 use crate::source::SOURCES;
 pub use crate::source::interface::Item;
 use crate::source::interface::Section;

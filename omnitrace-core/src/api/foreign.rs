@@ -46,6 +46,8 @@ pub use crate::source::functions::{enter as enter_function, exit as exit_functio
 pub use crate::source::gpu::nccl::Plugin as NcclPlugin;
 #[cfg(all(records, feature = "gpu"))]
 pub use crate::source::gpu::nvtx::{inject as inject_nvtx, inject_extension as inject_nvtx_extension};
+#[cfg(all(records, feature = "forwarding"))]
+pub use crate::source::itt::connect as connect_itt;
 #[cfg(all(records, feature = "sampling"))]
 pub use crate::source::openmp::register as register_with_openmp;
 use crate::wire::{Reply, Request};

@@ -43,6 +43,18 @@ pub struct Entry {
     metric: Slot,
 }
 
+/// What the recorder needs of any component.
+#[derive(Clone, Copy)]
+pub(crate) struct Raw {
+    pub of: TypeId,
+    pub label: &'static str,
+    pub description: &'static str,
+    pub tags: &'static [Tag],
+    pub availability: fn() -> Result<(), String>,
+    pub start: Start,
+    pub stop: Stop,
+}
+
 thread_local! {
     static READY: Cell<u128> = const { Cell::new(0) };
     static SET_UP: SetUp = const { SetUp(RefCell::new(Vec::new())) };
@@ -64,25 +76,44 @@ pub fn register<C: Component>() {
 
 impl Entry {
     pub(crate) fn of<C: Component>() -> &'static Self {
-        ENTRIES.find_or_add(
-            |entry| entry.of == TypeId::of::<C>(),
-            |index| Self {
-                label: C::LABEL,
-                description: C::DESCRIPTION,
-                unit: C::UNIT,
-                availability: C::availability,
-                tags: C::TAGS,
-                merge: C::MERGE,
-                of: TypeId::of::<C>(),
-                bit: 1u128.checked_shl(index as u32).unwrap_or(0),
-                hooks: [[C::process_setup, C::process_teardown], [C::thread_setup, C::thread_teardown]],
-                start: start::<C>,
-                stop: stop::<C>,
-                works: OnceLock::new(),
-                offered: AtomicBool::new(false),
-                metric: Slot::new(),
-            },
-        )
+        let raw = Raw {
+            of: TypeId::of::<C>(),
+            label: C::LABEL,
+            description: C::DESCRIPTION,
+            tags: C::TAGS,
+            availability: C::availability,
+            start: start::<C>,
+            stop: stop::<C>,
+        };
+        let hooks: [[fn(); 2]; 2] =
+            [[C::process_setup, C::process_teardown], [C::thread_setup, C::thread_teardown]];
+        let make = |index| Self { unit: C::UNIT, merge: C::MERGE, hooks, ..Self::new(raw, index) };
+        ENTRIES.find_or_add(|entry| entry.of == raw.of, make)
+    }
+
+    /// For one that has no values, and sets itself up.
+    #[cfg(all(records, feature = "forwarding"))]
+    pub(crate) fn raw(raw: Raw) -> &'static Self {
+        ENTRIES.find_or_add(|entry| entry.of == raw.of, |index| Self::new(raw, index))
+    }
+
+    fn new(Raw { of, label, description, tags, availability, start, stop }: Raw, index: usize) -> Self {
+        Self {
+            label,
+            description,
+            unit: "",
+            availability,
+            tags,
+            merge: Merge::Sum,
+            of,
+            bit: 1u128.checked_shl(index as u32).unwrap_or(0),
+            hooks: [[|| (); 2]; 2],
+            start,
+            stop,
+            works: OnceLock::new(),
+            offered: AtomicBool::new(false),
+            metric: Slot::new(),
+        }
     }
 
     /// The paths of its tags.

@@ -55,6 +55,21 @@ pub fn words(settings: &Settings) -> Vec<Word> {
         .collect()
 }
 
+/// The labels of the events that are named as PAPI does, each with that name.
+#[cfg(records)]
+pub fn papi_names(settings: &Settings) -> impl Iterator<Item = (String, &String)> {
+    let names = settings.papi_events.iter().filter(|it| it.starts_with("PAPI_") || it.starts_with("perf::"));
+    names.map(|name| {
+        (EventName::parse(name, &spelled(name)).map_or_else(|| spelled(name), |it| it.label), name)
+    })
+}
+
+/// The other names of a built-in component.
+#[cfg(records)]
+pub fn aliases(label: &str) -> impl Iterator<Item = &'static str> {
+    ALIASES.iter().filter(move |alias| alias.1 == label).map(|alias| alias.0)
+}
+
 /// Any perf event by its name, also one that has a built-in component.
 #[cfg(all(records, feature = "sampling"))]
 pub fn event_name(text: &str) -> Option<EventName> {

@@ -13,6 +13,7 @@ use super::background::{Background, START_PATIENCE};
 #[cfg(feature = "reports")]
 use super::early::EarlyTracing;
 use super::plan::Plan;
+use crate::source::SOURCES;
 use omnitrace_recorder::clock::Clock;
 use omnitrace_recorder::cover::Cover;
 use omnitrace_recorder::current::{self, Current, Policy, Recording};
@@ -92,6 +93,7 @@ impl Active {
             fs::remove_file(&rings).ok();
             fs::remove_dir_all(&journal).ok();
         })?;
+        SOURCES.iter().for_each(|source| source.recording_starts(&journal, true));
         names::registry().attach(recording.pool.clone());
         current::published().set(Some(Current {
             recording,
@@ -132,6 +134,7 @@ impl Active {
         if moves {
             remove_empty(&self.journal, &self.plan);
         }
+        SOURCES.iter().for_each(|source| source.recording_starts(&journal, false));
         current::published().update(|current| {
             current.policy = policy.into();
             current.paused = !plan.settings.init_enabled;

@@ -103,6 +103,8 @@ impl Plan {
             ("SYSTEM_PROCESSOR", std::env::consts::ARCH.into()),
         ];
         let tests = std::env::var(TEST_RUN).ok().map(|id| (TEST_RUN, id));
+        let events = crate::component::selection::papi_names(&self.settings);
+        let events = events.map(|(label, name)| (format!("{}{label}", Header::PAPI_NAME), name.clone()));
         Header {
             run: self.run.clone(),
             host: host(),
@@ -113,7 +115,12 @@ impl Plan {
             version: env!("CARGO_PKG_VERSION").into(),
             shape: omnitrace_recorder::keeper::shape(&self.settings),
             settings: self.settings.to_pairs(),
-            facts: facts.into_iter().chain(tests).map(|(key, value)| (key.into(), value)).collect(),
+            facts: facts
+                .into_iter()
+                .chain(tests)
+                .map(|(key, value)| (key.into(), value))
+                .chain(events)
+                .collect(),
             ..Header::default()
         }
     }

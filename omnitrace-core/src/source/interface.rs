@@ -1,5 +1,6 @@
 //! What a source must provide. Each method has a default, so one says only what it does.
 
+use std::path::Path;
 use std::time::Duration;
 
 use omnitrace_recorder::current;
@@ -28,6 +29,10 @@ pub trait Source: Sync {
     fn wants_recording(&self, settings: &Settings, occasion: Occasion) -> bool {
         false
     }
+
+    /// Runs before a recording's first event. It runs again if the recording goes on under other settings, and then is not
+    /// new.
+    fn recording_starts(&self, journal: &Path, is_new: bool) {}
 
     /// Runs when a recording has started or a library has come in, any number of times. Only this may load libraries:
     /// it runs on a thread of the host, with no lock held.

@@ -8,11 +8,15 @@ mod components;
 mod cpython;
 #[cfg(test)]
 mod example;
+#[cfg(feature = "forwarding")]
+mod forwarding;
 #[cfg(feature = "sampling")]
 pub mod functions;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod interface;
+#[cfg(feature = "forwarding")]
+pub mod itt;
 #[cfg(any(feature = "sampling", feature = "gpu"))]
 mod memory;
 #[cfg(feature = "sampling")]
@@ -40,4 +44,6 @@ pub const SOURCES: &[&dyn Source] = &[
     &registered_gauges::RegisteredGauges,
     #[cfg(feature = "gpu")]
     &gpu::Gpus,
+    #[cfg(feature = "forwarding")]
+    &forwarding::Forwarding,
 ];

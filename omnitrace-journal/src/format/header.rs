@@ -85,6 +85,9 @@ impl Default for Shape {
 }
 
 impl Header {
+    /// Before a counter's label, the key of a fact: the name that PAPI has for it, if the settings use that.
+    pub const PAPI_NAME: &str = "PAPI_NAME ";
+
     /// The name of the benchmark that the process repeats, if it does.
     pub fn benchmark(&self) -> Option<&str> {
         self.settings.iter().find(|it| it.0 == "BENCHMARK").map(|it| &*it.1)

@@ -26,7 +26,7 @@ pub fn hand_on(call: &mut Call, action: Action, is_inside: bool) -> c_int {
 #[inline(always)]
 pub fn observe(call: &mut Call, action: Action) -> c_int {
     match action {
-        Action::Plain => call.run(),
+        Action::Plain | Action::Query => call.run(),
         Action::Blocks => transfers::synchronize(call),
         Action::Init => lifetime::init(call),
         Action::Finalize => lifetime::finalize(call),
@@ -59,7 +59,7 @@ pub fn blocker(call: &Call, action: Action) -> Option<Blocker> {
     match action {
         _ if call.has(Role::request) || call.has(Role::persistent) => None,
         Plain | InitPartitioned | MarkReady | Start | Test | FreeRequest | Poll | Access | FileAccess => None,
-        Send(Mode::Buffered) | Free => None,
+        Send(Mode::Buffered) | Free | Query => None,
         Blocks | Send(_) | Receive | SendReceive | Probe | ReceiveProbed | Complete => Some(Blocker::Message),
         Init | Finalize | Collective(_) | Duplicate | Subdivide | Assemble | Close | CollectiveFileAccess => {
             Some(Blocker::Collective)

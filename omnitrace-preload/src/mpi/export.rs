@@ -27,6 +27,10 @@ impl Symbol {
         self.number() / Self::FORMS
     }
 
+    pub fn is_profiling(self) -> bool {
+        self.0 & Self::PROFILING != 0
+    }
+
     pub fn is_large(self) -> bool {
         self.0 & Self::LARGE != 0
     }

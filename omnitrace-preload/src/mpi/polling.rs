@@ -60,6 +60,11 @@ impl Polling {
         self.unrecorded.set(self.unrecorded.get() + u64::from(!is_recorded));
     }
 
+    /// Whether a poll has failed just now.
+    pub fn is_close(&self) -> bool {
+        self.failed_at.get() != 0 && now() - self.failed_at.get() < CLOSE
+    }
+
     /// Any other call ends the loop.
     #[inline]
     pub fn end(&self) {

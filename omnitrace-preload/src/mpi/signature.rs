@@ -90,6 +90,8 @@ pub enum Flow {
 pub enum Action {
     /// Nothing that waits for another process.
     Plain,
+    /// A question that the library answers from its own memory.
+    Query,
     /// It may wait for processes that we cannot name.
     Blocks,
     Init,

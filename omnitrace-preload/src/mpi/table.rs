@@ -1,4 +1,4 @@
-//! Every call of MPI 4 that communicates, synchronises or does I/O.
+//! Every call of MPI 4 that communicates, synchronises or does I/O, and two that Omnitrace shows.
 //!
 //! A row has the name without `MPI_`, the [`Role`] of each parameter, and the call's action. `+c` adds the form with
 //! large counts, and `+x` the one named `MPIX_`. `tests/test_mpi_table.py` holds the rows against the libraries' headers.
@@ -160,6 +160,8 @@ export_calls! {
     Neighbor_alltoallw_init +c +x (_ counts _ datatypes _ _ _ _ comm _ persistent) Collective(AllToNeighbors);
 
     // Communicators.
+    Comm_rank (_ _) Query;
+    Comm_size (_ _) Query;
     Comm_dup (comm made) Duplicate;
     Comm_dup_with_info (comm _ made) Duplicate;
     Comm_idup (comm made request) Duplicate;

@@ -131,7 +131,9 @@ pub unsafe fn wrap(function: &Function, signature: &Signature, arguments: &mut A
     let (action, mut mark) = (signature.action, 0);
     let place = (&raw mut mark).expose_provenance();
     let is_inside = thread.outermost.get() != 0 && thread.is_inside(place);
-    if is_inside || !IS_ON.load(Relaxed) {
+    // Fortran's bindings and other tools ask for themselves, and a loop of polls may ask in each round.
+    let is_noise = || function.symbol.is_profiling() || thread.polling.is_close();
+    if is_inside || !IS_ON.load(Relaxed) || matches!(action, Action::Query) && is_noise() {
         return actions::hand_on(call, action, is_inside);
     }
     // SAFETY: it is a local variable.

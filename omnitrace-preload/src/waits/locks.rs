@@ -4,16 +4,17 @@
 //! same, and only the choice of what is recorded is wrong.
 
 use std::ffi::c_int;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omnitrace_core::foreign;
 use omnitrace_journal::format::fact::Primitive;
 
 use super::blocked::{self, Blocked};
 use super::export::{Call, export, word};
+use super::unlocks::{self, MUTEX_UNLOCK, RW_UNLOCK, SPIN_UNLOCK};
 use super::{callers, meetings};
 use crate::next::Next;
-use crate::region::{self, Group, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, WAITS};
+use crate::region::{self, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, WAITS};
 
 /// In a mutex: its state, which is 0 if it is free and 1 if nobody waits for it, and the tid of its holder.
 const STATE: usize = 0;
@@ -53,24 +54,28 @@ unsafe fn stops_writers(lock: usize) -> bool {
     unsafe { word(lock, READERS) > 1 }
 }
 
-/// `every` is the call's site if all of its calls can be asked for, and `blocking` that for those that wait.
-unsafe fn lock(call: Call, next: &Next, blocks: bool, every: Option<&Site>, blocking: &Site) -> c_int {
+/// `every` are the sites of the call and of its unlock, if all calls can be asked for. `blocking` is for those that wait.
+unsafe fn lock(call: Call, next: &Next, blocks: bool, every: Option<[&Site; 2]>, blocking: &Site) -> c_int {
+    let has_unlock = every.is_some_and(|[_, unlock]| unlock.name().is_some());
     let begin = || Blocked::begin(blocking, Primitive::Lock, call.object());
     let wait = (blocks && blocked::is_wanted(call.caller)).then(begin).flatten();
-    let token = every.filter(|_| wait.is_none()).map(Site::begin);
+    let token = every.filter(|_| wait.is_none()).map(|[site, _]| site.begin());
     // SAFETY: the caller vouches for the function.
     let result = unsafe { call.wait_in(next, 0) };
     wait.inspect(|wait| wait.end(result == 0, None));
     token.inspect(|&token| region::end(token, &[]));
+    if has_unlock && result == 0 {
+        unlocks::expect(call.object());
+    }
     result
 }
 
 /// A function whose every call is recorded if its group is on. It has a quick entry for a free lock.
 macro_rules! plain {
-    ($name:ident, $blocks:ident, $group:ident, $mask:literal) => {
+    ($name:ident, $blocks:ident, $group:ident, $unlock:ident, $mask:literal) => {
         export!($name, via QUICK if (0 | 0) & $mask == 0, |call| {
             static SITES: [Site; 2] = [Site::new(&$group, stringify!($name)), Site::new(&WAITS, stringify!($name))];
-            lock(call, &NEXT, $blocks(call.object()), Some(&SITES[0]), &SITES[1])
+            lock(call, &NEXT, $blocks(call.object()), Some([&SITES[0], &$unlock]), &SITES[1])
         });
     };
 }
@@ -85,9 +90,9 @@ macro_rules! timed {
     };
 }
 
-plain!(pthread_mutex_lock, is_held_by_another, MUTEXES, -1);
-plain!(pthread_rwlock_rdlock, stops_readers, RW_LOCKS, 2);
-plain!(pthread_rwlock_wrlock, stops_writers, RW_LOCKS, -2);
+plain!(pthread_mutex_lock, is_held_by_another, MUTEXES, MUTEX_UNLOCK, -1);
+plain!(pthread_rwlock_rdlock, stops_readers, RW_LOCKS, RW_UNLOCK, 2);
+plain!(pthread_rwlock_wrlock, stops_writers, RW_LOCKS, RW_UNLOCK, -2);
 
 timed! {
     pthread_mutex_timedlock, is_held_by_another;
@@ -104,36 +109,43 @@ export!(pthread_mutex_unlock, via QUICK if (0 | 0) & -1 == 1, |call| {
     if WAITS.is_on() && has_waiters(call.object()) {
         blocked::release(call.object());
     }
-    let early = (QUICK.load(Relaxed) == 0).then(foreign::sanitizers::unlock_for_allocator).flatten();
-    call.hand_to(early.unwrap_or_else(|| NEXT.address()))
+    let early = (!HAS_STARTED.load(Relaxed)).then(foreign::sanitizers::unlock_for_allocator).flatten();
+    unlocks::record(&MUTEX_UNLOCK, call.object(), || call.hand_to(early.unwrap_or_else(|| NEXT.address())))
 });
 
 // The two words are those that readers and writers sleep on, and the bit says that one does.
 export!(pthread_rwlock_unlock, via QUICK if (8 | 12) & 2 == 0, |call| {
     meetings::release(call.object());
     blocked::release_if_awaited(call.object());
-    call.hand_on(&NEXT)
+    unlocks::record(&RW_UNLOCK, call.object(), || call.hand_on(&NEXT))
 });
 
 export!(pthread_spin_lock, |call| {
     static SITE: Site = Site::new(&SPIN_LOCKS, "pthread_spin_lock");
-    if SPIN_LOCKS.is_on() { lock(call, &NEXT, false, Some(&SITE), &SITE) } else { call.wait_in(&NEXT, 0) }
+    if SPIN_LOCKS.is_on() {
+        lock(call, &NEXT, false, Some([&SITE, &SPIN_UNLOCK]), &SITE)
+    } else {
+        call.wait_in(&NEXT, 0)
+    }
 });
+
+export!(pthread_spin_unlock, |call| unlocks::record(&SPIN_UNLOCK, call.object(), || call.hand_on(&NEXT)));
+
+static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 
 pub fn start() {
     macro_rules! open {
         ($name:ident, $every:expr) => {
-            let (address, every): (_, Option<&Group>) = ($name::NEXT.address(), $every);
-            $name::QUICK.store(
-                if every.is_some_and(Group::is_on) || meetings::is_on() { 0 } else { address },
-                Relaxed,
-            );
+            let address = $name::NEXT.address();
+            $name::QUICK.store(if $every.is_on() || meetings::is_on() { 0 } else { address }, Relaxed);
         };
     }
-    open!(pthread_mutex_lock, Some(&MUTEXES));
-    open!(pthread_mutex_unlock, None);
-    open!(pthread_rwlock_rdlock, Some(&RW_LOCKS));
-    open!(pthread_rwlock_wrlock, Some(&RW_LOCKS));
-    open!(pthread_rwlock_unlock, None);
+    open!(pthread_mutex_lock, MUTEXES);
+    open!(pthread_mutex_unlock, MUTEXES);
+    open!(pthread_rwlock_rdlock, RW_LOCKS);
+    open!(pthread_rwlock_wrlock, RW_LOCKS);
+    open!(pthread_rwlock_unlock, RW_LOCKS);
+    HAS_STARTED.store(true, Relaxed);
+    pthread_spin_unlock::NEXT.address();
     TIMED.iter().for_each(|next| _ = next.address());
 }

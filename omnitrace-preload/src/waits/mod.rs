@@ -6,6 +6,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `locks` | Mutexes, read-write locks and spin locks |
+//! | `unlocks` | The regions of their unlocks |
 //! | `signals` | Condition variables, semaphores and barriers |
 //! | `futex` | `syscall`, through which Rust and C++ wait without the thread library |
 //! | `export` | The entry points, which learn who calls |
@@ -20,6 +21,7 @@ mod futex;
 mod locks;
 pub mod meetings;
 mod signals;
+mod unlocks;
 
 pub use callers::{admit_thread, look_at_libraries};
 use omnitrace_settings::Settings;

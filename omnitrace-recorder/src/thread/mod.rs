@@ -217,7 +217,7 @@ impl Thread {
             self.set_excess(self.stack.excess + 1);
             return stack::PAST_LIMIT;
         }
-        let recorded = self.wants(name) && self.append(Kind::BEGIN, name.id, attachments);
+        let recorded = self.wants(name) && self.append_inline(Kind::BEGIN, name.id, attachments);
         let (depth, token) =
             (self.stack.depth(), self.stack.push(name, || Some(recorded)).unwrap_or(Token::NONE));
         if let Some(current) =
@@ -360,8 +360,12 @@ impl Thread {
         if let (true, Some(outer)) = (self.measuring.stop(self.stack.depth(), outer, &mut values), outer) {
             self.stack.flag(outer, flag::MEASURED);
         }
-        values.extend(attachments);
-        self.append(Kind::END, 0, values.words());
+        if values.words().is_empty() && attachments.is_empty() {
+            self.append_inline(Kind::END, 0, &[]);
+        } else {
+            values.extend(attachments);
+            self.append(Kind::END, 0, values.words());
+        }
     }
 
     fn set_excess(&mut self, excess: u64) {
@@ -382,7 +386,12 @@ impl Thread {
     }
 
     /// Appends a record that is stamped now. A wait for room stays outside the region that begins or ends.
-    pub fn append(&mut self, kind: Kind, name: u32, mut payload: &[u64]) -> bool {
+    pub fn append(&mut self, kind: Kind, name: u32, payload: &[u64]) -> bool {
+        self.append_inline(kind, name, payload)
+    }
+
+    #[inline(always)]
+    fn append_inline(&mut self, kind: Kind, name: u32, mut payload: &[u64]) -> bool {
         let Some(clock) = self.current.as_ref().map(|current| current.recording.clock) else { return false };
         if payload.len() > PAYLOAD_LIMIT {
             tallies::count(Tally::SKIPPED_ARGUMENTS);

@@ -60,6 +60,8 @@ pub struct Perfetto<'a> {
     selected_at: u64,
     others: FxHashMap<u32, Sequence>,
     units: Units,
+    /// By the counters' labels.
+    papi_names: FxHashMap<String, String>,
     counter_tracks: FxHashMap<u32, u64>,
     lanes: FxHashMap<u32, Lanes>,
     charts: BTreeMap<u64, Chart>,
@@ -102,6 +104,12 @@ impl<'a> Perfetto<'a> {
             selected_at: 0,
             others: FxHashMap::default(),
             units: Units::default(),
+            papi_names: FxHashMap::from_iter(
+                header
+                    .facts
+                    .iter()
+                    .filter_map(|it| Some((it.0.strip_prefix(Header::PAPI_NAME)?.into(), it.1.clone()))),
+            ),
             counter_tracks: FxHashMap::default(),
             lanes: FxHashMap::default(),
             charts: BTreeMap::new(),
@@ -229,7 +237,13 @@ impl<'a> Perfetto<'a> {
                 (_, Value::Poll(_) | Value::Context(_) | Value::Began(_)) => continue,
                 (Key::Name(_), _) if !self.settings.perfetto_annotations => continue,
                 (Key::Name(id), Value::Metric(value)) => {
-                    Value::Float(self.units.convert(value, id, event.names, &self.settings))
+                    let value = Value::Float(self.units.convert(value, id, event.names, &self.settings));
+                    // Queries for Omnitrace's traces look for that name.
+                    if let Some(name) = self.papi_names.get(&*event.names.get(id).text) {
+                        let key = sequence.other_key(&mut self.out, id, name);
+                        direct::annotation(&mut self.annotations, key, value);
+                    }
+                    value
                 }
                 (_, Value::Runnable(ns)) => Value::Uint(ns),
                 _ => value,

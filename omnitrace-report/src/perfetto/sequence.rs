@@ -40,7 +40,7 @@ impl Key {
 enum Interned {
     Category(u32),
     Name(u32),
-    Key(Key),
+    Key(u64),
 }
 
 #[derive(Default)]
@@ -165,7 +165,16 @@ impl Sequence {
             Key::EndedInGap => (2, "ended_in_gap"),
             Key::Name(id) => (iid(id) + 2, &*names.get(id).text),
         };
-        if self.interned.insert(Interned::Key(key)) {
+        self.intern_key(out, iid, name)
+    }
+
+    /// The same for a second name of a key from the journal.
+    pub fn other_key(&mut self, out: &mut Spool, id: u32, name: &str) -> u64 {
+        self.intern_key(out, iid(id) + (2 << 32), name)
+    }
+
+    fn intern_key(&mut self, out: &mut Spool, iid: u64, name: &str) -> u64 {
+        if self.interned.insert(Interned::Key(iid)) {
             let debug_annotation_names = vec![InternedName { iid, name: name.into() }];
             let data = InternedData { debug_annotation_names, ..Default::default() };
             self.value(out, TracePacket { interned_data: Some(data), ..Default::default() });

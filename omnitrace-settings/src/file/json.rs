@@ -5,26 +5,23 @@ use serde_json::Value;
 /// Each key with its value, if it has one.
 pub type Entries = Vec<(String, Option<String>)>;
 
-/// The settings of a file; or its fault, with a line if one can be named.
-pub fn entries(content: &str) -> Result<Entries, (Option<usize>, String)> {
+/// What is wrong with a file, with a line if one can be named.
+pub type Fault = (Option<usize>, String);
+
+pub fn entries(content: &str) -> Result<Entries, Fault> {
     let document: Value =
         serde_json::from_str(content).map_err(|error| (Some(error.line()), format!("not JSON: {error}")))?;
-    let root =
-        ["omnitrace", "rocprofiler-systems", "rocprofsys"].iter().find_map(|name| member(&document, name));
-    let settings = root.and_then(|root| member(member(root, "metadata").unwrap_or(root), "settings"));
-    let Some(settings) = settings.and_then(Value::as_object) else {
-        return Err((
-            None,
-            r#"expected {"omnitrace": {"settings": {"OMNITRACE_KEY": {"value": ...}}}}"#.into(),
-        ));
-    };
-    let entries = settings.iter().filter(|(name, _)| *name != "cereal_class_version");
-    Ok(entries.map(|(name, entry)| (name.clone(), text(member(entry, "value").unwrap_or(entry)))).collect())
+    let expected = r#"expected {"omnitrace": {"settings": {"OMNITRACE_KEY": {"value": ...}}}}"#;
+    settings(&document).ok_or((None, expected.into()))
 }
 
-/// The first line that has this key. The parser keeps no positions.
-pub fn line_of(name: &str, content: &str) -> Option<usize> {
-    content.find(&format!("\"{name}\"")).map(|at| content[..at].matches('\n').count() + 1)
+/// The settings in a document of that shape.
+pub fn settings(document: &Value) -> Option<Entries> {
+    let roots = ["omnitrace", "rocprofiler-systems", "rocprofsys", "rocprof-sys"];
+    let root = roots.iter().find_map(|name| member(document, name))?;
+    let settings = member(member(root, "metadata").unwrap_or(root), "settings")?.as_object()?;
+    let entries = settings.iter().filter(|(name, _)| *name != "cereal_class_version");
+    Some(entries.map(|(name, entry)| (name.clone(), text(member(entry, "value").unwrap_or(entry)))).collect())
 }
 
 fn member<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {

@@ -2,13 +2,17 @@
 
 mod json;
 mod text;
+#[cfg(feature = "xml")]
+mod xml;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use self::json::{Entries, Fault};
 use self::text::Scope;
-use crate::{Environment, Launch, Loaded, Origin, Setting, Settings};
+use crate::{Environment, Launch, Loaded, Origin, Setting, Settings, key};
 
 /// A larger file is not a config file.
 const SIZE_LIMIT: u64 = 4 << 20;
@@ -17,8 +21,15 @@ const FILE_LIMIT: usize = 64;
 
 /// Reads the files that `upper` names, or the default ones, into `loaded`.
 pub(crate) fn read_all(loaded: &mut Loaded, upper: &Settings, environment: &Environment, launch: &Launch) {
-    let mut files =
-        Files { loaded, upper, environment, launch, scope: Scope::new(environment), read: Vec::new() };
+    let mut files = Files {
+        loaded,
+        upper,
+        environment,
+        launch,
+        scope: Scope::new(environment),
+        read: Vec::new(),
+        current: BTreeSet::new(),
+    };
     if !upper.config_file.is_empty() {
         files.read_list(&upper.config_file, None);
     } else if let Some(home) = environment.get("HOME") {
@@ -36,6 +47,8 @@ struct Files<'a> {
     launch: &'a Launch,
     scope: Scope<'a>,
     read: Vec<PathBuf>,
+    /// The settings that each file has named by their current keys.
+    current: BTreeSet<(PathBuf, &'static str)>,
 }
 
 impl Files<'_> {
@@ -67,9 +80,14 @@ impl Files<'_> {
         let content = content.trim_start_matches('\u{feff}');
         match content.trim_start().chars().next() {
             Some('{') => self.read_json(path, content),
+            #[cfg(feature = "xml")]
             Some('<') => {
-                self.loaded.complain(&whole, "XML is not read: use the text or the JSON form".into())
+                self.read_entries(path, xml::entries(content), |name| line_of(&format!("<{name}>"), content))
             }
+            #[cfg(not(feature = "xml"))]
+            Some('<') => self
+                .loaded
+                .complain(&whole, "XML needs omnitrace's cargo feature `xml`, or `omnitrace run`".into()),
             Some(_) if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) => {
                 self.read_json(path, content)
             }
@@ -88,8 +106,17 @@ impl Files<'_> {
     }
 
     fn read_json(&mut self, path: &Path, content: &str) {
+        self.read_entries(path, json::entries(content), |name| line_of(&format!("\"{name}\""), content));
+    }
+
+    fn read_entries(
+        &mut self,
+        path: &Path,
+        entries: Result<Entries, Fault>,
+        line_of: impl Fn(&str) -> Option<usize>,
+    ) {
         let origin = |line| Origin::File(path.into(), line);
-        let entries = match json::entries(content) {
+        let entries = match entries {
             Ok(entries) => entries,
             Err((line, message)) => return self.loaded.complain(&origin(line), message),
         };
@@ -97,25 +124,39 @@ impl Files<'_> {
             let problems = self.loaded.problems.len();
             match value {
                 Some(value) => self.assign(&name, &value, path, None),
+                // Omnitrace writes its command line and its environment among the settings.
+                None if Setting::find(&name).is_none() && key::is_unsupported(&key::bare(&name).0) => {}
                 None => self.loaded.complain(&origin(None), format!("{name:?} has no \"value\"")),
             }
             // A fault's line has to be looked for, so that is done for as many as a person would read.
             if let Some(problem) = self.loaded.problems.get_mut(problems).filter(|_| problems < 100)
                 && problem.origin == origin(None)
             {
-                problem.origin = origin(json::line_of(&name, content));
+                problem.origin = origin(line_of(&name));
             }
         }
     }
 
     /// Takes one key and value of a file.
     fn assign(&mut self, name: &str, text: &str, path: &Path, line: Option<usize>) {
-        if Setting::find(name).is_some_and(|setting| setting.key == "CONFIG_FILE") {
+        let setting = Setting::find(name).map(|it| it.key);
+        // Omnitrace writes the old keys too, and people edit only the current ones.
+        match setting.map(|it| (path.into(), it)) {
+            Some(named) if named.1 == key::bare(name).0 => drop(self.current.insert(named)),
+            Some(named) if self.current.contains(&named) => return,
+            _ => {}
+        }
+        if setting == Some("CONFIG_FILE") {
             self.read_list(text, Some(path));
         } else {
             self.loaded.assign(name, text, &Origin::File(path.into(), line));
         }
     }
+}
+
+/// The first line that has this text. The parsers keep no positions.
+fn line_of(text: &str, content: &str) -> Option<usize> {
+    content.find(text).map(|at| content[..at].matches('\n').count() + 1)
 }
 
 fn content(path: &Path) -> io::Result<String> {

@@ -45,7 +45,8 @@ impl Plan {
         } else if settings.sampling_realtime {
             plan.period_ns = if has_cpu_rate { period_ns(settings.sampling_cputime_freq.0) } else { real_ns };
             plan.waiting_ns = real_ns;
-        } else if settings.sampling_cputime != Some(false) {
+        } else if settings.sampling_cputime != Some(false) || !settings.sampling_overflow {
+            // Omnitrace's config files turn all three off, and mean this one.
             plan.period_ns = period_ns(settings.sampling_cputime_freq.0);
         }
         let wants_timer = plan.is_causal && settings.causal_backend == CausalBackend::Timer;

@@ -113,6 +113,16 @@ pub fn all() -> Vec<Row> {
             unit: Unit::Plain("ns"),
             target: Some(2.0),
         },
+        Row {
+            name: "Added by forwarding to another tool, beyond that tool's own calls",
+            cases: vec![
+                Case { settings: &["TIMEMORY_COMPONENTS=caliper_marker"], ..one_thread("forwarded", "through") },
+                one_thread("forwarded", "beside"),
+            ],
+            figure: |it| it[0].1.ns - it[1].1.ns,
+            unit: Unit::Floors,
+            target: Some(1.0),
+        },
         per_region("Dormant, Rust", case("ours", "dormant", 1, 200 * MILLION), 0.05),
         per_region("Dormant, C++ guard", case("native", "dormant", 1, 200 * MILLION), 0.08),
         Row {
