@@ -193,3 +193,11 @@ def test_lines_callers_and_source(lines, tool, tmp_path):
 def test_a_killed_job_keeps_the_samples_of_its_child(workers, tool):
     tool("run", "--sample", "--", workers, "forked", DIE=1, status=-9)
     assert percents(tool)["forked"] == pytest.approx(80, abs=5)
+
+
+def test_a_child_that_exits_as_its_recording_starts_does_not_wait(build, tool):
+    """On one CPU, the child ends before the threads that it has started for us have run."""
+    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    for _ in range(10):
+        run = tool("run", "--sample", "-v", "-1", "--", *one_cpu, build("tests/c/forwarded.c"), "forks")
+        assert run.stderr == ""

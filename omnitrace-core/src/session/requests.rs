@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
-use omnitrace_recorder::gate::{CLOSED, gate};
+use omnitrace_recorder::gate::{CLOSED, UNDECIDED, gate};
 use omnitrace_recorder::thread::Thread;
 use omnitrace_recorder::{current, local, os};
 
@@ -54,6 +54,8 @@ fn meet(thread: &mut Thread, request: Request) -> Reply {
             loaded(if cuda_starts { Occasion::DriverStarts } else { Occasion::Ordinary })
         }
         Request::RocmStarts => loaded(Occasion::RocmStarts),
+        // This may be a thread of the recording that is starting, whose end would wait for it while it waits for the lock.
+        Request::ThreadStarts if gate() == UNDECIDED && !os::Worker::are_all_named() => {}
         Request::Rank(..) | Request::ThreadStarts if !wake(thread) => {}
         Request::ThreadStarts => SOURCES.iter().for_each(|source| source.thread_starts()),
         Request::Rank(rank, size) => with_control(|control| control.set_rank(rank, size)),
