@@ -113,6 +113,7 @@ bench: wheel $(VENV)/ready
 		$(if $(filter causal,$(or $(ROWS),causal)),$(CARGO) build --locked -p omnitrace-tests --bin causal \
 			&& python3 tests/causal/bench.py target/stage target/debug/causal || status=1;) \
 		$(if $(filter what-if,$(or $(ROWS),what-if)),(cd tests && $(abspath $(VENV))/bin/python -m corpus.what_if ../target/stage) || status=1;) \
+		$(if $(filter functions,$(or $(ROWS),functions)),(cd tests && python3 -m patched.bench ../target) || status=1;) \
 		$(if $(filter python,$(or $(ROWS),python)),$(VENV)/bin/python benches/python/rows.py "$(PYTHON)" || status=1;) \
 		$(if $(filter page,$(or $(ROWS),page)),$(VENV)/bin/python benches/page/visits.py target/release || status=1;) \
 		exit $$status

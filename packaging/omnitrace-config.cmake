@@ -3,6 +3,7 @@
 #                                  the shared library, or the static one with omnitrace_USE_STATIC_LIBS
 #   omnitrace::omnitrace-shared, omnitrace::omnitrace-static
 #   omnitrace::omnitrace-fortran   the module, built with the project's compiler (component fortran)
+# Functions, from CMake 3.17: see omnitrace-functions.cmake
 
 get_filename_component(omnitrace_ROOT_DIR "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 set(omnitrace_VERSION "@VERSION@")
@@ -10,6 +11,8 @@ set(omnitrace_INCLUDE_DIR "${omnitrace_ROOT_DIR}/include")
 set(omnitrace_INCLUDE_DIRS "${omnitrace_INCLUDE_DIR}")
 set(omnitrace_LIB_DIR "${omnitrace_ROOT_DIR}/lib")
 set(omnitrace_LIBRARIES omnitrace::omnitrace)
+
+include("${CMAKE_CURRENT_LIST_DIR}/omnitrace-functions.cmake")
 
 if(NOT TARGET omnitrace::omnitrace)
   add_library(omnitrace::omnitrace-shared SHARED IMPORTED)

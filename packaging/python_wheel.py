@@ -37,7 +37,10 @@ def metadata() -> bytes:
 
 
 def entry_points() -> bytes:
-    commands = ["omnitrace", *(f"{brand}-{it}" for brand in BRANDS for it in ("run", "sample", "avail"))]
+    commands = [
+        "omnitrace",
+        *(f"{brand}-{it}" for brand in BRANDS for it in ("run", "sample", "avail", "instrument")),
+    ]
     lines = [f"{command} = _omnitrace.command:main" for command in commands]
     lines += [f"{brand}-python = omnitrace.__main__:main" for brand in BRANDS]
     return "\n".join(["[console_scripts]", *lines, ""]).encode()

@@ -15,3 +15,7 @@ foreach(_rocprofsys_target rocprofiler-systems rocprofiler-systems-user-library)
       PROPERTY INTERFACE_LINK_LIBRARIES omnitrace::omnitrace)
   endif()
 endforeach()
+
+function(rocprofiler_systems_custom_compilation)
+  omnitrace_custom_compilation(${ARGV})
+endfunction()

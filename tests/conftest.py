@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("otf2_archive", "page_checks", "pythons", "readers", "recording", "tools")
 
 from browser import Viewer, chromium  # noqa: E402
+from patching import compiled  # noqa: E402, F401
 from pythons import Python, environment_of, versions  # noqa: E402
 from recorded_waits import Waits  # noqa: E402
 from recording import Recording, environment  # noqa: E402

@@ -13,7 +13,7 @@ from tools import ROOT, call
 LAYERS = [
     ["omnitrace-journal", "omnitrace-macros", "omnitrace-settings", "omnitrace-sys"],
     ["omnitrace-symbols"],
-    ["omnitrace-recorder", "omnitrace-report"],
+    ["omnitrace-functions", "omnitrace-recorder", "omnitrace-report"],
     ["omnitrace-core", "omnitrace-analysis"],
     ["omnitrace-capi", "omnitrace-marks"],
     ["omnitrace", "omnitrace-cli", "omnitrace-preload", "omnitrace-python"],

@@ -16,7 +16,9 @@ from pathlib import Path
 
 import pytest
 from launchers import mpirun
-from recording import environment
+from patched.real import PROGRAMS
+from patching import ONLY_X86, listed
+from recording import Recording, environment
 from tools import ROOT, STRICT, call, need, need_libomp, skip
 
 HERE = ROOT / "tests/transparency"
@@ -31,6 +33,8 @@ SWITCHES = {
 QUICK = {"default": [], "all": [flag for flags in SWITCHES.values() for flag in flags]}
 THOROUGH = SWITCHES | {
     "realtime": ["--sample", "--realtime"],
+    "functions": ["--functions"],
+    "functions-all": ["--functions", *QUICK["all"]],
     "profile": ["--profile", "--sample", "-f", "5000"],
 }
 # A hang fails. A slow and busy machine does not.
@@ -47,6 +51,8 @@ class Program:
     # What differs between two bare runs.
     varying: str = "^$"
     variables: dict = field(default_factory=dict)
+    # The start of the name of the binary that does the work.
+    module: str = ""
 
 
 class Programs:
@@ -109,6 +115,11 @@ class Programs:
 
     def lammps_on_two_ranks(self):
         return self.lammps(mpirun("openmpi", 2))
+
+    def debian(self, name):
+        real = PROGRAMS[name](self.folders.mktemp("input"), 1)
+        need(real.command[0], real.package)
+        return Program(real.command, 0, real.prints, real.varying, real.variables, real.module)
 
     def openmp(self):
         need_libomp()
@@ -173,7 +184,7 @@ def outcome(program, home, run, limit):
         ) as process,
     ):
         try:
-            stdout = process.communicate(b"input", timeout=limit)[0].decode()
+            stdout = process.communicate(b"input", timeout=limit)[0].decode("latin-1")
         except subprocess.TimeoutExpired as late:
             os.killpg(process.pid, signal.SIGKILL)
             pytest.fail(f"it has not ended after {limit:.0f} s, and has printed {late.stdout}", pytrace=False)
@@ -216,3 +227,17 @@ def test_a_program_does_the_same_under_causal_experiments(kind, bare, omnitrace,
     status, stdout, _ = outcome(program, tmp_path, run, GRACE_SECONDS + 4 * SLOWDOWN * seconds)
     stderr = (tmp_path / "stderr").read_text(errors="replace")
     assert (status, stdout) == (program.status, 4 * wanted) and "by 3 experiments" in stderr, stderr[-6000:]
+
+
+@ONLY_X86
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_debian_s_programs_do_the_same_with_nearly_every_function_patched(name, bare, omnitrace, tmp_path):
+    program, wanted, seconds = bare(f"debian {name}")
+    run = [omnitrace, "run", "--functions", "--profile", "--"]
+    status, stdout, _ = outcome(program, tmp_path, run, GRACE_SECONDS + SLOWDOWN * seconds)
+    assert (status, stdout) == (0, wanted), (tmp_path / "stderr").read_text(errors="replace")[-6000:]
+    rows = listed(tmp_path / "out", "available")
+    for part in rows, [row for row in rows if row[0].startswith(program.module)]:
+        assert sum(reason is None for _, _, reason in part) >= 0.95 * len(part) > 200
+    own = {function for module, function, _ in rows if module.startswith(program.module)}
+    assert len(own & Recording(tmp_path / "out").calls().keys()) > 20

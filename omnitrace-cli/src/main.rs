@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 mod filter;
 mod formats;
+mod instrument;
 mod progress;
 mod report;
 mod run;
@@ -51,21 +52,24 @@ fn words() -> Vec<OsString> {
         Some((_, "run")) => &["run"],
         Some((_, "sample")) => &["run", "--sample=on"],
         Some((_, "causal")) => &["causal", "--as-omnitrace"],
+        Some((_, "instrument")) => &["instrument"],
         Some((_, "avail")) => &["avail"],
         _ => &[],
     };
     words.splice(words.len().min(1)..words.len().min(1), implied.iter().map(Into::into));
     let words = causal::flags::spell_out(words);
-    run::flags::split_switches(words)
+    run::flags::split_switches(instrument::flags::spell_out(words))
 }
 
 fn main() -> ExitCode {
     let words = words();
     let command = Command::command().subcommand(run::flags::command(&words).display_order(0));
+    let command = command.subcommand(instrument::flags::command());
     let matches = command.propagate_version(true).get_matches_from(words);
-    let outcome = match matches.subcommand_matches("run") {
-        Some(matches) => run::run(matches),
-        None => match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
+    let outcome = match matches.subcommand() {
+        Some(("run", matches)) => run::run(matches),
+        Some(("instrument", matches)) => instrument::run(matches),
+        _ => match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
             Command::Report(options) => report::run(&options),
             Command::Explain(options) => explain::run(&options),
             Command::Causal(options) => causal::run(&options),

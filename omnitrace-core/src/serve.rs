@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
 use omnitrace_journal::format::codec;
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
-use omnitrace_recorder::abi::{Slice, Status, Token};
+use omnitrace_recorder::abi::{Call, Ended, Slice, Status, Token};
 use omnitrace_recorder::local::{self, Local, follow_gate};
 use omnitrace_recorder::names::{self, Name};
 use omnitrace_recorder::os::{self, WipedPage};
@@ -61,6 +61,8 @@ static ANCHOR: WholeAnchor = WholeAnchor {
         ticks,
         level,
         meet: virtual_time::meet,
+        begin_call,
+        end_call,
     },
 };
 
@@ -163,6 +165,36 @@ extern "C" fn end_token(token: Token, attachments: Slice<u64>) {
         thread.end_token(token, attachments);
     };
     attachments.is_empty().then(quick).flatten().or_else(|| on_thread(general)).unwrap_or_else(reentered)
+}
+
+extern "C" fn begin_call(name: Handle, call: Call) -> Token {
+    let begin = |thread: &mut Thread| {
+        if !call.may_allocate && thread.may_allocate(true) {
+            return Token::MUST_ALLOCATE;
+        }
+        thread.met_in_hook();
+        if !wake(thread) {
+            return Token::NONE;
+        }
+        if thread.is_wanted_for_work() {
+            session::lend_thread();
+        }
+        thread.begin_patched(name.name(), call)
+    };
+    // The program may have a function of its own in place of one that we call.
+    let interrupted = || os::is_our_work() || os::Worker::is_calling() || reentered::<bool>();
+    on_thread(begin).unwrap_or_else(|| (interrupted(), Token::NONE).1)
+}
+
+extern "C" fn end_call(frame_end: usize, may_allocate: bool) -> Ended {
+    let end = |thread: &mut Thread| {
+        if !may_allocate && thread.may_allocate(false) {
+            return Ended::MustAllocate;
+        }
+        follow_gate(thread);
+        thread.end_patched(frame_end)
+    };
+    on_thread(end).unwrap_or(Ended::Plain)
 }
 
 extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {

@@ -30,6 +30,15 @@ pub fn signature(symbol: &str) -> String {
     cpp(without_suffix(symbol), DemangleOptions::new().no_return_type()).unwrap_or_else(|| symbol.into())
 }
 
+/// The same with or without its return type and its parameters, if it is a C++ function.
+#[cfg(feature = "function-names")]
+pub fn declaration(symbol: &str, with_return_type: bool, with_parameters: bool) -> Option<String> {
+    let options =
+        if with_return_type { DemangleOptions::new() } else { DemangleOptions::new().no_return_type() };
+    let options = if with_parameters { options } else { options.no_params() };
+    cpp(without_suffix(symbol), options).filter(|_| !is_rust(symbol))
+}
+
 /// A function's name, without a signature, a hash, or the suffix of a compiler's clone.
 #[cfg(feature = "function-names")]
 pub fn function(symbol: &str) -> String {

@@ -6,6 +6,7 @@
 #![allow(unsafe_code, non_snake_case)]
 
 mod dynamic;
+mod functions;
 mod jump;
 mod kokkos;
 mod loading;
@@ -27,6 +28,7 @@ use omnitrace_core::foreign::{self, Order};
 static CONSTRUCTOR: extern "C" fn() = {
     extern "C" fn start() {
         foreign::protect_host(|| {
+            functions::prepare();
             let settings = foreign::settings();
             stacks::start(settings.use_sampling);
             region::choose(&settings);
@@ -38,6 +40,7 @@ static CONSTRUCTOR: extern "C" fn() = {
             waits::start(&settings);
             foreign::order(Order::Loaded);
             threads::start(settings.trace_thread_join);
+            functions::start();
         });
     }
     start

@@ -12,12 +12,19 @@ use omnitrace_core::foreign::{self, Order};
 
 use crate::jump::export_by_jump;
 use crate::next::{DLOPEN, for_each_library, real_dlopen};
-use crate::{lookups, roctx, stacks};
+use crate::{functions, lookups, roctx, stacks};
 
 export_by_jump!(dlopen, choose);
 
 /// Returns the function to jump to.
-unsafe extern "C" fn choose(name: *const c_char, flags: c_int, caller: *const c_void) -> usize {
+unsafe extern "C" fn choose(
+    name: *const c_char,
+    flags: c_int,
+    caller: *mut usize,
+    frame_end: usize,
+) -> usize {
+    // SAFETY: both are those of this call. A patched function may have jumped here.
+    let caller = std::ptr::without_provenance(unsafe { functions::restore(caller, frame_end) });
     let can_wrap = || {
         // A runtime that came in unseen is noticed here: it loads libraries of its own as it starts.
         announce_runtime();

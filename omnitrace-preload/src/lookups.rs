@@ -12,7 +12,7 @@ use omnitrace_core::foreign::{self, for_each_object, page_size};
 use crate::dynamic::{DT_RELA, DT_RELACOUNT, DT_RELASZ, DT_SYMTAB, Dynamic};
 use crate::jump::export_by_jump;
 use crate::next::{is_ours, next_dlsym, real_dlsym};
-use crate::{roctx, scope};
+use crate::{functions, roctx, scope};
 
 #[cfg(not(sanitized))]
 export_by_jump!(dlsym, choose);
@@ -21,7 +21,14 @@ export_by_jump!(dlsym, choose);
 export_by_jump!(sanitized_dlsym, choose);
 
 /// Returns the function to jump to. A sanitizer comes here as it starts, when none of the C library works yet.
-unsafe extern "C" fn choose(handle: *mut c_void, name: *const c_char, caller: usize) -> usize {
+unsafe extern "C" fn choose(
+    handle: *mut c_void,
+    name: *const c_char,
+    caller: *mut usize,
+    frame_end: usize,
+) -> usize {
+    // SAFETY: both are those of this call. A patched function may have jumped here.
+    let caller = unsafe { functions::restore(caller, frame_end) };
     // A handle that leads to us is that of the program, which has only the global libraries.
     let asker = if handle == libc::RTLD_DEFAULT || handle == libc::RTLD_NEXT { caller } else { 0 };
     // SAFETY: the arguments are the program's.

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::transmute;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use omnitrace_core::foreign::for_each_object;
 
@@ -62,9 +62,19 @@ fn newer_condition(name: &CStr, found: usize) -> usize {
 pub fn find(name: &CStr) -> usize {
     // SAFETY: the name ends in NUL.
     match unsafe { real_dlsym(libc::RTLD_NEXT, name.as_ptr()) }.addr() {
-        0 => find_in_plugins(name),
+        0 => find_before(name).unwrap_or_else(|| find_in_plugins(name)),
         address => address,
     }
+}
+
+/// An instrumented library has brought us in, after the C library.
+static IS_LAST: AtomicBool = AtomicBool::new(false);
+
+fn find_before(name: &CStr) -> Option<usize> {
+    // SAFETY: the name ends in NUL.
+    let found =
+        IS_LAST.load(Relaxed).then(|| unsafe { real_dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.addr());
+    found.filter(|&it| it != 0 && !is_ours(it))
 }
 
 /// A library that came in with a plugin, as MPI does in Python, is not among those that `RTLD_NEXT` searches.
@@ -126,8 +136,14 @@ pub fn next_dlsym() -> usize {
     if NEXT.load(Relaxed) == 0 {
         // SAFETY: the names end in NUL, and this is the function's type.
         unsafe {
-            let versioned = libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), VERSION.as_ptr());
-            let next = transmute::<*mut c_void, Dlsym>(versioned)(libc::RTLD_NEXT, c"dlsym".as_ptr());
+            let versioned = |handle| libc::dlvsym(handle, c"dlsym".as_ptr(), VERSION.as_ptr());
+            let next = match versioned(libc::RTLD_NEXT) {
+                found if found.is_null() => {
+                    IS_LAST.store(true, Relaxed);
+                    versioned(libc::RTLD_DEFAULT)
+                }
+                found => transmute::<*mut c_void, Dlsym>(found)(libc::RTLD_NEXT, c"dlsym".as_ptr()),
+            };
             NEXT.store(next.addr(), Relaxed);
         }
     }

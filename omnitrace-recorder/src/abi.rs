@@ -13,12 +13,39 @@ pub struct Token(pub u64);
 impl Token {
     /// No region was opened.
     pub const NONE: Self = Self(0);
+    /// Nor was one for a [`Call`] that may not allocate, since it has to.
+    pub const MUST_ALLOCATE: Self = Self(0x80);
 
     /// Whether the region's begin went into the ring. A token's low byte says that in every release.
     #[inline(always)]
     pub fn is_recorded(self) -> bool {
         self.0 & 0x81 == 1
     }
+}
+
+/// One call of a patched function.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Call {
+    /// The address above its return address.
+    pub frame_end: usize,
+    /// Of 2^32 calls, so many are timed.
+    pub timed_below: u32,
+    /// Another patched function has jumped to it.
+    pub is_tail: bool,
+    /// Otherwise it may have interrupted the allocator.
+    pub may_allocate: bool,
+}
+
+/// How the end of such a call went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Ended {
+    Plain,
+    /// It was one of those that are timed.
+    Timed,
+    /// Nothing was done.
+    MustAllocate,
 }
 
 /// How a recording call went. The numbers are those of the C API.

@@ -5,7 +5,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `keeper` | Moves the rings to the journal, and keeps the journal bounded |
-//! | `by_address`, `layout` | Quick forms that start from an address, and whether another copy's are the same |
+//! | `by_address`, `layout`, `offsets` | Quick forms that start from an address, whether another copy's are the same, and what they touch |
 //! | `local` | Finds the calling thread's state, and keeps a second call out of it |
 //! | `thread` | That state: its `stack` of open regions, what they are `measuring`, and its `ring` |
 //! | `virtual_time` | Under causal profiling, the pauses that make one target seem faster |
@@ -40,6 +40,7 @@ cfg_if::cfg_if! {
         pub mod mapping;
         pub mod measuring;
         pub mod names;
+        pub mod offsets;
         pub mod os;
         pub mod ring;
         pub mod shadow;

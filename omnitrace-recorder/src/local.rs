@@ -19,13 +19,15 @@ use crate::gate::{NEVER, gate};
 use crate::os::{self, tls};
 use crate::thread::Thread;
 
-const BUSY: u32 = NEVER + 1;
+pub(crate) const BUSY: u32 = NEVER + 1;
 
 /// A thread's state. Only that thread can have a reference to it.
 #[repr(C)]
 pub struct Local {
     /// [`BUSY`], or else [`Thread::quick`]. So one compare with the gate admits a call to the quick forms.
     entry: Cell<u32>,
+    /// Not 0 while the quick forms' [twin](crate::offsets) is what keeps it busy.
+    twin: Cell<u32>,
     /// Without a destructor, so that it costs no check and stays usable until the thread is gone.
     thread: UnsafeCell<ManuallyDrop<Thread>>,
     /// The address of `HOME` in the copy that made `thread`. Only its quick forms are alike in all copies.
@@ -35,7 +37,7 @@ pub struct Local {
 thread_local! {
     static LOCAL: Local = const {
         let thread = UnsafeCell::new(ManuallyDrop::new(Thread::new()));
-        Local { entry: Cell::new(NEVER), thread, maker: Cell::new(&raw const HOME) }
+        Local { entry: Cell::new(NEVER), twin: Cell::new(0), thread, maker: Cell::new(&raw const HOME) }
     };
 }
 
@@ -45,6 +47,9 @@ static DISTANCE: AtomicUsize = AtomicUsize::new(0);
 static HOME: AtomicUsize = AtomicUsize::new(0);
 
 impl Local {
+    pub(crate) const ENTRY: usize = std::mem::offset_of!(Self, entry);
+    pub(crate) const THREAD: usize = std::mem::offset_of!(Self, thread);
+
     /// This copy's own.
     #[inline(always)]
     pub fn current() -> &'static Self {
@@ -181,6 +186,9 @@ pub fn follow_gate(thread: &mut Thread) -> bool {
 }
 
 extern "C" fn thread_ends(_: *mut c_void) {
+    // The twin holds no lock, and a thread can be cancelled in it.
+    let local = Local::at(&HOME).unwrap_or_else(Local::current);
+    (local.twin.take() != 0).then(|| local.entry.set(NEVER));
     with(|thread| {
         follow_gate(thread);
         os::protect_host(|| thread.leave())

@@ -315,6 +315,9 @@ pub struct Producer {
 }
 
 impl Producer {
+    pub const CHUNK: usize = std::mem::offset_of!(Self, chunk);
+    pub const USED: usize = std::mem::offset_of!(Self, used);
+
     /// A producer without a ring. It never has room.
     pub const fn none() -> Self {
         Self { chunk: Held(NonNull::dangling()), used: WORDS, ring: NAME_RING, shares: false, pool: None }
@@ -426,6 +429,13 @@ impl Producer {
             pool.enqueue(&mut state, self.ring, used, Source::Full(chunk), encoded.flatten());
         }
         Some((pool, state))
+    }
+
+    /// Whether [`Self::renew`] would have to allocate just now.
+    pub fn renewal_allocates(&self) -> bool {
+        self.pool.as_deref().map(Pool::lock).is_some_and(|state| {
+            state.free.is_empty() && state.may_grow() || state.queue.len() == state.queue.capacity()
+        })
     }
 
     /// Swaps the open chunk for an empty one.

@@ -20,6 +20,8 @@ pub mod flag {
     pub const RECORDED: u64 = 1;
     /// It has values to add at its end. A guard's copy of the token lacks this.
     pub const MEASURED: u64 = 2;
+    /// Its end is to be reported. Only the second copy of a call's token has this.
+    pub const TIMED: u64 = 4;
     pub const BITS: u32 = 8;
     pub const MASK: u64 = (1 << BITS) - 1;
 }
@@ -38,12 +40,19 @@ pub struct Open {
 }
 
 impl Open {
+    pub(crate) const CALL: usize = std::mem::offset_of!(Self, call);
+    pub(crate) const FRAME_END: usize = std::mem::offset_of!(Self, frame_end);
     /// For a region that is not known to end with a frame.
     pub const NO_FRAME: usize = usize::MAX;
 
     #[inline(always)]
     pub fn frame_end(&self) -> usize {
         if (self.call.0 ^ self.token.0) <= flag::MASK { self.frame_end } else { Self::NO_FRAME }
+    }
+
+    /// For a call.
+    pub fn is_timed(&self) -> bool {
+        self.call.0 & flag::TIMED != 0
     }
 
     /// Whether its frame ends above this address.
@@ -74,6 +83,10 @@ pub struct Stack {
 }
 
 impl Stack {
+    pub(crate) const TOP: usize = std::mem::offset_of!(Self, top);
+    pub(crate) const LAST: usize = std::mem::offset_of!(Self, last);
+    pub(crate) const SERIAL: usize = std::mem::offset_of!(Self, serial);
+
     pub const fn new() -> Self {
         Self { top: &FLOOR, last: &FLOOR, serial: flag::RECORDED, excess: 0, places: Vec::new() }
     }
@@ -177,7 +190,7 @@ impl Stack {
     }
 
     /// The open regions, from the outermost.
-    fn open(&self) -> &[Open] {
+    pub fn open(&self) -> &[Open] {
         // SAFETY: they end at `top`.
         unsafe { slice::from_raw_parts(self.top.add(1).sub(self.depth()), self.depth()) }
     }
@@ -214,6 +227,12 @@ impl Stack {
     pub fn find_name(&self, text: &[u8]) -> Option<usize> {
         let text = &text[..text.len().min(TEXT_LIMIT)];
         self.open().iter().rposition(|open| open.name.text() == text || open.name.id == OTHER)
+    }
+
+    /// The same for the innermost call whose frame ends in this range. The search stops at one that ends above `limit`.
+    pub fn find_frame(&self, ends: std::ops::RangeInclusive<usize>, limit: usize) -> Option<usize> {
+        let stop = |open: &Open| ends.contains(&open.frame_end()) || open.frame_end() > limit;
+        self.open().iter().rposition(stop).filter(|&depth| ends.contains(&self.open()[depth].frame_end()))
     }
 
     pub fn find_id(&self, id: u32) -> Option<usize> {

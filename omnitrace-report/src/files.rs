@@ -12,7 +12,6 @@ use omnitrace_settings::Settings;
 use crate::draft::Draft;
 use crate::early::EarlyTrace;
 use crate::perfetto::Perfetto;
-use crate::profile::{Profile, View};
 use crate::provisional::Marks;
 use crate::report::Report;
 use crate::symbols::Symbols;
@@ -102,7 +101,7 @@ impl Report {
 
     /// Writes every text table of the profile.
     pub fn write_tables(&self, out: &mut dyn Write) -> io::Result<()> {
-        let profile = Profile::new(&self.replay, View::chosen(&self.settings));
+        let profile = self.profile_for_files();
         table::all(self, &profile).values().try_for_each(|tables| self.text(out, tables))
     }
 
@@ -111,7 +110,7 @@ impl Report {
         if !(settings.writes_profile() && settings.file_output) {
             return Vec::new();
         }
-        let profile = Profile::new(&self.replay, View::chosen(settings));
+        let profile = self.profile_for_files();
         let mut outcomes = Vec::new();
         let mut write = |path: PathBuf, content: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
             outcomes.push((path.clone(), Draft::write(&path, marks, content)));

@@ -16,6 +16,7 @@ mod files;
 mod find;
 mod json;
 mod latency;
+mod longest;
 mod metadata;
 mod notes;
 mod perfetto;

@@ -10,7 +10,7 @@ use crate::units::duration;
 use crate::{Escaped, Report};
 
 /// Each with the part of the profile that it leaves short, if it does.
-const TALLIES: [(Tally, Option<Part>, &str); 14] = [
+const TALLIES: &[(Tally, Option<Part>, &str)] = &[
     (
         Tally::UNSAVED_CHUNKS,
         None,
@@ -35,6 +35,17 @@ const TALLIES: [(Tally, Option<Part>, &str); 14] = [
         Tally::REENTRANT_CALLS,
         REGIONS,
         "calls not recorded because they interrupted the recorder on its own thread",
+    ),
+    (
+        Tally::CALLS_IN_HANDLERS,
+        REGIONS,
+        "calls not recorded in signal handlers that had interrupted the C library",
+    ),
+    (Tally::CALLS_PAST_STUBS, REGIONS, "calls not recorded, past the limit of 262,000 places that call"),
+    (
+        Tally::CALLS_FROM_UNKNOWN_CODE,
+        REGIONS,
+        "calls not recorded, from generated code or code without unwind tables",
     ),
     (Tally::SKIPPED_ARGUMENTS, None, "annotations or fields skipped as invalid or too large"),
 ];
@@ -87,6 +98,7 @@ impl Report {
             .chain(self.count_notes())
             .chain(self.outlived())
             .chain(self.throttled())
+            .chain(self.longest_note().map(|text| (None, text)))
             .chain(self.waited())
             .chain(self.untraced_openmp())
     }
@@ -227,7 +239,7 @@ impl Report {
                 "regions counted under (other), past the limit of 4 million call paths",
             ),
         ];
-        let tallies = TALLIES.map(|(tally, part, what)| (replay.tallies.get(tally), part, what));
+        let tallies = TALLIES.iter().map(|&(tally, part, what)| (replay.tallies.get(tally), part, what));
         let counts = counts.into_iter().chain(tallies).filter(|&(count, ..)| count > 0);
         counts.map(|(count, part, what)| (part, format!("{what}: {count}"))).collect()
     }

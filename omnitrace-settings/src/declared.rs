@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::value::{
-    Bounded, CausalBackend, CausalMode, ClockChoice, FillPolicy, GpuMetric, Hertz, Interval, Level,
-    MemoryUnit, Pattern, Period, Ranges, Seconds, Speedups, TimeUnit, Value,
+    Bounded, CausalBackend, CausalMode, ClockChoice, FillPolicy, FunctionLabel, GpuMetric, Hertz, Interval,
+    Level, MemoryUnit, Pattern, Period, Ranges, Seconds, Speedups, TimeUnit, Value,
 };
 
 /// The declaration of one setting.
@@ -165,11 +165,31 @@ settings! {
         sampling_overflow_freq: f64 = "SAMPLING_OVERFLOW_FREQ", "0";
         /// Which threads, by their numbers in the profile.
         sampling_tids: Ranges = "SAMPLING_TIDS", "all";
-        /// With `-finstrument-functions`, record only the functions whose names match.
-        function_include: Pattern = "FUNCTION_INCLUDE", "";
+        /// Under `omnitrace run`, patch the functions of the program and of its libraries, so that each call is a region.
+        functions: bool = "FUNCTIONS", "off";
+        /// With that or with `-finstrument-functions`, record only the functions whose names match.
+        function_include: Pattern = "FUNCTION_INCLUDE" | "FUNCTION_RESTRICT", "";
         /// Never record those whose names match.
         function_exclude: Pattern = "FUNCTION_EXCLUDE", "";
-        /// After this many calls on a thread, a short function is no longer recorded there; 0 means never.
+        /// Patch those whose names match whatever their size, and never throttle them.
+        function_keep: Pattern = "FUNCTION_KEEP", "";
+        /// Also patch the libraries whose paths match. Functions of such a library or source file may have any size.
+        module_include: Pattern = "MODULE_INCLUDE", "";
+        /// Patch only the functions whose binary or source file matches.
+        module_restrict: Pattern = "MODULE_RESTRICT", "";
+        /// Patch no function whose binary or source file matches.
+        module_exclude: Pattern = "MODULE_EXCLUDE", "";
+        /// Patch no function of fewer instructions.
+        min_instructions: Bounded<0, { 1 << 40 }> = "MIN_INSTRUCTIONS", "0";
+        /// Patch no function of fewer bytes.
+        min_address_range: Bounded<0, { 1 << 40 }> = "MIN_ADDRESS_RANGE", "0";
+        /// What a patched function's region has in its name besides the function's.
+        function_label: Vec<FunctionLabel> = "FUNCTION_LABEL", "";
+        /// Patch the functions only to see which of them run.
+        function_coverage: bool = "FUNCTION_COVERAGE" | "USE_CODE_COVERAGE", "off";
+        /// The folder for the lists of functions. Unset: `instrumentation` in the output folder.
+        instrumentation_path: String = "INSTRUMENTATION_PATH", "";
+        /// After this many calls on a thread, a short function is no longer recorded there; 0 means never. A patched one's calls count on all threads together.
         throttle_count: Bounded<0, { 1 << 40 }> = "THROTTLE_COUNT", "100000";
         /// A function is short if its calls last less than this many nanoseconds on average.
         throttle_value: Bounded<0, { 1 << 40 }> = "THROTTLE_VALUE", "1000";

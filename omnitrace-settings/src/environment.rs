@@ -36,6 +36,12 @@ impl Environment {
         std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
     }
 
+    /// The same with these variables too.
+    pub fn with(mut self, variables: &[(String, String)]) -> Self {
+        self.0.extend(variables.iter().cloned());
+        self
+    }
+
     /// A variable's value, unless it is empty.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())

@@ -26,7 +26,7 @@ pub static UNSUPPORTED: &[&str] = &[
     "PERFETTO_SHMEM_SIZE_HINT_KB", "PLOT_OUTPUT", "PYTHON_*", "ROCM_*", "ROCTRACER_*", "SAMPLING_*",
     "SCIENTIFIC", "SEPARATOR_FREQ", "STACK_CLEARING", "STRICT_CONFIG", "SUPPRESS_PARSING", "THREAD_POOL_SIZE",
     "TIMING_SCIENTIFIC", "TIMING_WIDTH", "TRACE_PERIOD_CLOCK_ID", "UPCXX_*",
-    "USE_CODE_COVERAGE", "USE_ROCPROFILER", "USE_TEMPORARY_FILES", "WIDTH",
+    "USE_ROCPROFILER", "USE_TEMPORARY_FILES", "WIDTH",
 ];
 
 /// Variables with our prefix that are not settings: those of installations, and what `omnitrace run` hands on.

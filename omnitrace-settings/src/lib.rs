@@ -32,6 +32,6 @@ pub use loaded::{Loaded, Origin, Problem};
 pub use local_time::local_time;
 pub use noticeboard::Noticeboard;
 pub use value::{
-    CausalBackend, CausalMode, ClockChoice, FillPolicy, GpuMetric, Interval, Level, MemoryUnit, Period,
-    Ranges, Seconds, TimeUnit, Unit,
+    CausalBackend, CausalMode, ClockChoice, FillPolicy, FunctionLabel, GpuMetric, Interval, Level,
+    MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit,
 };

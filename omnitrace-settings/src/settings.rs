@@ -54,6 +54,16 @@ impl Settings {
         self.enabled != Some(false) && (self.writes_trace() || self.writes_profile())
     }
 
+    /// Whether functions are to be patched, for their calls or for coverage.
+    pub fn patches_functions(&self) -> bool {
+        (self.functions || self.function_coverage) && self.enabled != Some(false)
+    }
+
+    /// Whether it was said in so many words when a function is throttled.
+    pub fn sets_throttle(&self) -> bool {
+        ["THROTTLE_COUNT", "THROTTLE_VALUE"].iter().any(|key| self.given.contains_key(key))
+    }
+
     /// Whether gauges were turned on in so many words, and so are worth a recording of their own.
     pub fn asks_for_gauges(&self) -> bool {
         let for_gpus = [self.use_rocm_smi, self.use_nvml].contains(&Some(true));

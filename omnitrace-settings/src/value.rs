@@ -257,6 +257,20 @@ macro_rules! words {
 }
 
 words! {
+    /// A part of the name of a patched function's region.
+    FunctionLabel {
+        /// Its source file.
+        File = "file",
+        /// The line at which it starts.
+        Line = "line",
+        /// Its return type, where the symbol has that.
+        Return = "return",
+        /// The types of its parameters, where the symbol has those.
+        Args = "args",
+    }
+}
+
+words! {
     /// What the timeline keeps when the journal is full.
     FillPolicy {
         /// Its start and its last moments.

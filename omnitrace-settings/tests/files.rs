@@ -123,12 +123,12 @@ fn a_value_that_doubles_with_every_line_is_refused() {
 #[test]
 fn keys_without_effect_make_one_note() {
     let loaded = read(
-        &[("a.cfg", b"OMNITRACE_BANNER = on\nOMNITRACE_USE_CODE_COVERAGE = on")],
-        &[("OMNITRACE_USE_CODE_COVERAGE", "1")],
+        &[("a.cfg", b"OMNITRACE_BANNER = on\nOMNITRACE_USE_TEMPORARY_FILES = on")],
+        &[("OMNITRACE_USE_TEMPORARY_FILES", "1")],
     );
     assert_eq!(loaded.problems, []);
     assert_eq!(
         loaded.note().unwrap(),
-        "these settings have no effect here: OMNITRACE_BANNER, OMNITRACE_USE_CODE_COVERAGE"
+        "these settings have no effect here: OMNITRACE_BANNER, OMNITRACE_USE_TEMPORARY_FILES"
     );
 }

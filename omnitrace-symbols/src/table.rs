@@ -54,6 +54,11 @@ impl SymbolTable {
         self.symbol(address).map(|it| demangle::function(it.name))
     }
 
+    /// Each function's address, size and symbol, in the order of addresses.
+    pub fn functions(&self) -> impl Iterator<Item = (u64, u64, &str)> {
+        self.symbols.iter().map(|it| (it.start, it.size, it.name))
+    }
+
     pub(crate) fn symbol(&self, address: u64) -> Option<&Symbol> {
         let before = &self.symbols[..self.symbols.partition_point(|it| it.start <= address)];
         before.last().filter(|it| address - it.start < it.size)

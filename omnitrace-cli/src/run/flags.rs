@@ -6,6 +6,8 @@ use anyhow::{Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use omnitrace_settings::ALL;
 
+use super::functions;
+
 /// What a flag's values become.
 #[derive(Clone, Copy)]
 enum Takes {
@@ -44,6 +46,7 @@ const FLAGS: &[(Option<char>, &str, &str, Takes, &str)] = &[
     (None, "trace-fill-policy", "POLICY", One("PERFETTO_FILL_POLICY"), "discard or ring_buffer"),
     (None, "profile-format", "FORMAT", Formats, "Any of text, json and console"),
     (Some('S'), "sample", "BOOL", Switch("USE_SAMPLING"), "Sample call stacks"),
+    (None, "functions", "BOOL", Switch("FUNCTIONS"), "Patch the program's functions, so that each call is a region"),
     (Some('H'), "host", "BOOL", Switch("USE_PROCESS_SAMPLING"), "Read the gauges, also of a program that records nothing else"),
     (Some('D'), "device", "BOOL", Switch("USE_ROCM_SMI"), "Read the GPUs' gauges, also of a program that uses none"),
     (Some('I'), "include", "BACKEND", Backends("on"), "Turn these on"),
@@ -119,6 +122,7 @@ pub fn command(words: &[OsString]) -> Command {
             }
         });
     }
+    command = command.args(functions::flags::all());
     let given =
         words.iter().take_while(|word| *word != "--").filter_map(|word| word.to_str()?.strip_prefix("--"));
     let keys = ALL.iter().map(|setting| setting.key.to_lowercase().replace('_', "-"));
@@ -136,7 +140,9 @@ pub fn command(words: &[OsString]) -> Command {
 pub fn settings(matches: &ArgMatches) -> Result<Vec<(String, String)>> {
     let mut settings = Vec::new();
     let mut set = |key: &str, value: &str| settings.push((format!("OMNITRACE_{key}"), value.to_owned()));
-    for long in matches.ids().map(|id| id.as_str()).filter(|&id| id != "command") {
+    for long in
+        matches.ids().map(|id| id.as_str()).filter(|&id| id != "command" && !functions::flags::has(id))
+    {
         let values: Vec<_> =
             matches.get_many::<String>(long).into_iter().flatten().map(String::as_str).collect();
         let chosen = |word| if values.contains(&word) { "on" } else { "off" };

@@ -8,8 +8,8 @@ use omnitrace_settings::Settings;
 
 use crate::stderr::say;
 
-const LIBRARY: &str = concat!("libomnitrace.so.", env!("CARGO_PKG_VERSION_MAJOR"));
-const PRELOAD: &str = "libomnitrace-preload.so";
+pub const LIBRARY: &str = concat!("libomnitrace.so.", env!("CARGO_PKG_VERSION_MAJOR"));
+pub const PRELOAD: &str = "libomnitrace-preload.so";
 
 /// The folder of both libraries: `lib` beside our `bin`, or below `OMNITRACE_ROOT`.
 pub fn folder() -> Result<PathBuf, String> {

@@ -2,6 +2,7 @@
 
 pub mod child;
 pub mod flags;
+pub mod functions;
 pub mod hooks;
 mod leftovers;
 mod ranks;
@@ -17,14 +18,24 @@ use clap::ArgMatches;
 use omnitrace_journal::orders;
 use omnitrace_settings::{Environment, Launch, Noticeboard};
 
+use self::functions::Functions;
+use self::functions::flags::Requests;
 use crate::stderr::{self, say};
 
 pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let words: Vec<&OsString> = matches.get_many("command").into_iter().flatten().collect();
-    let environment = Environment::current();
+    let mut requests = functions::flags::read(matches, &["txt"])?;
+    requests.settings.splice(..0, flags::settings(matches)?);
+    record(&words, requests)
+}
+
+/// Runs the program of these words.
+pub fn record(words: &[&OsString], requests: Requests) -> Result<ExitCode> {
+    let Requests { settings: flags, mut variables, listing } = requests;
+    variables.retain(|(name, _)| std::env::var_os(name).is_none());
+    let environment = Environment::current().with(&variables);
     let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let launch = Launch { command, ..Launch::current(&environment) };
-    let flags = flags::settings(matches)?;
     let run = launch
         .run(&environment)
         .unwrap_or_else(|| format!("{}-{}", launch.pid, UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()));
@@ -36,7 +47,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let mut settings = loaded.settings;
 
     let mut program = Command::new(words[0]);
-    program.args(&words[1..]).envs(loaded.exports);
+    program.args(&words[1..]).envs(loaded.exports).envs(variables);
     if settings.use_causal && std::env::var_os(orders::VARIABLE).is_none() {
         let mut causal = Command::new(std::env::current_exe()?);
         causal
@@ -45,6 +56,15 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
             .envs(program.get_envs().filter_map(|(key, it)| Some((key, it?))));
         causal.envs(settings.to_pairs().into_iter().map(|(key, value)| (format!("OMNITRACE_{key}"), value)));
         return Err(causal.env("OMNITRACE_CONFIG_FILE", "/dev/null").exec().into());
+    }
+    let functions = Functions::of(listing, &mut settings, &launch, &environment)?;
+    if let Some(functions) = &functions {
+        if functions.is_simulated() {
+            return functions
+                .simulate(&functions::program::open(words[0])?, &settings)
+                .map(|_| ExitCode::SUCCESS);
+        }
+        functions.check(words[0]);
     }
     if settings.records() {
         // The processes of a run share a folder, whatever their names and wherever they go.
@@ -84,7 +104,10 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode> {
             leftovers::finish(journal, &settings, Noticeboard::of(&settings, &launch, &environment, &run));
         }
         ranks::settle(&journals, launch.rank, &settings);
-        if journals.is_empty() && settings.verbose >= 0 {
+        functions
+            .and_then(|it| it.finish(&run, launch.rank, &settings).err())
+            .inspect(|it| say(format_args!("{it:#}")));
+        if journals.is_empty() && settings.verbose >= 0 && !settings.function_coverage {
             say(format_args!("{} recorded nothing in {}", launch.tag(), settings.output_path));
         }
     }

@@ -28,6 +28,8 @@ pub use crate::link::{
     end_with, event, intern, is_active, is_awake, is_listening, is_our_work, new_id, protect_host, say,
     wants, with_file_io,
 };
+#[cfg(records)]
+pub use crate::link::{begin_call, end_call};
 pub use crate::marking::adapter::task;
 pub use crate::marking::context::context_of;
 pub use crate::marking::fields::{push_argument, push_formatted};

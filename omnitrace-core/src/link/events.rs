@@ -10,7 +10,7 @@ use omnitrace_journal::format::codec;
 use omnitrace_journal::format::name::{self as stored, USER};
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
-use omnitrace_recorder::abi::{Slice, Status, Token};
+use omnitrace_recorder::abi::{Call, Ended, Slice, Status, Token};
 use omnitrace_recorder::gate::{CLOSED, gate};
 use omnitrace_recorder::local::Local;
 use omnitrace_recorder::thread::Thread;
@@ -139,6 +139,16 @@ pub(crate) fn wants_level(level: u8) -> bool {
 /// Tells causal profiling that the thread deals with others through these objects.
 pub fn meet(meeting: Meeting, [first, second]: [usize; 2]) {
     recorder_additions().inspect(|it| (it.meet)(meeting, first, second));
+}
+
+/// Begins the call of a patched function.
+pub fn begin_call(name: Handle, call: Call) -> Token {
+    recorder_additions().map_or(Token::NONE, |it| (it.begin_call)(name, call))
+}
+
+/// Ends the calls of patched functions whose frame ends here.
+pub fn end_call(frame_end: usize, may_allocate: bool) -> Ended {
+    recorder_additions().map_or(Ended::Plain, |it| (it.end_call)(frame_end, may_allocate))
 }
 
 /// Begins a region that the run-time bundle leaves alone.

@@ -67,6 +67,11 @@ impl Slot {
         })
     }
 
+    /// Empties it.
+    pub fn clear(&self) {
+        self.0.store(ptr::null_mut(), Release);
+    }
+
     /// Gives it this handle.
     #[inline(always)]
     pub fn set(&self, handle: Handle) {

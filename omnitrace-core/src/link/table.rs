@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicPtr;
 
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
-use omnitrace_recorder::abi::{Slice, Status, Token};
+use omnitrace_recorder::abi::{Call, Ended, Slice, Status, Token};
 use omnitrace_recorder::os::WipedPage;
 use omnitrace_recorder::virtual_time::Meeting;
 
@@ -91,4 +91,8 @@ pub struct Additions {
     pub level: extern "C" fn() -> u8,
     /// Under causal profiling: the thread deals with others through these two objects.
     pub meet: extern "C" fn(Meeting, usize, usize),
+    /// Begins the call of a patched function.
+    pub begin_call: extern "C" fn(Handle, Call) -> Token,
+    /// Ends the calls whose frame ends here. It is told whether it may allocate.
+    pub end_call: extern "C" fn(usize, bool) -> Ended,
 }

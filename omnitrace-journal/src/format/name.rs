@@ -14,6 +14,8 @@ pub const THROTTLED: &str = "THROTTLED ";
 pub const OUTLIVED: &str = "OUTLIVED_GUARD ";
 /// The key of a fact that names an OpenMP runtime which has started threads, and has no tool interface.
 pub const UNTRACED_OPENMP: &str = "UNTRACED_OPENMP";
+/// The key of a fact that says that an instrumented binary has patched its functions.
+pub const PATCHED: &str = "PATCHED";
 /// The most bytes in a name or a string argument.
 pub const TEXT_LIMIT: usize = 64 << 10;
 

@@ -54,6 +54,12 @@ impl Tally {
     pub const UNSTARTED_SERVICES: Self = Self(21);
     /// Calls that handed over past events with timestamps of their own.
     pub const DEFERRED_EVENTS: Self = Self(26);
+    /// Calls of patched functions that needed memory, in a signal handler that had interrupted the C library.
+    pub const CALLS_IN_HANDLERS: Self = Self(27);
+    /// Those from more places than there are return stubs.
+    pub const CALLS_PAST_STUBS: Self = Self(28);
+    /// Those from code that is in no file or has no unwind table, whose return addresses must stay.
+    pub const CALLS_FROM_UNKNOWN_CODE: Self = Self(29);
     /// How many kinds there is room for.
     pub const ROOM: usize = 32;
 }

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use omnitrace_core::foreign::{self, for_each_object};
 
-use crate::mpi;
 use crate::next::{extent, file_name};
 use crate::region::WAITS;
+use crate::{functions, mpi};
 
 const LEFT_OUT: [&str; 7] =
     ["libomnitrace", "libomp", "libiomp", "libcuda.", "libcupti", "libamdhip64", "libhsa-runtime"];
@@ -43,6 +43,7 @@ pub fn tid() -> u32 {
 
 /// Whether a call that returns to this address is the program's own.
 pub fn is_wanted(caller: usize) -> bool {
+    let caller = functions::original(caller);
     let ranges = RANGES.iter().map(|[start, end]| (end.load(Acquire), start));
     !mpi::is_in_call()
         && !ranges.take_while(|it| it.0 != 0).any(|(end, start)| (start.load(Relaxed)..end).contains(&caller))

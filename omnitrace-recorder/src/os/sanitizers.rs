@@ -1,4 +1,4 @@
-//! The sanitizers, and the allocator, that the host may have been built with.
+//! The sanitizers, and the allocator, that the host may have been built with, and the patches that it may have got.
 
 /// The address of a function that need not exist, or 0. Asking the dynamic loader would take its lock.
 macro_rules! weak {
@@ -48,6 +48,18 @@ pub(super) fn has_other_allocator() -> bool {
 pub fn unlock_for_allocator() -> Option<usize> {
     Some(weak!("__pthread_mutex_unlock"))
         .filter(|&it| it != 0 && has_other_allocator() && !must_start_threads())
+}
+
+/// For an address in code that stands in for a patched function's: where the program would be without that, and its
+/// stack pointer there. Safe in a signal handler.
+#[inline]
+pub fn without_patches(mut place: [u64; 2]) -> [u64; 2] {
+    type Translate = extern "C" fn(&mut [u64; 2]);
+    let address = weak!("omnitrace_without_patches");
+    // SAFETY: this is its type in `libomnitrace-preload.so`.
+    let translate = unsafe { std::mem::transmute::<usize, Option<Translate>>(address) };
+    translate.inspect(|translate| translate(&mut place));
+    place
 }
 
 /// Whether there is anything to hide our work from.

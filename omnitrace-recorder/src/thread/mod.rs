@@ -2,6 +2,7 @@
 //!
 //! Each operation has two forms. The one in `quick` declines whatever is unusual, and the general one here takes over.
 
+pub mod calls;
 mod outlived;
 mod quick;
 
@@ -68,6 +69,11 @@ pub struct Thread {
 }
 
 impl Thread {
+    pub(crate) const QUICK: usize = std::mem::offset_of!(Self, quick);
+    pub(crate) const HIGH: usize = std::mem::offset_of!(Self, high);
+    pub(crate) const RING: usize = std::mem::offset_of!(Self, ring);
+    pub(crate) const STACK: usize = std::mem::offset_of!(Self, stack);
+
     pub const fn new() -> Self {
         Self {
             quick: NEVER,

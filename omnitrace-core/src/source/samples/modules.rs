@@ -14,7 +14,8 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use framehop::{
-    ExplicitModuleSectionInfo, FrameAddress, MustNotAllocateDuringUnwind, Unwinder as _, UnwinderNative,
+    ExplicitModuleSectionInfo, FrameAddress, MustNotAllocateDuringUnwind, UnwindRegsNative, Unwinder as _,
+    UnwinderNative,
 };
 use object::{Object, ObjectSection, ObjectSegment};
 use omnitrace_journal::format::name::Origin;
@@ -72,11 +73,16 @@ pub fn unwind<R: Reader>(
     mut each: impl FnMut(&mut R, &Code, u64, u64) -> Option<()>,
 ) {
     with_code(|code| -> Option<()> {
-        let mut address = FrameAddress::from_instruction_pointer(address);
+        let unpatched = |address, registers: &mut UnwindRegsNative| {
+            let [address, stack_pointer] = os::sanitizers::without_patches([address, registers.sp()]);
+            registers.set_sp(stack_pointer);
+            address
+        };
+        let mut address = FrameAddress::from_instruction_pointer(unpatched(address, &mut registers));
         loop {
             let caller = code.unwinder.unwind_frame(address, &mut registers, cache, read).ok().flatten();
             each(read, code, address.address_for_lookup(), caller.map_or(0, |_| registers.sp()))?;
-            address = FrameAddress::from_return_address(caller?)?;
+            address = FrameAddress::from_return_address(unpatched(caller?, &mut registers))?;
         }
     });
 }

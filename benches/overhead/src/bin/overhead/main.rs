@@ -63,7 +63,7 @@ fn main() -> ExitCode {
     let mut cases: Vec<_> = rows.iter().flat_map(|row| row.cases.clone()).collect();
     cases.extend(peers.iter().flat_map(|peer| peer.1).chain(crowds.iter().copied()));
     if cases.is_empty() {
-        assert!(is_chosen("analysis, explain, corpus, what-if"), "no row has such a name");
+        assert!(is_chosen("analysis, explain, corpus, functions, what-if"), "no row has such a name");
         return ExitCode::SUCCESS;
     }
     cases.push(floor());

@@ -1,0 +1,1 @@
+"""Programs whose functions are patched, and the benchmark of that."""

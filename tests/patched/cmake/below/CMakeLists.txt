@@ -1,0 +1,1 @@
+add_executable(below ../main.cpp ../other.cpp)

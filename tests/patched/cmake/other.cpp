@@ -1,0 +1,3 @@
+#include "compiler.h"
+
+const char *other() { return COMPILER; }
