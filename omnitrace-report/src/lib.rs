@@ -17,6 +17,7 @@ mod find;
 mod json;
 mod latency;
 mod layouts;
+mod longest;
 mod metadata;
 mod notes;
 mod perfetto;

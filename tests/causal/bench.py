@@ -144,9 +144,9 @@ def main(installation, rust, rows, folder):
         ranked, settled, candidates = ours(
             installation / "bin/omnitrace", program, case, folder / str(number)
         )
-        is_first = candidates[0]["name"].split("::")[-1] == case.dialled
-        half = next(it for it in candidates[0]["speedups"] if it["by_percent"] == 50)
-        is_right = is_first and abs(half["program_percent"] - real) <= TOLERANCE
+        (dialled,) = (it for it in candidates if it["name"].split("::")[-1] == case.dialled)
+        half = next(it for it in dialled["speedups"] if it["by_percent"] == 50)
+        is_right = dialled is candidates[0] and abs(half["program_percent"] - real) <= TOLERANCE
         predicted = f"{half['program_percent']:.1f}% ± {half['high_percent'] - half['program_percent']:.1f}"
         theirs, is_soon = "", True
         if has_coz and case.program == "c":

@@ -36,7 +36,8 @@ impl Namer<'_> {
                 CausalMode::Line => {
                     (function.line > 0).then(|| format!("{}:{}", function.file, function.line))
                 }
-                _ => Some(function.name.clone()),
+                // With only line tables, an inlined closure has no more than its number.
+                _ => (!function.name.starts_with('{')).then(|| function.name.clone()),
             });
             Some((name.clone()?, depth > 0))
         });

@@ -19,6 +19,8 @@ pub type Path = (Vec<(String, bool)>, f64);
 /// a better name.
 pub fn pick(paths: &[Path], thread_ns: f64, on_path: impl Fn(&str) -> f64, keeps_all: bool) -> Vec<String> {
     let (mut totals, mut below) = (BTreeMap::<&str, f64>::new(), BTreeMap::<(&str, &str), f64>::new());
+    // The time of each name below any other. A pool's threads begin at a callee, and that says nothing of who owns it.
+    let mut called = BTreeMap::<&str, f64>::new();
     // Of the names that were only ever inlined: what they were inlined into.
     let mut hosts = BTreeMap::<&str, Option<BTreeSet<&str>>>::new();
     let distinct = |path: &'_ Path| {
@@ -30,6 +32,7 @@ pub fn pick(paths: &[Path], thread_ns: f64, on_path: impl Fn(&str) -> f64, keeps
         for (depth, &at) in places.iter().enumerate() {
             let (name, is_inlined) = (&*names[at].0, names[at].1 && at > 0);
             *totals.entry(name).or_default() += ns;
+            *called.entry(name).or_default() += if depth > 0 { *ns } else { 0.0 };
             places[..depth]
                 .iter()
                 .for_each(|&above| *below.entry((&names[above].0, name)).or_default() += ns);
@@ -48,7 +51,7 @@ pub fn pick(paths: &[Path], thread_ns: f64, on_path: impl Fn(&str) -> f64, keeps
         for (depth, &at) in places.iter().enumerate() {
             let name = &*names[at].0;
             let is_its_own =
-                |&inner: &usize| below[&(name, &*names[inner].0)] >= OWN * totals[&*names[inner].0];
+                |&inner: &usize| below[&(name, &*names[inner].0)] >= OWN * called[&*names[inner].0];
             if !places[depth + 1..].iter().any(is_its_own) {
                 *told.entry(name).or_default() += ns;
             }
@@ -82,5 +85,9 @@ mod tests {
         assert_eq!(picked(&called, ""), ["spin", "a", "b", "c"]);
         assert_eq!(picked(&[("main a +spin +step", 60.0), ("main b +spin +step", 40.0)], "b"), ["b", "a"]);
         assert_eq!(picked(&[("main +a", 60.0), ("main", 40.0)], ""), ["a", "main"]);
+        assert_eq!(
+            picked(&[("frame load", 40.0), ("frame tile", 30.0), ("tile", 30.0)], ""),
+            ["tile", "load"]
+        );
     }
 }

@@ -8,6 +8,8 @@ use omnitrace_settings::{ALL, Ranges};
 
 use super::shorthands;
 
+use super::functions;
+
 /// What a flag's values become.
 #[derive(Clone, Copy)]
 enum Takes {
@@ -52,6 +54,7 @@ const FLAGS: &[(Option<char>, &str, &str, Takes, &str)] = &[
     (None, "trace-fill-policy", "POLICY", One("PERFETTO_FILL_POLICY"), "discard or ring_buffer"),
     (None, "profile-format", "FORMAT", Formats, "Any of text, json, xml and console"),
     (Some('S'), "sample", "BOOL", Switch("USE_SAMPLING"), "Sample call stacks"),
+    (None, "functions", "BOOL", Switch("FUNCTIONS"), "Patch the program's functions, so that each call is a region"),
     (Some('H'), "host", "BOOL", Switch("USE_PROCESS_SAMPLING"), "Read the gauges, also of a program that records nothing else"),
     (Some('D'), "device", "BOOL", Switch("USE_ROCM_SMI"), "Read the GPUs' gauges, also of a program that uses none"),
     (Some('I'), "include", "BACKEND", Backends("on"), "Turn these on"),
@@ -174,6 +177,7 @@ pub fn command(words: &[OsString]) -> Command {
             }
         });
     }
+    command = command.args(functions::flags::all());
     let given =
         words.iter().take_while(|word| *word != "--").filter_map(|word| word.to_str()?.strip_prefix("--"));
     let keys = ALL.iter().map(|setting| setting.key.to_lowercase().replace('_', "-"));
@@ -192,7 +196,7 @@ pub fn settings(matches: &ArgMatches) -> Result<Vec<(String, String)>> {
     let mut settings = shorthands::settings(matches)?;
     let mut set = |key: &str, value: &str| settings.push((format!("OMNITRACE_{key}"), value.to_owned()));
     for long in matches.ids().map(|id| id.as_str()).filter(|&id| id != "command") {
-        if shorthands::has(long) {
+        if shorthands::has(long) || functions::flags::has(long) {
             continue;
         }
         let values: Vec<_> =

@@ -22,7 +22,7 @@ pub fn until(end_ns: u64) {
     loop {
         match end_ns.saturating_sub(now_ns()) {
             0 => return,
-            ..SPIN_NS => std::hint::spin_loop(),
+            1..SPIN_NS => std::hint::spin_loop(),
             ns => {
                 let time = libc::timespec { tv_sec: 0, tv_nsec: (ns - WAKING_NS).min(999_999_999) as _ };
                 // SAFETY: the pointer is to a local value.
