@@ -182,7 +182,11 @@ fn compile_native(build: &Build) {
         ("cc", "interrupted", vec![sources.join("interrupted.c")]),
         ("cc", "locks", vec![sources.join("locks.c"), "-pthread".into()]),
         ("cc", "libcaliper.so", vec![sources.join("tool.c"), "-shared".into(), "-fPIC".into()]),
-        ("c++", "forwarded", vec![sources.join("forwarded.cpp"), "libcaliper.so".into(), "-Wl,-rpath,$ORIGIN".into()]),
+        (
+            "c++",
+            "forwarded",
+            vec![sources.join("forwarded.cpp"), "libcaliper.so".into(), "-Wl,-rpath,$ORIGIN".into()],
+        ),
         ("gfortran", "fortran", vec![module, sources.join("fortran.f90")]),
         ("mpicc.openmpi", "mpi-requests", mpi("requests")),
         ("mpicc.openmpi", "mpi-exchange", mpi("exchange")),

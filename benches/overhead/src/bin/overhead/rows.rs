@@ -116,7 +116,10 @@ pub fn all() -> Vec<Row> {
         Row {
             name: "Added by forwarding to another tool, beyond that tool's own calls",
             cases: vec![
-                Case { settings: &["TIMEMORY_COMPONENTS=caliper_marker"], ..one_thread("forwarded", "through") },
+                Case {
+                    settings: &["TIMEMORY_COMPONENTS=caliper_marker"],
+                    ..one_thread("forwarded", "through")
+                },
                 one_thread("forwarded", "beside"),
             ],
             figure: |it| it[0].1.ns - it[1].1.ns,
