@@ -47,7 +47,7 @@ ZIG := PATH="$(CURDIR)/target/zig/bin:$$PATH" XDG_CACHE_HOME="$(CURDIR)/target/z
 
 dist: target/zig/ready
 	$(ZIG) $(LIBRARY) -- $(LIBRARY_FLAGS)
-	$(ZIG) $(PRELOAD)
+	$(ZIG) $(PRELOAD) --features own-unwinder
 	$(ZIG) $(COMMAND)
 	packaging/stage target/$(ARCH)-unknown-linux-gnu/$(PROFILE) target/$(DIST)
 	tar -C target --owner=0 --group=0 -czf target/$(DIST).tar.gz $(DIST)

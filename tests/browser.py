@@ -49,7 +49,9 @@ def chromium():
 def shown(text):
     """What a time or a percentage on the page may stand for, given its digits."""
     number, decimals, unit = re.fullmatch(r"([-+]?\d+(?:\.(\d+))?) ?(ns|us|ms|s|%)", text).groups()
-    return pytest.approx(float(number) * UNITS[unit], abs=0.501 * UNITS[unit] / 10 ** len(decimals or ""))
+    # The CSV cuts a mean to whole nanoseconds, which the page rounds.
+    slack = 0.501 * UNITS[unit] / 10 ** len(decimals or "") + 0.5 * (unit == "ns")
+    return pytest.approx(float(number) * UNITS[unit], abs=slack)
 
 
 class Viewer:

@@ -164,6 +164,7 @@ def stripped(file, folder):
 
 # The installed library is built with LTO too, so only a program needs this in every run of the tests.
 @pytest.mark.parametrize("target", ["--bin=host", pytest.param("--lib", marks=pytest.mark.stress)])
+@pytest.mark.stress
 def test_the_note_survives_lto_in_rust(sdk, built, omnitrace, watched, tmp_path, target):
     # rustc passes --gc-sections to the linker by itself.
     sdk("new").cargo("rustc", "--package=copies", *OPTIMIZED, target, "--", "-Clto=fat", "-Copt-level=1")

@@ -7,6 +7,7 @@ from recording import Recording
 from tools import ROOT, TARGET, call, cargo
 
 
+@pytest.mark.stress
 def test_the_packaged_crates_build_the_quickstart(record, tmp_path):
     # Building below checks more than cargo's own check does, and compiles each crate only once.
     call(["cargo", "package", "--locked", "--workspace", "--allow-dirty", "--no-verify"], cwd=ROOT)
@@ -24,6 +25,7 @@ def test_the_packaged_crates_build_the_quickstart(record, tmp_path):
     assert run.trace().counts()["work > step > Plate::relax"] == 48
 
 
+@pytest.mark.stress
 def test_cargo_install_gives_a_command_that_says_how_to_get_the_library(
     git_url, prefix, rust, record, tmp_path
 ):

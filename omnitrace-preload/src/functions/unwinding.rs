@@ -20,7 +20,7 @@ extern "C" fn omnitrace_without_patches([address, stack_pointer]: &mut [usize; 2
 /// interrupted one, as the fault of a moved instruction does. Registering tables would make every exception take a lock.
 ///
 /// The one that is made here says that the function has called its trampoline, from the instruction that was moved.
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", not(feature = "own-unwinder")))]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn _Unwind_Find_FDE(address: usize, bases: *mut [usize; 3]) -> *const std::ffi::c_void {
     use std::cell::Cell;
