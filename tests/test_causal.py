@@ -93,6 +93,12 @@ def test_end_to_end_runs_add_up_until_a_reset(build, tool):
     assert "7 experiments from before a rebuild or a reset are left out" in report(tool)["notes"][-1]
 
 
+def test_a_run_is_one_experiment_whatever_its_processes_and_its_exit_code(build, tool):
+    twice = ["sh", "-c", '"$0" unequal 8 & "$0" unequal 8; wait; exit 3', build(SOURCE, "-DUNMARKED")]
+    tool("causal", "-e", "-n", 3, "--", *twice, status=3)
+    assert report(tool)["experiments"] == 3
+
+
 def test_experiments_survive_a_kill_and_the_folding_of_their_journal(sleeper, omnitrace, tool, tmp_path):
     words = [omnitrace, "causal", "-m", "region", "--", sleeper, "pipeline", "1000000"]
     variables = environment(tmp_path, {"perfetto_buffer_size_kb": 1, "trace_thread_locks": "on"})

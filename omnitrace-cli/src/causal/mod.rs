@@ -64,24 +64,26 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 
     let mut campaign = start(options, &settings, folder)?;
     let usual_runs = if settings.causal_end_to_end && !campaign.is_fixed { MOST_WHOLE_RUNS } else { 1 };
-    let (mut status, count) = (ExitStatus::default(), variants.len());
+    let (mut statuses, count) = (Vec::new(), variants.len());
+    // A program may always exit with some code. A signal, or another code than at first, ends the runs.
+    let is_as_usual = |all: &[ExitStatus]| all.iter().all(|it| it.code().is_some() && *it == all[0]);
     for at in (0..options.iterations.unwrap_or(usual_runs)).flat_map(|_| 0..count) {
         let (steering, mut run_once) = (&mut variants[at], |it: &mut Steering| {
             one_run(program(options, &it.settings, &loaded.exports, &environment)?, it, &mut campaign)
         });
         // End to end, the first run only shows what there is to try.
         if settings.causal_end_to_end && steering.subject.is_err() {
-            status = run_once(steering)?.unwrap_or(status);
+            statuses.extend(run_once(steering)?);
         }
-        if status.success() && (steering.subject.is_ok() || !settings.causal_end_to_end) {
-            status = run_once(steering)?.unwrap_or(status);
+        if is_as_usual(&statuses) && (steering.subject.is_ok() || !settings.causal_end_to_end) {
+            statuses.extend(run_once(steering)?);
         }
-        if !status.success()
-            || !campaign.is_fixed && (steering.stage == Stage::Settled || steering.subject.is_err())
-        {
+        let is_over = steering.stage == Stage::Settled || steering.subject.is_err();
+        if !is_as_usual(&statuses) || is_over && !campaign.is_fixed {
             break;
         }
     }
+    let status = statuses.pop().unwrap_or_default();
     campaign.bar.finish_and_clear();
     // `run` has said why the program did not start.
     if !matches!(status.code(), Some(126 | 127)) || campaign.series.newest().is_some() {

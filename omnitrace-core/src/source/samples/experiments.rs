@@ -75,6 +75,10 @@ impl Experimenter {
         let orders = os::with_private_files(|| Orders::read(&self.folder))?;
         let (subject, &first) = (&orders.subject, orders.steps.first()?);
         (orders.round > self.last_round && subject.program == self.program).then_some(())?;
+        if subject.goal.point == WHOLE_RUN {
+            // The program's first process takes them away, since the lives of its workers are no whole runs.
+            os::with_private_files(|| std::fs::remove_file(self.folder.join(Orders::FILE))).ok()?;
+        }
         let regions = subject.targets.iter().map(|it| (it.sort == Sort::Region).then(|| it.name.clone()));
         virtual_time::watch(Watched { points: subject.points.clone(), regions: regions.collect() });
         virtual_time::select(first.target, first.percent);
