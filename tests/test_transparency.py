@@ -226,7 +226,8 @@ def test_a_program_does_the_same_under_causal_experiments(kind, bare, omnitrace,
     run = [omnitrace, "causal", "--end-to-end", "-n", "3", "-s", "75", "-F", ".", "--"]
     status, stdout, _ = outcome(program, tmp_path, run, GRACE_SECONDS + 4 * SLOWDOWN * seconds)
     stderr = (tmp_path / "stderr").read_text(errors="replace")
-    assert (status, stdout) == (program.status, 4 * wanted) and "by 3 experiments" in stderr, stderr[-6000:]
+    runs, words = (2, "without calling exit") if kind == "go" else (4, "by 3 experiments")
+    assert (status, stdout) == (program.status, runs * wanted) and words in stderr, stderr[-6000:]
 
 
 @ONLY_X86

@@ -164,6 +164,7 @@ fn one_run(
     if is_whole && !steering.prepare_whole_run(campaign, mailbox.path())? {
         return Ok(None);
     }
+    let (is_measured, count) = (is_whole && steering.subject.is_ok(), campaign.series.experiments().count());
     program.env(orders::VARIABLE, mailbox.path()).env("OMNITRACE_OUTPUT_PATH", &campaign.folder);
     let (is_running, running) = mpsc::channel();
     let status = std::thread::scope(|scope| {
@@ -186,6 +187,12 @@ fn one_run(
     let series = Runs::find(&campaign.folder).map(|it| Series::of(&it)).unwrap_or_default();
     if series.newest().is_some_and(|it| it.series == campaign.series_name) {
         campaign.series = series;
+    }
+    if is_measured && status.1.code().is_some() && campaign.series.experiments().count() == count {
+        say(
+            "a run could not be measured, since the program has ended without calling exit; give it a progress point",
+        );
+        steering.stage = Stage::Settled;
     }
     Ok(Some(status.1))
 }
