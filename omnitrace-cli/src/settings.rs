@@ -1,7 +1,7 @@
 //! The settings that a subcommand works with.
 
 use anyhow::{Result, bail};
-use omnitrace_settings::{Environment, Launch, Loaded};
+use omnitrace_settings::{Environment, Launch, Loaded, Settings};
 
 use crate::stderr::say;
 
@@ -18,4 +18,9 @@ pub fn checked(loaded: Loaded) -> Result<Loaded> {
     }
     loaded.note().into_iter().for_each(say);
     Ok(loaded)
+}
+
+/// The settings that were given, as the variables that hand them on to another process.
+pub fn variables(settings: &Settings) -> impl Iterator<Item = (String, String)> {
+    settings.to_pairs().into_iter().map(|(key, value)| (format!("OMNITRACE_{key}"), value))
 }

@@ -22,6 +22,7 @@ use self::flags::{Options, Pairs};
 use self::steering::{Campaign, Steering};
 use crate::formats::{causal, coz};
 use crate::run::{child, hooks};
+use crate::settings::variables;
 use crate::stderr::say;
 
 /// End to end, the runs that are made at most unless the user says.
@@ -111,10 +112,6 @@ fn start<'a>(options: &'a Options, settings: &Settings, folder: PathBuf) -> Resu
     let bar = bar.with_style(ProgressStyle::with_template("{spinner} omnitrace, {elapsed}: {wide_msg}")?);
     let (launcher, is_fixed) = (options.launcher.as_ref(), options.has_fixed_runs(settings));
     Ok(Campaign { folder, series_name, series, launcher, is_fixed, bar })
-}
-
-fn variables(settings: &Settings) -> impl Iterator<Item = (String, String)> {
-    settings.to_pairs().into_iter().map(|(key, value)| (format!("OMNITRACE_{key}"), value))
 }
 
 fn write_configs(folder: &Path, variants: &[Steering]) -> Result<()> {

@@ -64,7 +64,7 @@ pub fn record(words: &[&OsString], requests: Requests, forced: &[(&str, &String)
             .args(["causal", "--"])
             .args(words)
             .envs(program.get_envs().filter_map(|(key, it)| Some((key, it?))));
-        causal.envs(settings.to_pairs().into_iter().map(|(key, value)| (format!("OMNITRACE_{key}"), value)));
+        causal.envs(crate::settings::variables(&settings));
         return Err(causal.env("OMNITRACE_CONFIG_FILE", "/dev/null").exec().into());
     }
     let functions = Functions::of(listing, &mut settings, &launch, &environment)?;
@@ -85,7 +85,7 @@ pub fn record(words: &[&OsString], requests: Requests, forced: &[(&str, &String)
         // with the variables has been said.
         environment.setting_names().for_each(|name| _ = program.env_remove(name));
         program
-            .envs(settings.to_pairs().into_iter().map(|(key, value)| (format!("OMNITRACE_{key}"), value)))
+            .envs(crate::settings::variables(&settings))
             .env("OMNITRACE_ENABLED", "on")
             .env("OMNITRACE_CONFIG_FILE", "/dev/null")
             .env("OMNITRACE_OUTPUT_PATH", &settings.output_path)
