@@ -131,6 +131,15 @@ def answers(build):
 
 
 @pytest.fixture
+def four_ranks(answers, record):
+    """Records four ranks, of which rank 2 is slow."""
+    for rank, ms in enumerate([20, 20, 200, 20]):
+        record(
+            answers, "phases", ms, enabled=1, run_id="job", PMI_RANK=rank, timemory_components="trip_count"
+        )
+
+
+@pytest.fixture
 def tool(omnitrace, record):
     """Runs the command `omnitrace`."""
     return lambda *words, **options: record(omnitrace, *words, **options)

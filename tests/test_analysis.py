@@ -16,15 +16,6 @@ CAPTURED = ROOT / "tests/gpu/captured"
 
 
 @pytest.fixture
-def ranks(answers, record):
-    """Four ranks, of which rank 2 is slow."""
-    for rank, ms in enumerate([20, 20, 200, 20]):
-        record(
-            answers, "phases", ms, enabled=1, run_id="job", PMI_RANK=rank, timemory_components="trip_count"
-        )
-
-
-@pytest.fixture
 def table(tool):
     def table(*flags, folder="out"):
         return {
@@ -35,7 +26,7 @@ def table(tool):
     return table
 
 
-def test_ranks_merge_with_their_spread_and_the_slowest(ranks, tool, table, tmp_path):
+def test_ranks_merge_with_their_spread_and_the_slowest(four_ranks, tool, table, tmp_path):
     times = [Recording(tmp_path / "out").trace(f"*-{rank}.proto").one("solve").dur for rank in range(4)]
     solve = table()["step > solve"]
     wanted = {
@@ -62,7 +53,7 @@ def test_summed_time_is_kept_apart_from_elapsed_time(answers, record, table):
     assert table("--thread", 1)["both"]["calls"] == "1"
 
 
-def test_views_and_filters(ranks, table, tool):
+def test_views_and_filters(four_ranks, table, tool):
     assert list(table("--flat", "--sort", "calls", "--top", 1)) == ["tiny"]
     assert list(table("--flat", "--top", 1)) == ["solve"]
     assert list(table("--sort", "self", "--top", 1)) == ["step", "step > solve"]
@@ -91,7 +82,7 @@ def test_a_window_cuts_the_tree_and_the_trace(answers, record, table, tool, tmp_
     assert times == pytest.approx({"step": 50e6, "step > solve": 50e6}, abs=2)
 
 
-def test_the_real_readers_take_the_merged_trace_and_json(ranks, tool, tmp_path):
+def test_the_real_readers_take_the_merged_trace_and_json(four_ranks, tool, tmp_path):
     tool("report", "out", "--format", "perfetto", "-o", "all.gz")
     trace = Trace(tmp_path / "all.gz")
     assert (tmp_path / "all.gz").read_bytes()[:2] == b"\x1f\x8b" and trace.counts()[
@@ -138,7 +129,7 @@ def test_inferno_reads_the_folded_stacks(answers, record, tool, table, rust):
     assert "a\uff1bb\xa07 (" in picture and "<script>window" not in picture
 
 
-def test_go_reads_the_pprof_file(ranks, tool, tmp_path):
+def test_go_reads_the_pprof_file(four_ranks, tool, tmp_path):
     need("go", "golang-go")
     tool("report", "out", "-o", "all.pprof")
     top = call(

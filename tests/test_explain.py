@@ -5,6 +5,7 @@ import re
 import shlex
 
 import pytest
+from lammps_runs import uneven_drop
 from launchers import MPIRUN, mpirun
 from tools import ROOT, STRICT, call, need
 
@@ -106,20 +107,7 @@ def test_a_journal_of_the_first_release_is_explained(tool, journal):
 
 
 def test_lammps_agrees_with_its_own_timing(omnitrace, record, tool):
-    need("lmp", "lammps")
-    lammps = [
-        "lmp",
-        "-log",
-        "none",
-        "-var",
-        "balanced",
-        0,
-        "-var",
-        "steps",
-        400,
-        "-in",
-        ROOT / "examples/mpi/drop.in",
-    ]
+    lammps = uneven_drop(400)
     printed = record(*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--realtime", "--", *lammps).stdout
     sections = re.findall(r"^(?:Pair|Neigh|Modify) *\|.*?\|(.*?)\|(.*?)\|", printed, re.MULTILINE)
     mean, most = (sum(map(float, column)) for column in zip(*sections, strict=True))

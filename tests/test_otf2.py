@@ -5,10 +5,11 @@ import shutil
 from collections import Counter
 
 import pytest
+from lammps_runs import uneven_drop
 from launchers import mpirun
 from otf2_archive import Archive, need_otf2, printed
 from readers import Trace
-from tools import ROOT, call, in_namespace, need
+from tools import ROOT, call, in_namespace
 
 NO_ROOT = 2**32 - 1
 
@@ -131,8 +132,7 @@ def test_peers_are_right_on_every_kind_of_communicator(job, export):
 
 
 def test_lammps_has_the_regions_of_its_profile_and_a_part_keeps_the_ranks(omnitrace, record, export, calls):
-    need("lmp", "lammps")
-    lammps = ["lmp", "-in", ROOT / "examples/mpi/drop.in", "-var", "balanced", 0, "-var", "steps", 20]
+    lammps = uneven_drop(20)
     record(*mpirun("openmpi", 2), omnitrace, "run", "--", *lammps)
     archive, expected = export(), calls()
     assert archive.counts() == expected

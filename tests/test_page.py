@@ -26,15 +26,6 @@ def csv(omnitrace, tmp_path):
     return lambda *flags: table_of(omnitrace, tmp_path / "out", *flags)
 
 
-@pytest.fixture
-def ranks(answers, record):
-    """Four ranks, of which rank 2 is slow."""
-    for rank, ms in enumerate([20, 20, 200, 20]):
-        record(
-            answers, "phases", ms, enabled=1, run_id="job", PMI_RANK=rank, timemory_components="trip_count"
-        )
-
-
 def test_plots_keep_a_spike_a_tiny_value_and_a_single_reading(build, record, page_of):
     record(build("tests/c/plotted.c"), enabled=1)
     viewer = page_of(view="timeline")
@@ -58,7 +49,7 @@ def test_the_peak_of_memory_is_never_below_its_usage(answers, record):
     assert len(usage) >= 2 and all(used <= most for used, most in zip(usage, peak, strict=True))
 
 
-def test_a_flat_page_has_shares_of_the_run(ranks, page_of, csv):
+def test_a_flat_page_has_shares_of_the_run(four_ranks, page_of, csv):
     viewer, flat = page_of("--flat"), csv("--flat")
     rows, whole = viewer.named("functions"), sum(float(row["self_ns"]) for row in flat.values())
     assert rows["step"]["Total %"] == "100.0%" and list(rows)[0] == "solve"
@@ -68,7 +59,7 @@ def test_a_flat_page_has_shares_of_the_run(ranks, page_of, csv):
     assert viewer.box("step").get_attribute("aria-label").endswith("100.0%")
 
 
-def test_a_page_of_one_rank_says_so_and_has_no_other(ranks, page_of, csv):
+def test_a_page_of_one_rank_says_so_and_has_no_other(four_ranks, page_of, csv):
     viewer = page_of("--rank=2", view="top-down")
     assert "--rank 2" in viewer.text("#filter") and "rank 2" in viewer.text(".facts")
     agrees(viewer.tree(), csv("--rank=2"))
@@ -91,7 +82,7 @@ def test_a_page_of_one_thread_has_only_its_kernels(page_of, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [["--from=0.004", "--to=0.1"], ["--name=step|tiny"], ["--category=mpi"]])
-def test_a_filtered_page_has_the_filtered_figures_in_any_range(ranks, page_of, csv, flags):
+def test_a_filtered_page_has_the_filtered_figures_in_any_range(four_ranks, page_of, csv, flags):
     viewer = page_of(*flags, view="top-down")
     assert flags[0].split("=")[0] in viewer.text("#filter")
     agrees(viewer.tree(), csv(*flags))
@@ -134,7 +125,7 @@ def test_names_stay_text_in_every_view(answers, record, page_of):
     assert viewer.text(".subject h2") == NAMES[0] and viewer.page.evaluate("window.pwned") is None
 
 
-def test_search_and_zoom_always_have_a_way_on(ranks, page_of):
+def test_search_and_zoom_always_have_a_way_on(four_ranks, page_of):
     viewer = page_of(view="flame")
     whole = viewer.page.locator("#flame").bounding_box()["width"]
     viewer.after(lambda: viewer.page.fill("#search", "TINY"))
@@ -174,7 +165,7 @@ def test_deep_stacks_are_whole(answers, record, page_of):
     assert viewer.named("functions")["level"]["Total %"] == "100.0%"
 
 
-def test_it_works_by_keyboard_and_a_link_restores_it(ranks, page_of):
+def test_it_works_by_keyboard_and_a_link_restores_it(four_ranks, page_of):
     viewer = page_of()
     page, press = viewer.page, viewer.page.keyboard.press
 
@@ -221,7 +212,7 @@ def test_it_works_by_keyboard_and_a_link_restores_it(ranks, page_of):
     assert viewer.text(".subject h2") == "step"
 
 
-def test_what_is_left_out_is_said_and_still_counts(ranks, page_of, csv):
+def test_what_is_left_out_is_said_and_still_counts(four_ranks, page_of, csv):
     viewer, whole = page_of("--top=2"), csv()
     assert "Of 4 paths, 2 are shown" in viewer.text("#left-out")
     for keys, wanted in [({}, whole), ({"ranks": 1}, csv("--rank=1"))]:

@@ -7,11 +7,12 @@ import shutil
 
 import pytest
 from browser import shown
+from lammps_runs import uneven_drop
 from launchers import mpirun
 from page_checks import agrees, table_of
 from readers import Trace
 from recording import Recording
-from tools import ROOT, call, need
+from tools import ROOT, call
 
 CAPTURED = ROOT / "tests/gpu/captured"
 PAIR = "LAMMPS_NS::PairLJCut::compute"
@@ -33,20 +34,7 @@ class Reported:
 
 @pytest.fixture(scope="module")
 def lammps(omnitrace, tmp_path_factory):
-    need("lmp", "lammps")
-    program = [
-        "lmp",
-        "-log",
-        "none",
-        "-var",
-        "balanced",
-        0,
-        "-var",
-        "steps",
-        150,
-        "-in",
-        ROOT / "examples/mpi/drop.in",
-    ]
+    program = uneven_drop(150)
     command = [*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--realtime", "--", *program]
     return Reported(omnitrace, Recording.make(tmp_path_factory.mktemp("lammps"), command).folder)
 

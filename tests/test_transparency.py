@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from lammps_runs import melt
 from launchers import mpirun
 from patched.real import PROGRAMS
 from patching import ONLY_X86, listed
@@ -107,8 +108,7 @@ class Programs:
         return Program([HERE / "redis.sh"], prints="OK\n4987\n")
 
     def lammps(self, before=()):
-        need("lmp", "lammps")
-        command = [*before, "lmp", "-in", ROOT / "benches/lammps.in", "-var", "steps", 20, "-log", "none"]
+        command = [*before, *melt(20)]
         # Alone, Open MPI would start a daemon that listens on every interface.
         alone = {"OMPI_MCA_ess_singleton_isolated": 1, "OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1"}
         return Program(command, prints="TotEng", varying=r".*CPU = .*|(?s:Loop time.*)", variables=alone)

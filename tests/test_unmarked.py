@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 
 import pytest
+from lammps_runs import melt
 from launchers import MPIRUN, mpirun
 from tools import ROOT, STRICT, call, need, need_libomp, skip
 
@@ -162,8 +163,7 @@ def test_the_rank_comes_from_mpi_init_without_a_launcher(run, tmp_path):
 
 
 def test_lammps_computes_the_same_on_four_named_ranks(omnitrace, record):
-    need("lmp", "lammps")
-    lammps = ["lmp", "-in", ROOT / "benches/lammps.in", "-var", "steps", 100, "-log", "none"]
+    lammps = melt(100)
     alone, run = (
         record(*mpirun("openmpi", 4), *before, *lammps) for before in ([], [omnitrace, "run", "--"])
     )

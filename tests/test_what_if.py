@@ -8,8 +8,9 @@ import pytest
 from corpus.cases import CASES
 from corpus.findings import STORED, unpack
 from corpus.what_if import Dialled, compile_dialled
+from lammps_runs import uneven_drop
 from launchers import mpirun
-from tools import ROOT, need
+from tools import ROOT
 
 
 def predicted(tool, *changes, folder="out"):
@@ -80,20 +81,7 @@ def test_what_all_wait_for_is_saved_in_full_whatever_mpis_own_threads_do(case, n
 
 
 def test_lammps_gains_what_its_own_timing_allows(omnitrace, record, tool):
-    need("lmp", "lammps")
-    lammps = [
-        "lmp",
-        "-log",
-        "none",
-        "-var",
-        "balanced",
-        0,
-        "-var",
-        "steps",
-        200,
-        "-in",
-        ROOT / "examples/mpi/drop.in",
-    ]
+    lammps = uneven_drop(200)
     printed = record(*mpirun("openmpi", 2), omnitrace, "run", "--sample", "--realtime", "--", *lammps).stdout
     slowest_s = float(re.search(r"^Pair *\|.*?\|.*?\|(.*?)\|", printed, re.MULTILINE)[1])
     answer = predicted(tool, "PairLJCut::compute=50")
