@@ -5,6 +5,7 @@ use omnitrace_journal::replay::{Ending, Event, Names, Stretch, Thread, Timeline}
 use rustc_hash::FxHashMap;
 
 use crate::filter::{Filter, Window};
+use crate::per_ring::PerRing;
 use crate::run::{Process, Run};
 use crate::stream::Correction;
 
@@ -31,8 +32,7 @@ pub struct Cut<'a, T> {
     process: &'a Process,
     correction: Correction,
     verdicts: FxHashMap<u32, bool>,
-    ring: (u32, Ring),
-    others: FxHashMap<u32, Ring>,
+    ring: PerRing<Ring>,
 }
 
 /// Two hosts may use the same process and thread ids, which are below ten million.
@@ -49,17 +49,8 @@ impl<'a, T: Timeline> Cut<'a, T> {
         process: &'a Process,
         correction: Correction,
     ) -> Self {
-        let (verdicts, ring, others) = Default::default();
-        Self {
-            inner,
-            filter,
-            window: filter.window(run, process),
-            process,
-            correction,
-            verdicts,
-            ring,
-            others,
-        }
+        let (verdicts, ring) = Default::default();
+        Self { inner, filter, window: filter.window(run, process), process, correction, verdicts, ring }
     }
 
     fn wants(&mut self, event: &Event<'_>) -> bool {
@@ -76,9 +67,9 @@ impl<'a, T: Timeline> Cut<'a, T> {
 
     /// Begins the early slices once the thread has reached the window.
     fn catch_up(&mut self, event: &Event<'_>) {
-        if event.ns >= self.window.0 && std::mem::take(&mut self.ring.1.has_early) {
+        if event.ns >= self.window.0 && std::mem::take(&mut self.ring.has_early) {
             let ns = self.time(0);
-            for slice in &mut self.ring.1.stack {
+            for slice in &mut self.ring.stack {
                 if let Slice::Early(name, attachments) = slice {
                     self.inner.begin(Event { ns, name: *name, attachments, names: event.names });
                     *slice = Slice::Shown;
@@ -90,17 +81,13 @@ impl<'a, T: Timeline> Cut<'a, T> {
 
 impl<T: Timeline> Timeline for Cut<'_, T> {
     fn select(&mut self, ring: u32) {
-        if ring != self.ring.0 {
-            let (id, previous) =
-                std::mem::replace(&mut self.ring, (ring, self.others.remove(&ring).unwrap_or_default()));
-            self.others.insert(id, previous);
-        }
+        self.ring.select(ring, Ring::default);
         self.inner.select(ring);
     }
 
     fn thread(&mut self, thread: &Thread) {
-        self.ring.1.hidden = !self.filter.wants_thread(thread.number);
-        if !self.ring.1.hidden {
+        self.ring.hidden = !self.filter.wants_thread(thread.number);
+        if !self.ring.hidden {
             self.inner.thread(&Thread { tid: distinct_id(thread.tid, self.process), ..thread.clone() });
         }
     }
@@ -111,21 +98,21 @@ impl<T: Timeline> Timeline for Cut<'_, T> {
 
     fn begin(&mut self, event: Event<'_>) {
         self.catch_up(&event);
-        let slice = if self.ring.1.hidden || event.ns > self.window.1 || !self.wants(&event) {
+        let slice = if self.ring.hidden || event.ns > self.window.1 || !self.wants(&event) {
             Slice::Hidden
         } else if event.ns < self.window.0 {
-            self.ring.1.has_early = true;
+            self.ring.has_early = true;
             Slice::Early(event.name, event.attachments.into())
         } else {
             self.inner.begin(self.moved(event));
             Slice::Shown
         };
-        self.ring.1.stack.push(slice);
+        self.ring.stack.push(slice);
     }
 
     fn end(&mut self, event: Event<'_>, ending: Ending) {
         self.catch_up(&event);
-        if let Some(Slice::Shown) = self.ring.1.stack.pop() {
+        if let Some(Slice::Shown) = self.ring.stack.pop() {
             self.inner.end(self.moved(event), ending);
         }
     }
@@ -134,7 +121,7 @@ impl<T: Timeline> Timeline for Cut<'_, T> {
         self.catch_up(&event);
         let titled = event.title().map(|title| self.filter.wants_text(&title, event.name, event.names));
         let is_wanted = titled.unwrap_or_else(|| self.wants(&event));
-        if !self.ring.1.hidden && self.window.clip(event.ns, event.ns).is_some() && is_wanted {
+        if !self.ring.hidden && self.window.clip(event.ns, event.ns).is_some() && is_wanted {
             self.inner.mark(self.moved(event));
         }
     }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::gauges::Thinning;
 use super::intervals::{Grid, Tally};
 use crate::filter::Window;
+use crate::per_ring::PerRing;
 
 /// So many launches are remembered, and so much work that has come before its launch.
 const MOST_LAUNCHES: usize = 1 << 18;
@@ -51,9 +52,7 @@ pub struct Slicer {
     pub launched: FxHashMap<Launched, u32>,
     pub gauges: Thinning,
     next_node: u32,
-    ring: u32,
-    lane: Lane,
-    others: FxHashMap<u32, Lane>,
+    lane: PerRing<Lane>,
     launches: BTreeMap<u64, u32>,
     /// By its launch and a number of its own.
     early: BTreeMap<(u64, u64), (Launched, Range<u64>)>,
@@ -63,8 +62,8 @@ pub struct Slicer {
 impl Slicer {
     pub fn new(window: Window, shift_ns: u64, grid: Grid, gauges: Thinning) -> Self {
         let [regions, samples, work] = [grid; 3].map(Tally::new);
-        let (launched, lane, others, launches, early) = Default::default();
-        let (next_node, ring, early_count) = (NO_NODE, 0, 0);
+        let (launched, lane, launches, early) = Default::default();
+        let (next_node, early_count) = (NO_NODE, 0);
         Self {
             window,
             shift_ns,
@@ -74,9 +73,7 @@ impl Slicer {
             launched,
             gauges,
             next_node,
-            ring,
             lane,
-            others,
             launches,
             early,
             early_count,
@@ -114,14 +111,11 @@ impl Slicer {
 
 impl Timeline for Slicer {
     fn select(&mut self, ring: u32) {
-        if ring != self.ring {
-            let previous = std::mem::replace(&mut self.lane, self.others.remove(&ring).unwrap_or_default());
-            self.others.insert(std::mem::replace(&mut self.ring, ring), previous);
-        }
+        self.lane.select(ring, Lane::default);
     }
 
     fn thread_end(&mut self) {
-        self.lane = Lane::default();
+        *self.lane = Lane::default();
     }
 
     #[inline]

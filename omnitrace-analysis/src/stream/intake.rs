@@ -8,7 +8,6 @@ use omnitrace_journal::format::device_collective::DeviceCollective;
 use omnitrace_journal::format::device_order::DeviceOrder;
 use omnitrace_journal::format::fact::{Fact, Pattern};
 use omnitrace_journal::replay::{self, Ending, Stretch, Thread, Timeline};
-use rustc_hash::FxHashMap;
 
 use super::call::{Call, Numbered, keeps_needs};
 use super::causes::Causes;
@@ -18,6 +17,7 @@ use super::event::{Awaited, Carrier, Collective, Event, Kind, Part, ThreadId, Va
 use super::mpi::{Calls, Post, Rank, Reason};
 use super::names::{Name, NameId, Names};
 use super::thread_causes::ThreadCauses;
+use crate::per_ring::PerRing;
 use crate::sorter::{Sorted, Sorter};
 use crate::{Error, Process};
 
@@ -90,9 +90,7 @@ pub struct Intake<'a> {
     steps: u64,
     /// By the journal's id.
     known: Vec<Option<Known>>,
-    ring: u32,
-    lane: Lane,
-    others: FxHashMap<u32, Lane>,
+    lane: PerRing<Lane>,
 }
 
 impl<'a> Intake<'a> {
@@ -119,9 +117,7 @@ impl<'a> Intake<'a> {
             number: u64::from(place) << 40,
             steps: 0,
             known: Vec::new(),
-            ring: 0,
-            lane: Lane { busy_ns: process.start_ns(), ..Lane::default() },
-            others: FxHashMap::default(),
+            lane: PerRing::new(Lane { busy_ns: process.start_ns(), ..Lane::default() }),
         }
     }
 
@@ -327,18 +323,13 @@ impl<'a> Intake<'a> {
 
 impl Timeline for Intake<'_> {
     fn select(&mut self, ring: u32) {
-        if ring != self.ring {
-            let next =
-                self.others.remove(&ring).unwrap_or(Lane { busy_ns: self.start_ns, ..Lane::default() });
-            let previous = mem::replace(&mut self.lane, next);
-            self.others.insert(mem::replace(&mut self.ring, ring), previous);
-        }
+        self.lane.select(ring, || Lane { busy_ns: self.start_ns, ..Lane::default() });
     }
 
     fn thread(&mut self, thread: &Thread) {
         self.threads.thread(thread.number, thread.tid);
         if self.lane.thread != thread.number {
-            self.lane = Lane { thread: thread.number, busy_ns: self.start_ns, ..Lane::default() };
+            *self.lane = Lane { thread: thread.number, busy_ns: self.start_ns, ..Lane::default() };
         }
     }
 

@@ -2,10 +2,10 @@
 
 use omnitrace_journal::format::attachment::{self, Value};
 use omnitrace_journal::replay::{Ending, Event, Stretch, Thread, Timeline};
-use rustc_hash::FxHashMap;
 
 use super::change::{self, Changes, Mask, Subject, Survey};
 use super::steps::{Manner, Step, Steps, Writer};
+use crate::per_ring::PerRing;
 use crate::stream::{Awaited, ThreadId, classify};
 use crate::timelines::Timelines;
 use crate::{Error, parallel};
@@ -18,10 +18,10 @@ pub fn add(
     survey: &mut Survey,
 ) -> Result<(), Error> {
     let read = |at: usize| {
-        let (process, (known, lane, others, ring)) = (at as u32, Default::default());
+        let (process, (known, lane)) = (at as u32, Default::default());
         let steps = timelines.members.contains(&process).then(|| steps.writer(process));
         let survey = Survey::new(changes);
-        let mut reader = Reader { timelines, changes, process, steps, survey, known, lane, others, ring };
+        let mut reader = Reader { timelines, changes, process, steps, survey, known, lane };
         timelines.run.processes[at].journal.replay(&mut reader);
         Ok(reader.survey)
     };
@@ -64,9 +64,7 @@ struct Reader<'a> {
     survey: Survey,
     /// By the journal's id.
     known: Vec<Option<Known>>,
-    lane: Lane,
-    others: FxHashMap<u32, Lane>,
-    ring: u32,
+    lane: PerRing<Lane>,
 }
 
 fn has(event: Event<'_>, is_meant: impl Fn(Value<'_>) -> bool) -> bool {
@@ -125,15 +123,12 @@ impl Reader<'_> {
 
 impl Timeline for Reader<'_> {
     fn select(&mut self, ring: u32) {
-        if ring != self.ring {
-            let previous = std::mem::replace(&mut self.lane, self.others.remove(&ring).unwrap_or_default());
-            self.others.insert(std::mem::replace(&mut self.ring, ring), previous);
-        }
+        self.lane.select(ring, Lane::default);
     }
 
     fn thread(&mut self, thread: &Thread) {
         if self.lane.thread != thread.number {
-            self.lane = Lane { thread: thread.number, ..Lane::default() };
+            *self.lane = Lane { thread: thread.number, ..Lane::default() };
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use omnitrace_analysis::Process;
+use omnitrace_analysis::{PerRing, Process};
 use omnitrace_journal::format::attachment::{self, Value};
 use omnitrace_journal::format::fact::Fact;
 use omnitrace_journal::format::record::Sample;
@@ -84,8 +84,7 @@ pub struct Events<'a> {
     /// By the journal's ids. The flag is for MPI's calls.
     regions: Vec<Option<(Ref, bool)>>,
     metrics: FxHashMap<(u32, u64), Ref>,
-    ring: (u32, Ring),
-    others: FxHashMap<u32, Ring>,
+    ring: PerRing<Ring>,
     tracks: FxHashMap<u32, Lanes>,
     /// For spans and for devices, by track and lane.
     lanes: [BTreeMap<(u32, u32), Location>; 2],
@@ -96,13 +95,13 @@ impl<'a> Events<'a> {
         export.definitions.process(id, name, (process.host, &process.header().host), NONE);
         let first =
             Location::open(&mut export.archive, id.into(), "Thread 0".into(), LocationKind::Thread, id);
-        let (regions, metrics, ring, others, tracks, lanes) = Default::default();
+        let (regions, metrics, ring, tracks, lanes) = Default::default();
         let (first, locations, devices) = (Some(first), 0, None);
-        Self { export, process, id, devices, first, locations, regions, metrics, ring, others, tracks, lanes }
+        Self { export, process, id, devices, first, locations, regions, metrics, ring, tracks, lanes }
     }
 
     pub fn finish(self) {
-        let rings = self.others.into_values().chain([self.ring.1]).flat_map(|it| [it.regions, it.counters]);
+        let rings = self.ring.into_values().flat_map(|it| [it.regions, it.counters]);
         let lanes = self.lanes.into_iter().flat_map(BTreeMap::into_values);
         rings.chain([self.first]).flatten().chain(lanes).for_each(|location| self.export.close(location));
     }
@@ -134,14 +133,14 @@ impl<'a> Events<'a> {
     /// The location of the selected thread.
     #[inline]
     fn here(&mut self) -> (&mut Location, &mut Archive) {
-        if self.ring.1.regions.is_none() {
-            let first = self.first.take_if(|_| self.ring.1.thread.number == 0);
+        if self.ring.regions.is_none() {
+            let first = self.first.take_if(|_| self.ring.thread.number == 0);
             let mut location =
                 first.unwrap_or_else(|| self.new_location(String::new(), LocationKind::Thread));
-            location.name = name_of(&self.ring.1.thread);
-            self.ring.1.regions = Some(location);
+            location.name = name_of(&self.ring.thread);
+            self.ring.regions = Some(location);
         }
-        (self.ring.1.regions.as_mut().expect("it was just opened"), &mut self.export.archive)
+        (self.ring.regions.as_mut().expect("it was just opened"), &mut self.export.archive)
     }
 
     #[inline]
@@ -193,7 +192,7 @@ impl<'a> Events<'a> {
         for fact in attachment::decode(end.attachments).filter_map(|it| Fact::in_attachment(it.1)) {
             // A process that shares its rank with another has no place in a communicator.
             if self.id < self.export.job.ranks {
-                self.ring.1.requests.add(&mut call, fact, (name, self.id), &self.export.job);
+                self.ring.requests.add(&mut call, fact, (name, self.id), &self.export.job);
             }
         }
         self.export.omit(PLAIN_COLLECTIVES, call.plain_collectives);
@@ -214,25 +213,21 @@ fn name_of(thread: &Thread) -> String {
 
 impl Timeline for Events<'_> {
     fn select(&mut self, ring: u32) {
-        if ring != self.ring.0 {
-            let (id, previous) =
-                mem::replace(&mut self.ring, (ring, self.others.remove(&ring).unwrap_or_default()));
-            self.others.insert(id, previous);
-        }
+        self.ring.select(ring, Ring::default);
     }
 
     fn thread(&mut self, thread: &Thread) {
-        if thread.number != self.ring.1.thread.number {
+        if thread.number != self.ring.thread.number {
             self.thread_end();
         }
-        self.ring.1.regions.iter_mut().for_each(|location| location.name = name_of(thread));
-        self.ring.1.thread = thread.clone();
+        self.ring.regions.iter_mut().for_each(|location| location.name = name_of(thread));
+        self.ring.thread = thread.clone();
     }
 
     fn thread_end(&mut self) {
         // The next thread on the ring is later, and so can go on with its counters.
-        let counters = self.ring.1.counters.take();
-        let ended = mem::replace(&mut self.ring.1, Ring { counters, ..Ring::default() });
+        let counters = self.ring.counters.take();
+        let ended = mem::replace(&mut *self.ring, Ring { counters, ..Ring::default() });
         match ended.regions {
             Some(location) if location.id == u64::from(self.id) => self.first = Some(location),
             location => location.into_iter().for_each(|location| self.export.close(location)),
@@ -244,21 +239,21 @@ impl Timeline for Events<'_> {
         let ((region, is_mpi), attributes) =
             (self.region(event.name, event.names), self.attributes(event, Ending::Complete));
         self.write(event.ns, Record::Enter(region, attributes));
-        let is_call = is_mpi && !mem::replace(&mut self.ring.1.is_in_call, true);
+        let is_call = is_mpi && !mem::replace(&mut self.ring.is_in_call, true);
         if is_call {
             self.here().0.hold();
         }
-        self.ring.1.open.push((region, is_call));
+        self.ring.open.push((region, is_call));
     }
 
     #[inline]
     fn end(&mut self, event: Event<'_>, ending: Ending) {
-        let Some((region, is_call)) = self.ring.1.open.pop() else { return };
+        let Some((region, is_call)) = self.ring.open.pop() else { return };
         if is_call {
             let (Call { first, last, .. }, (location, archive)) = (self.call(event), self.here());
             location.release(archive, first);
             last.into_iter().for_each(|record| location.write(archive, event.ns, record));
-            self.ring.1.is_in_call = false;
+            self.ring.is_in_call = false;
         }
         let attributes = self.attributes(event, ending);
         self.write(event.ns, Record::Leave(region, attributes));
@@ -270,21 +265,21 @@ impl Timeline for Events<'_> {
             (self.export.first_ns, self.export.last_ns) =
                 (self.export.first_ns.min(event.ns), self.export.last_ns.max(event.ns));
             // A thread with nothing but marks, as one of MPI's own, gets no location.
-            let (location, title) = (self.ring.1.regions.as_ref().map(|it| it.id), event.title());
+            let (location, title) = (self.ring.regions.as_ref().map(|it| it.id), event.title());
             let text = title.as_deref().unwrap_or(&event.names.get(event.name).text);
             self.export.archive.mark(location, self.id, event.ns, text);
         }
     }
 
     fn counter(&mut self, event: Event<'_>, value: f64) {
-        let location = self.ring.1.counters.take();
+        let location = self.ring.counters.take();
         let mut location =
             location.unwrap_or_else(|| self.new_location("Counters".into(), LocationKind::Metric));
         let define = || self.export.definitions.metric(event.names.get(event.name), location.id, self.id);
         let metric = *self.metrics.entry((event.name, location.id)).or_insert_with(define);
         self.export.first_ns = self.export.first_ns.min(event.ns);
         location.write(&mut self.export.archive, event.ns, Record::Metric(metric, value));
-        self.ring.1.counters = Some(location);
+        self.ring.counters = Some(location);
     }
 
     fn stretch(&mut self, Stretch { event, end_ns, track, launch, ending, .. }: Stretch<'_>) {
