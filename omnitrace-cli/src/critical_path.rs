@@ -11,6 +11,7 @@ use omnitrace_report::{Escaped, duration};
 use serde_json::json;
 
 use crate::formats::{self, TextOrJson, deliver};
+use crate::percent::percent;
 use crate::progress;
 use crate::stderr::say;
 
@@ -57,8 +58,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         TextOrJson::Text => {
             let program = Escaped(run.processes[timelines.members[0] as usize].header().program());
             let row = |ns: u64, name: String| {
-                let share = 100.0 * ns as f64 / total_ns.max(1) as f64;
-                format!("{:>11} {share:>6.1}%  {name}", duration(ns as f64))
+                format!("{:>11} {:>6.1}%  {name}", duration(ns as f64), percent(ns, total_ns))
             };
             writeln!(out, "omnitrace: the critical path of {program} is {}", duration(total_ns as f64))?;
             writeln!(out, "{:>11} {:>7}  region", "on path", "share")?;

@@ -10,6 +10,7 @@ mod explain;
 mod filter;
 mod formats;
 mod instrument;
+mod percent;
 mod progress;
 mod report;
 mod run;

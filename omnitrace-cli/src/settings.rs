@@ -1,9 +1,17 @@
 //! The settings that a subcommand works with.
 
 use anyhow::{Result, bail};
-use omnitrace_settings::{Environment, Launch, Loaded, Settings};
+use omnitrace_settings::{Environment, Launch, Loaded, PREFIX, Settings};
 
 use crate::stderr::say;
+
+/// Names and their values.
+pub type Pairs = Vec<(String, String)>;
+
+/// A setting as a variable, whose name is the key with our prefix.
+pub fn pair(key: &str, value: impl Into<String>) -> (String, String) {
+    (format!("{PREFIX}{key}"), value.into())
+}
 
 /// The settings, if nothing is wrong with them.
 pub fn load(flags: &[(String, String)], environment: &Environment, launch: &Launch) -> Result<Loaded> {
@@ -22,5 +30,5 @@ pub fn checked(loaded: Loaded) -> Result<Loaded> {
 
 /// The settings that were given, as the variables that hand them on to another process.
 pub fn variables(settings: &Settings) -> impl Iterator<Item = (String, String)> {
-    settings.to_pairs().into_iter().map(|(key, value)| (format!("OMNITRACE_{key}"), value))
+    settings.to_pairs().into_iter().map(|(key, value)| pair(&key, value))
 }

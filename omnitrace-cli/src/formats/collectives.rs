@@ -7,10 +7,7 @@ use omnitrace_analysis::collectives::{Collectives, Operations};
 use omnitrace_report::{Escaped, duration, size};
 
 use super::table::Table;
-
-fn percent(part: u64, whole: u64) -> String {
-    format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)
-}
+use crate::percent::percent;
 
 pub fn operations(of: &Collectives, most: usize) -> Option<Table> {
     let mut all = Vec::from_iter(&of.operations);
@@ -22,7 +19,7 @@ pub fn operations(of: &Collectives, most: usize) -> Option<Table> {
             Some(it.entries.div_ceil(each).to_string()),
             Some(size(it.bytes / it.entries.max(1))),
             (it.kernels_ns > 0).then(|| duration((it.kernels_ns / each) as f64)),
-            (!it.waited_for.is_empty()).then(|| percent(it.waiting_ns, it.kernels_ns)),
+            (!it.waited_for.is_empty()).then(|| format!("{:.0}%", percent(it.waiting_ns, it.kernels_ns))),
             last.and_then(|it| of.devices.get(it.0)).map(|it| format!("rank {}", it.rank)),
             (it.transfer_ns > 0)
                 .then(|| format!("{}/s", size((it.bus_bytes as f64 * 1e9 / it.transfer_ns as f64) as u64))),
@@ -43,12 +40,12 @@ pub fn overlap(of: &Collectives, run: &Run, most: usize) -> Option<Table> {
         [sum[0].saturating_add(it.overlap_ns), sum[1].saturating_add(it.communication_ns)]
     });
     let title =
-        format!("{} of the GPUs' communication overlaps with other kernels", percent(sums[0], sums[1]));
+        format!("{:.0}% of the GPUs' communication overlaps with other kernels", percent(sums[0], sums[1]));
     let rows = all.iter().map(|(id, it)| {
         let [time, delay] = [it.communication_ns, it.lateness_ns].map(|ns| duration(ns as f64));
         vec![
             time,
-            percent(it.overlap_ns, it.communication_ns),
+            format!("{:.0}%", percent(it.overlap_ns, it.communication_ns)),
             it.times_last.to_string(),
             delay,
             format!("rank {} (pid {})", it.rank, run.processes[id.process as usize].header().pid),

@@ -9,6 +9,8 @@ use omnitrace_analysis::findings::{Diagnosis, Finding};
 pub use omnitrace_report::closing::quoted;
 use omnitrace_report::duration;
 
+use crate::percent::percent;
+
 /// A report has this many findings.
 pub const MOST_FINDINGS: usize = 3;
 /// Of more ranks or threads, the text has the busiest and the idlest.
@@ -25,8 +27,7 @@ pub fn efficiencies(of: &Efficiency) -> String {
 
 /// What a fix would save, as a time and as a part of the run.
 pub fn saving(finding: &Finding, of: &Diagnosis) -> String {
-    let ns = finding.saving_ns as f64;
-    format!("{} ({:.0}%)", duration(ns), 100.0 * ns / of.elapsed_ns.max(1) as f64)
+    format!("{} ({:.0}%)", duration(finding.saving_ns as f64), percent(finding.saving_ns, of.elapsed_ns))
 }
 
 /// The first findings, each in one line.

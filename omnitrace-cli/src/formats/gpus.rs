@@ -5,10 +5,7 @@ use omnitrace_analysis::gpus::Gpus;
 use omnitrace_report::{Escaped, duration};
 
 use super::table::Table;
-
-fn percent(part: u64, whole: u64) -> String {
-    format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
-}
+use crate::percent::percent;
 
 pub fn tables(of: &Gpus, run: &Run, most: usize) -> [Option<Table>; 3] {
     [devices(of, run, most), work(of, most), idle(of, most)]
@@ -26,7 +23,7 @@ fn devices(of: &Gpus, run: &Run, most: usize) -> Option<Table> {
             None => ", which has no steady steps".into(),
         };
         let name = format!("GPU {}{whose}{steps}", id.number);
-        times.into_iter().chain(parts.map(|it| percent(it, ns))).chain([name]).collect()
+        times.into_iter().chain(parts.map(|it| format!("{:.1}%", percent(it, ns)))).chain([name]).collect()
     });
     let title = "the GPUs in their steady steps: busy, or idle for one of four reasons";
     let head = ["warm-up", "steps", "busy", "host waited", "launching", "host busy", "queued", "device"];
@@ -41,7 +38,7 @@ fn work(of: &Gpus, most: usize) -> Option<Table> {
         let [total, mean] = [it.sum.ns, it.sum.ns / it.sum.count.max(1)].map(|ns| duration(ns as f64));
         vec![
             total,
-            percent(it.sum.ns, all_ns),
+            format!("{:.1}%", percent(it.sum.ns, all_ns)),
             it.sum.count.to_string(),
             mean,
             format!("{}{region}", Escaped(name).cut(70)),
@@ -55,7 +52,7 @@ fn idle(of: &Gpus, most: usize) -> Option<Table> {
     let all = of.idle_in();
     let all_ns = all.iter().map(|it| it.1).fold(0, u64::saturating_add);
     let rows = all.iter().map(|&(name, ns)| {
-        vec![duration(ns as f64), percent(ns, all_ns), Escaped(name).cut(100).to_string()]
+        vec![duration(ns as f64), format!("{:.1}%", percent(ns, all_ns)), Escaped(name).cut(100).to_string()]
     });
     let title = "what the launching threads did while a GPU was idle in its steps";
     Table::new(title.into(), &["total", "share", "in"], rows, most)

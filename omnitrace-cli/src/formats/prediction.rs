@@ -6,6 +6,8 @@ use omnitrace_analysis::what_if::{Change, Found, PathPart, Prediction, Subject};
 use omnitrace_report::{Escaped, duration};
 use serde_json::{Value, json};
 
+use crate::percent::percent;
+
 /// The text has this many parts of the path, and the JSON more.
 const MOST_PARTS: usize = 6;
 const MOST_PARTS_IN_JSON: usize = 100;
@@ -19,10 +21,6 @@ fn kind(found: &Found) -> &'static str {
         Some(Subject::Wait) => "wait",
         Some(Subject::Region) | None => "region",
     }
-}
-
-fn percent(ns: u64, of_ns: u64) -> f64 {
-    100.0 * ns as f64 / of_ns.max(1) as f64
 }
 
 pub fn json(changes: &[Change], of: &Prediction) -> Value {

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::run::functions;
+use crate::settings::{Pairs, pair};
 use crate::stderr::say;
 
 /// Each one's letter, its name, the setting that gets its patterns, and its help. Here "include" adds, and "restrict" narrows.
@@ -93,7 +94,7 @@ pub fn command() -> Command {
 }
 
 /// The keys and values that these flags stand for. It says which have no effect.
-pub fn settings(matches: &ArgMatches) -> Vec<(String, String)> {
+pub fn settings(matches: &ArgMatches) -> Pairs {
     let values = |long: &str| {
         Vec::from_iter(matches.get_many::<String>(long).into_iter().flatten().map(String::as_str))
     };
@@ -121,9 +122,5 @@ pub fn settings(matches: &ArgMatches) -> Vec<(String, String)> {
             .then(|| "--coverage basic_block, which is by function".into()),
     );
     (!idle.is_empty()).then(|| say(format_args!("these flags have no effect here: {}", idle.join(", "))));
-    given
-        .into_iter()
-        .filter(|it| !it.1.is_empty())
-        .map(|(key, value)| (format!("OMNITRACE_{key}"), value))
-        .collect()
+    given.into_iter().filter(|it| !it.1.is_empty()).map(|(key, value)| pair(key, value)).collect()
 }

@@ -6,9 +6,8 @@ use anyhow::{Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use omnitrace_settings::{ALL, Ranges};
 
-use super::shorthands;
-
-use super::functions;
+use super::{functions, shorthands};
+use crate::settings::{Pairs, pair};
 
 /// What a flag's values become.
 #[derive(Clone, Copy)]
@@ -192,9 +191,9 @@ pub fn command(words: &[OsString]) -> Command {
 }
 
 /// The keys and values that the flags stand for.
-pub fn settings(matches: &ArgMatches) -> Result<Vec<(String, String)>> {
+pub fn settings(matches: &ArgMatches) -> Result<Pairs> {
     let mut settings = shorthands::settings(matches)?;
-    let mut set = |key: &str, value: &str| settings.push((format!("OMNITRACE_{key}"), value.to_owned()));
+    let mut set = |key: &str, value: &str| settings.push(pair(key, value));
     for long in matches.ids().map(|id| id.as_str()).filter(|&id| id != "command") {
         if shorthands::has(long) || functions::flags::has(long) {
             continue;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-pub type Pairs = Vec<(String, String)>;
+use crate::settings::Pairs;
 
 /// Each one's name, what it is for, and its settings. What is on here by default is left out.
 #[rustfmt::skip]

@@ -9,7 +9,8 @@ use omnitrace_report::Escaped;
 use omnitrace_settings::{PREFIX, Settings};
 use serde_json::{Map, json};
 
-use super::presets::{self, PRESETS, Pairs, pairs};
+use super::presets::{self, PRESETS, pairs};
+use crate::settings::{Pairs, pair};
 use crate::stderr::say;
 
 /// With one of these no program is run.
@@ -49,7 +50,7 @@ pub fn settings(matches: &ArgMatches) -> Result<Pairs> {
         let value = Vec::from_iter(values.cloned()).join(",");
         settings.extend(if flag == "preset" { preset(&value)? } else { set(flag, &value.to_lowercase())? });
     }
-    Ok(settings.into_iter().map(|(key, value)| (format!("{PREFIX}{key}"), value)).collect())
+    Ok(settings.into_iter().map(|(key, value)| pair(&key, value)).collect())
 }
 
 fn preset(name: &str) -> Result<Pairs> {
