@@ -9,7 +9,6 @@ pub const VARIABLE: &str = "INTEL_LIBITTNOTIFY64";
 pub const MAGIC: [u8; 8] = [0xed, 0xab, 0xab, 0xec, 0x0d, 0xee, 0xda, 0x30];
 
 layout! {
-    const __itt_group_legacy: c_int = 1;
     const __itt_group_control: c_int = 1 << 1;
     const __itt_group_mark: c_int = 1 << 3;
     const __itt_group_structure: c_int = 1 << 12;

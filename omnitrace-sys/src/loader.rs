@@ -54,7 +54,7 @@ fn open(name: impl AsRef<OsStr>, flags: libc::c_int) -> Result<Loaded, String> {
 }
 
 /// The path of the loaded library whose file name starts so.
-pub fn loaded_path(stem: &str) -> Option<PathBuf> {
+fn loaded_path(stem: &str) -> Option<PathBuf> {
     unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> libc::c_int {
         // SAFETY: the loader describes an object, whose name is NULL or a C string. The list is the one below.
         unsafe {

@@ -33,7 +33,6 @@ layout! {
     const ACTIVITY_API_PHASE_ENTER: u32 = 0;
     const HIP_OP_ID_DISPATCH: u32 = 0;
     const HIP_OP_ID_COPY: u32 = 1;
-    const HIP_OP_ID_BARRIER: u32 = 2;
     const HSA_OP_ID_DISPATCH: u32 = 0;
     const HSA_OP_ID_COPY: u32 = 1;
     const ROCTX_API_ID_roctxMarkA: u32 = 0;

@@ -106,7 +106,7 @@ impl<'a> Case<'a> {
         (ns > all / 2.0).then(|| self.times.threads[at].id)
     }
 
-    pub fn workers_of(&self, process: u32) -> &'a [Worker] {
+    fn workers_of(&self, process: u32) -> &'a [Worker] {
         self.team.by_process().find(|workers| workers[0].process == process).unwrap_or_default()
     }
 

@@ -12,7 +12,7 @@ use omnitrace_report::duration;
 use crate::percent::percent;
 
 /// A report has this many findings.
-pub const MOST_FINDINGS: usize = 3;
+const MOST_FINDINGS: usize = 3;
 /// Of more ranks or threads, the text has the busiest and the idlest.
 const MOST_LOADS: usize = 8;
 

@@ -37,11 +37,6 @@ impl Correction {
         let since_ns = ns.min(self.time[1]).saturating_sub(self.time[0]) as i64;
         ns.saturating_add_signed(self.offset_ns.saturating_add((self.drift * since_ns as f64) as i64))
     }
-
-    /// The most by which it moves a time.
-    pub fn largest_ns(&self) -> u64 {
-        self.time.map(|ns| self.apply(ns).abs_diff(ns)).into_iter().max().unwrap_or(0)
-    }
 }
 
 /// How long messages seemed to take from one host to another.

@@ -11,7 +11,7 @@ use super::communicators::Communicators;
 use super::records::{Definition, LocationKind, NONE, Paradigm, Ref, Region, Role, Type, c_string};
 
 /// The values of fields are strings of the archive too, and all of those stay in memory.
-pub const MOST_VALUE_BYTES: usize = 64 << 20;
+const MOST_VALUE_BYTES: usize = 64 << 20;
 /// What a string takes besides its text.
 const BYTES_A_STRING: usize = 48;
 
