@@ -13,7 +13,7 @@ pub(crate) use launchers::CALLS;
 
 use self::gaps::{Recent, Synchronize, Walk};
 use self::launchers::Launchers;
-use self::steady::{Rhythm, Steps};
+use self::steady::{Recurrence, Steps};
 use crate::critical_path::{CriticalPath, Stretches, Times};
 use crate::device::{DeviceId, Queues};
 use crate::stream::{Awaited, Kind, Wait};
@@ -91,8 +91,8 @@ fn walk(
     process: usize,
     idle: &mut Stretches,
 ) -> Result<Vec<(DeviceId, Use)>, Error> {
-    let (stream, mut queues, mut rhythms) =
-        (&timelines.stream, Queues::default(), BTreeMap::<_, Rhythm>::new());
+    let (stream, mut queues, mut recurrences) =
+        (&timelines.stream, Queues::default(), BTreeMap::<_, Recurrence>::new());
     let mut steps = Steps::default();
     // A timeline that was cut is judged by its longer part.
     let (life, gap) = (&timelines.outlines[process].time, timelines.outlines[process].gap.clone());
@@ -107,13 +107,13 @@ fn walk(
         match event.kind {
             _ if !kept.contains(&event.ns) => {}
             Kind::Work(work) => {
-                rhythms.entry(queues.device(&event, work, &stream.names)).or_default().add(&event)
+                recurrences.entry(queues.device(&event, work, &stream.names)).or_default().add(&event)
             }
             Kind::Step => steps.add(event.ns),
             _ => {}
         }
     }
-    let start = |it: &Rhythm| {
+    let start = |it: &Recurrence| {
         let (steady, is_steady) = (it.steady().unwrap_or(it.whole()), it.steady().is_some());
         Walk::new(match steps.from(steady.start) {
             Some((time, steps)) => Use { time, is_steady: true, steps, ..Use::default() },
@@ -121,7 +121,7 @@ fn walk(
         })
     };
     let (mut walks, mut recent) =
-        (BTreeMap::from_iter(rhythms.iter().map(|(&id, it)| (id, start(it)))), Recent::default());
+        (BTreeMap::from_iter(recurrences.iter().map(|(&id, it)| (id, start(it)))), Recent::default());
     for event in stream.events_of(process)? {
         let event = event?;
         match event.kind {

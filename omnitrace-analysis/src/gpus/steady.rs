@@ -22,13 +22,13 @@ struct Runs {
 
 /// Takes a device's work in order.
 #[derive(Default)]
-pub struct Rhythm {
+pub struct Recurrence {
     count: u64,
     time: Range<u64>,
     names: FxHashMap<NameId, Runs>,
 }
 
-impl Rhythm {
+impl Recurrence {
     pub fn add(&mut self, event: &Event) {
         let here = (self.count, event.end_ns());
         let runs = self.names.entry(event.name).or_insert(Runs { count: 0, first: here, last: here });

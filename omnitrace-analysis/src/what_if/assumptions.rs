@@ -4,7 +4,7 @@ use omnitrace_report::Escaped;
 
 use super::change::{Found, Subject};
 use super::limit::PathPart;
-use super::waits::Seen;
+use super::waits::Dependencies;
 use crate::stream::Awaited::*;
 use crate::timelines::Timelines;
 
@@ -14,7 +14,7 @@ const ENOUGH_SAMPLES: u64 = 100;
 const CROWDED: f64 = 0.25;
 
 /// Those that concern this run.
-pub fn of(timelines: &Timelines<'_>, found: &[Found], seen: &Seen) -> Vec<&'static str> {
+pub fn of(timelines: &Timelines<'_>, found: &[Found], seen: &Dependencies) -> Vec<&'static str> {
     let names = |subject| found.iter().any(|it| it.subject == Some(subject));
     let awaits = |kinds: &[_]| kinds.iter().any(|it| seen.awaited.contains(it));
     let (stream, has_threads) = (&timelines.stream, !seen.tied.is_empty());
@@ -73,7 +73,12 @@ pub fn doubt_of_limit(part: &PathPart) -> Option<String> {
 }
 
 /// A line for each reason to trust this prediction less.
-pub fn doubts(timelines: &Timelines<'_>, found: &[Found], seen: &Seen, unmet_kernels: u64) -> Vec<String> {
+pub fn doubts(
+    timelines: &Timelines<'_>,
+    found: &[Found],
+    seen: &Dependencies,
+    unmet_kernels: u64,
+) -> Vec<String> {
     let mut lines = Vec::new();
     for found in found.iter().filter(|it| it.subject == Some(Subject::Function) && it.count < ENOUGH_SAMPLES)
     {

@@ -24,7 +24,7 @@ struct Backlog {
 
 /// The kernels of one operation that have begun.
 #[derive(Default)]
-struct Met {
+struct Arrivals {
     begun: u32,
     running: u32,
     arrived: Option<Moment>,
@@ -37,7 +37,7 @@ pub struct Devices<'a> {
     /// With the begin of each. What has ended stays for as long as the time is the same, with its end.
     running: FxHashMap<u64, (Piece, Moment)>,
     ended: (u64, Vec<u64>),
-    meetings: FxHashMap<Meeting, Met>,
+    meetings: FxHashMap<Meeting, Arrivals>,
     backlogs: FxHashMap<u32, Backlog>,
     /// How many kernels have ended before all that they wait for were seen to begin.
     pub unmet_kernels: u64,

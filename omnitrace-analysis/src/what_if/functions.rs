@@ -14,11 +14,11 @@ use crate::{Error, parallel};
 
 /// The sampled time of what the critical path calls by each name, by the changes that apply to it.
 #[derive(Default)]
-pub struct Under(FxHashMap<(u32, Box<str>), Times>);
+pub struct SampledTimes(FxHashMap<(u32, Box<str>), Times>);
 
 type Times = Vec<(Mask, f64)>;
 
-impl Under {
+impl SampledTimes {
     /// The part that is left of a process's time under a name.
     pub fn left(&self, process: u32, name: &str, speeds: &Speeds) -> f64 {
         self.0.get(&(process, name.into())).map_or(1.0, |times| {
@@ -36,10 +36,10 @@ pub fn add(
     wanted: Mask,
     steps: &Steps,
     survey: &mut Survey,
-) -> Result<Under, Error> {
+) -> Result<SampledTimes, Error> {
     let has_samples = |it: &u32| wanted != 0 && timelines.outlines[*it as usize].has_samples;
-    let (processes, mut under) =
-        (Vec::from_iter(timelines.members.iter().copied().filter(has_samples)), Under::default());
+    let (processes, mut sampled_times) =
+        (Vec::from_iter(timelines.members.iter().copied().filter(has_samples)), SampledTimes::default());
     let read = |at: usize| {
         let (process, (masks, times)) = (processes[at], Default::default());
         let journal = &timelines.run.processes[process as usize].journal;
@@ -55,10 +55,10 @@ pub fn add(
     parallel::each(processes.len(), read, |at, (more, times)| {
         survey.merge(more);
         for (name, mask, ns) in times {
-            under.0.entry((processes[at], name)).or_default().push((mask, ns));
+            sampled_times.0.entry((processes[at], name)).or_default().push((mask, ns));
         }
     })?;
-    Ok(under)
+    Ok(sampled_times)
 }
 
 struct Reader<'a> {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use omnitrace_report::{Escaped, duration};
 
 use super::change::{self, Changes, Speeds};
-use super::functions::Under;
+use super::functions::SampledTimes;
 use super::trail::{Walked, Walker};
 use crate::Error;
 use crate::activity::Sort;
@@ -62,7 +62,7 @@ pub fn paths(
     walked: Walked,
     changes: Changes<'_>,
     speeds: &Speeds,
-    under: &Under,
+    sampled_times: &SampledTimes,
     gains: [u64; 2],
 ) -> Result<(Vec<PathPart>, Option<PathPart>), Error> {
     let timelines = recorded.timelines;
@@ -72,7 +72,7 @@ pub fn paths(
     let (mut parts, mut grown) = (Parts::new(), Parts::new());
     let (mut named_ns, before) = (vec![0; times.activities.len()], before.as_ref().map(by_worker));
     for ((name, worker), (activity, ns)) in by_worker(&times) {
-        let left = worker.1.map_or(1.0, |_| under.left(worker.0, name, speeds));
+        let left = worker.1.map_or(1.0, |_| sampled_times.left(worker.0, name, speeds));
         named_ns[activity] += ns;
         // A few stray samples do not make it one of the changes.
         let (key, new_ns) = ((name.to_owned(), left < NEARLY_ALL), ns as f64 * left);

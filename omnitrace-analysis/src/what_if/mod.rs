@@ -9,12 +9,13 @@
 //!    that it needs has come, which may now be another one than before.
 //! 3. They leave a `trail`, which is walked back for the new critical path. That tells the `limit`.
 //!
-//! `servants` are the threads whose ends hold nobody up, and a `refusal` is the answer where a figure would be wrong.
+//! The ends of `background` threads hold nobody up, and a `refusal` is the answer where a figure would be wrong.
 //!
 //! Steps and trail are in temporary files once they are many. Memory follows the threads, and the messages and launches
 //! that are under way at one time.
 
 mod assumptions;
+mod background;
 mod change;
 mod devices;
 mod functions;
@@ -23,7 +24,6 @@ mod moment;
 mod refusal;
 mod regions;
 mod replay;
-mod servants;
 mod shares;
 mod steps;
 mod threads;
@@ -34,8 +34,8 @@ pub use change::{Change, Found, Subject};
 pub use limit::{PathPart, Whose};
 pub use refusal::Refusal;
 
+use self::background::BackgroundThreads;
 use self::change::{Changes, Speeds, Survey};
-use self::servants::Servants;
 use self::steps::Steps;
 use crate::critical_path::{self, CriticalPath};
 use crate::findings::missing;
@@ -80,9 +80,9 @@ impl Prediction {
         regions::add(timelines, changes, &steps, &mut survey)?;
         refusal::check_end(timelines, &survey)?;
         let recorded = CriticalPath::find(timelines)?;
-        let seen = waits::add(timelines, changes, &Servants::of(&recorded), &steps, &mut survey)?;
+        let seen = waits::add(timelines, changes, &BackgroundThreads::of(&recorded), &steps, &mut survey)?;
         let sampled = survey.not_found();
-        let under = functions::add(timelines, changes, sampled, &steps, &mut survey)?;
+        let sampled_times = functions::add(timelines, changes, sampled, &steps, &mut survey)?;
         refusal::check_names(timelines, changes, &survey, &seen)?;
 
         let (steps, speeds) = (steps.finish()?, Speeds::of(changes));
@@ -96,7 +96,7 @@ impl Prediction {
         notes.extend(assumptions::doubts(timelines, &survey.found, &seen, replayed.unmet_kernels));
         let walked = replayed.trail.walk(replayed.end.turn)?;
         let gains = [elapsed_ns - predicted_ns, off_path_ns];
-        let (path, successor) = limit::paths(recorded, walked, changes, &speeds, &under, gains)?;
+        let (path, successor) = limit::paths(recorded, walked, changes, &speeds, &sampled_times, gains)?;
         notes.extend(successor.as_ref().and_then(assumptions::doubt_of_limit));
         Ok(Self {
             elapsed_ns,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// A place on the trail: the number of a turn, and a recorded time after that. No turn has the number 0.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Spot {
+pub struct TrailPoint {
     pub turn: u64,
     pub ns: u64,
 }
@@ -19,13 +19,13 @@ pub struct Moment {
     /// What the changes take off the path that led to it in the recording.
     pub off_path_ns: f64,
     /// Where the path that would lead to it comes from.
-    pub turn: Spot,
+    pub turn: TrailPoint,
 }
 
 impl Moment {
     /// The start of something that nothing came before.
     pub fn start(ns: u64) -> Self {
-        Self { ns, turn: Spot { turn: 0, ns }, ..Self::default() }
+        Self { ns, turn: TrailPoint { turn: 0, ns }, ..Self::default() }
     }
 
     /// Goes on to a later time, and saves this part of the way. What comes of [`Self::and`] must turn first.

@@ -6,7 +6,7 @@ use omnitrace_report::{Escaped, duration};
 use omnitrace_settings::nearest;
 
 use super::change::{BadChanges, Changes, Survey};
-use super::waits::Seen;
+use super::waits::Dependencies;
 use crate::Error;
 use crate::timelines::Timelines;
 
@@ -95,7 +95,7 @@ pub fn check_names(
     timelines: &Timelines<'_>,
     changes: Changes<'_>,
     survey: &Survey,
-    seen: &Seen,
+    seen: &Dependencies,
 ) -> Result<(), Refusal> {
     for (at, (change, found)) in changes.iter().zip(&survey.found).enumerate() {
         let name = Escaped(&change.name).cut(200);

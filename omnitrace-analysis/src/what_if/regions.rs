@@ -4,7 +4,7 @@ use omnitrace_journal::format::attachment::{self, Value};
 use omnitrace_journal::replay::{Ending, Event, Stretch, Thread, Timeline};
 
 use super::change::{self, Changes, Mask, Subject, Survey};
-use super::steps::{Manner, Step, Steps, Writer};
+use super::steps::{Step, Steps, WaitKind, Writer};
 use crate::per_ring::PerRing;
 use crate::stream::{Awaited, ThreadId, classify};
 use crate::timelines::Timelines;
@@ -155,7 +155,7 @@ impl Timeline for Reader<'_> {
             self.survey.unended = self.survey.unended.take().max(Some(wait));
         }
         if open.launches {
-            self.steps.iter_mut().for_each(|steps| steps.wait(id, [open.ns, ns], Manner::Launch, 0));
+            self.steps.iter_mut().for_each(|steps| steps.wait(id, [open.ns, ns], WaitKind::Launch, 0));
         }
         if open.known.is_barrier && open.ns < ns && has(event, |it| matches!(it, Value::Resumed)) {
             self.add(ns, Step::Interrupted(id));

@@ -8,7 +8,7 @@ use super::change::Speeds;
 use super::devices::Devices;
 use super::moment::Moment;
 use super::shares::Shares;
-use super::steps::{Manner, Step, Token};
+use super::steps::{Step, Token, WaitKind};
 use super::threads::Threads;
 use super::trail::Trail;
 use crate::Error;
@@ -83,7 +83,7 @@ fn pass(
             Step::Pace(id, mask) => threads.pace(id, ns, mask),
             Step::WaitBegins(id, manner, mask) => threads.begin_wait(id, ns, manner, mask),
             Step::WaitEnds(id, manner) => {
-                if manner == Manner::Launch {
+                if manner == WaitKind::Launch {
                     devices.room(id.process).into_iter().for_each(|made| threads.take_room(id, made));
                 }
                 threads.end_wait(id, ns, manner);

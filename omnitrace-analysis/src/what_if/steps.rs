@@ -23,7 +23,7 @@ pub enum Token {
 
 /// How a wait goes.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Manner {
+pub enum WaitKind {
     /// A call that takes its time after the last thing that it needs, however early that comes.
     Call,
     /// The thread sleeps. The time that it takes to wake is saved if it need not.
@@ -74,8 +74,8 @@ pub enum Step {
     /// These changes apply to the thread's work from now on.
     Pace(ThreadId, Mask),
     /// With the changes that name the call itself.
-    WaitBegins(ThreadId, Manner, Mask),
-    WaitEnds(ThreadId, Manner),
+    WaitBegins(ThreadId, WaitKind, Mask),
+    WaitEnds(ThreadId, WaitKind),
     /// The thread leaves its barrier only to run a task.
     Interrupted(ThreadId),
     /// The last region before the end of a flow is over.
@@ -158,7 +158,7 @@ impl Writer<'_> {
     }
 
     /// One of no length is left out.
-    pub fn wait(&mut self, thread: ThreadId, [ns, end_ns]: [u64; 2], manner: Manner, mask: Mask) {
+    pub fn wait(&mut self, thread: ThreadId, [ns, end_ns]: [u64; 2], manner: WaitKind, mask: Mask) {
         if ns < end_ns {
             self.add(ns, Step::WaitBegins(thread, manner, mask));
             self.add(end_ns, Step::WaitEnds(thread, manner));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::change::{Mask, Speeds};
 use super::moment::Moment;
 use super::shares::{Samples, Shares};
-use super::steps::Manner;
+use super::steps::WaitKind;
 use super::trail::{Trail, Walker};
 use crate::stream::ThreadId;
 use crate::timelines::Timelines;
@@ -48,8 +48,8 @@ pub struct Threads<'a> {
     rounds: FxHashMap<(u32, u64), Round>,
 }
 
-fn is_blocked(manner: Manner) -> bool {
-    !matches!(manner, Manner::Flow(_) | Manner::Launch)
+fn is_blocked(manner: WaitKind) -> bool {
+    !matches!(manner, WaitKind::Flow(_) | WaitKind::Launch)
 }
 
 impl<'a> Threads<'a> {
@@ -132,7 +132,7 @@ impl<'a> Threads<'a> {
         }
     }
 
-    pub fn begin_wait(&mut self, id: ThreadId, ns: u64, manner: Manner, mask: Mask) {
+    pub fn begin_wait(&mut self, id: ThreadId, ns: u64, manner: WaitKind, mask: Mask) {
         let (thread, trail) = self.at(id, ns);
         (thread.waits, thread.ready) = (thread.waits + 1, thread.now);
         if is_blocked(manner) {
@@ -140,8 +140,8 @@ impl<'a> Threads<'a> {
             thread.apply(mask, id, trail);
         }
         match manner {
-            Manner::Flow(flow_ns) => thread.flow_ns = flow_ns,
-            Manner::Barrier(barrier) => {
+            WaitKind::Flow(flow_ns) => thread.flow_ns = flow_ns,
+            WaitKind::Barrier(barrier) => {
                 thread.barrier = Some(barrier);
                 let (arrival, round) = (thread.ready, self.rounds.entry((id.process, barrier)).or_default());
                 round.members.push(id.thread);
@@ -167,8 +167,8 @@ impl<'a> Threads<'a> {
         }
     }
 
-    pub fn end_wait(&mut self, id: ThreadId, ns: u64, manner: Manner) {
-        let barrier = self.at(id, ns).0.barrier.filter(|&it| manner == Manner::Barrier(it));
+    pub fn end_wait(&mut self, id: ThreadId, ns: u64, manner: WaitKind) {
+        let barrier = self.at(id, ns).0.barrier.filter(|&it| manner == WaitKind::Barrier(it));
         if let Some(Round { members, arrived: Some(arrived) }) =
             barrier.and_then(|it| self.rounds.remove(&(id.process, it)))
         {
@@ -181,7 +181,7 @@ impl<'a> Threads<'a> {
         let speeds = self.speeds;
         let (thread, trail) = self.at(id, ns);
         if let Some(taken) = thread.taken.take() {
-            let mut now = if manner == Manner::Sleep && taken.ns > thread.ready.ns {
+            let mut now = if manner == WaitKind::Sleep && taken.ns > thread.ready.ns {
                 taken
             } else {
                 thread.ready.and(taken)

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::change::Mask;
-use super::moment::{Moment, Spot};
+use super::moment::{Moment, TrailPoint};
 use crate::Error;
 use crate::critical_path::{Leg, Legs, Owner};
 use crate::sorter::Sorter;
@@ -26,7 +26,7 @@ struct Turn {
     walker: Walker,
     ns: u64,
     mask: Mask,
-    before: Spot,
+    before: TrailPoint,
 }
 
 pub struct Trail {
@@ -51,13 +51,13 @@ impl Trail {
     /// From this moment on, the way is this walker's.
     pub fn turn(&mut self, now: &mut Moment, walker: Walker, mask: Mask) {
         self.count += 1;
-        let before = std::mem::replace(&mut now.turn, Spot { turn: self.count, ns: now.ns });
+        let before = std::mem::replace(&mut now.turn, TrailPoint { turn: self.count, ns: now.ns });
         if let Some(turns) = &mut self.turns {
             turns.push((!self.count, 0), &Turn { walker, ns: now.ns, mask, before });
         }
     }
 
-    pub fn walk(self, mut spot: Spot) -> Result<Walked, Error> {
+    pub fn walk(self, mut spot: TrailPoint) -> Result<Walked, Error> {
         let mut walked = Walked { legs: Legs::new(), changed_ns: FxHashMap::default() };
         let Some(turns) = self.turns else { return Ok(walked) };
         for entry in turns.finish()?.read()? {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use omnitrace_report::is_called;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::background::BackgroundThreads;
 use super::change::{self, Changes, Mask, Subject, Survey};
-use super::servants::Servants;
-use super::steps::{Manner, Meeting, Piece, Step, Steps, Token, Writer};
+use super::steps::{Meeting, Piece, Step, Steps, Token, WaitKind, Writer};
 use crate::stream::{Actor, Awaited, Cause, Event, Kind, NameId, Need, ThreadId, Tie, Wait, Work, classify};
 use crate::timelines::Timelines;
 use crate::{Error, parallel};
@@ -17,7 +17,7 @@ const HELD_NS: u64 = 20_000;
 
 /// What kinds of dependency a run has.
 #[derive(Default)]
-pub struct Seen {
+pub struct Dependencies {
     pub awaited: FxHashSet<Awaited>,
     /// The processes in which some thread is known to need another.
     pub tied: BTreeSet<u32>,
@@ -28,18 +28,18 @@ pub struct Seen {
 pub fn add(
     timelines: &Timelines<'_>,
     changes: Changes<'_>,
-    servants: &Servants,
+    background: &BackgroundThreads,
     steps: &Steps,
     survey: &mut Survey,
-) -> Result<Seen, Error> {
-    let (mut seen, members) = (Seen::default(), &timelines.members);
+) -> Result<Dependencies, Error> {
+    let (mut seen, members) = (Dependencies::default(), &timelines.members);
     let read = |at: usize| {
         let (process, (seen, masks, in_mpi_until_ns, least)) = (members[at], Default::default());
         let (steps, survey, latency_ns) = (steps.writer(process), Survey::new(changes), u64::MAX);
         let mut reader = Reader {
             timelines,
             changes,
-            servants,
+            background,
             steps,
             survey,
             seen,
@@ -57,7 +57,7 @@ pub fn add(
         timelines.stream.events_of(process as usize)?.try_for_each(|it| it.map(|it| reader.add(&it)))?;
         Ok((reader.survey, reader.seen))
     };
-    parallel::each(members.len(), read, |_, (more, Seen { awaited, tied, on_cue })| {
+    parallel::each(members.len(), read, |_, (more, Dependencies { awaited, tied, on_cue })| {
         survey.merge(more);
         seen.awaited.extend(awaited);
         seen.tied.extend(tied);
@@ -94,10 +94,10 @@ fn sleeps(awaited: Awaited) -> bool {
 struct Reader<'a> {
     timelines: &'a Timelines<'a>,
     changes: Changes<'a>,
-    servants: &'a Servants,
+    background: &'a BackgroundThreads,
     steps: Writer<'a>,
     survey: Survey,
-    seen: Seen,
+    seen: Dependencies,
     /// Those of calls and of work. The two have no name in common, since their categories differ.
     masks: FxHashMap<NameId, Mask>,
     /// By thread.
@@ -142,15 +142,15 @@ impl Reader<'_> {
             self.seen.tied.insert(who.process);
             let name = &self.timelines.stream.names[event.name];
             let is_join = classify::flow_end(&name.category, &name.text) == Awaited::Join;
-            if is_join && self.servants.ends_on_cue(by, ns.saturating_sub(of.ns)) {
+            if is_join && self.background.ends_on_cue(by, ns.saturating_sub(of.ns)) {
                 if let Kind::Need(_) = event.kind {
                     self.seen.on_cue[0] += 1;
-                    self.seen.on_cue[1] += u64::from(self.servants.is_busy(by));
+                    self.seen.on_cue[1] += u64::from(self.background.is_busy(by));
                 }
                 return;
             }
             let is_sleep = matches!(event.kind, Kind::Wait(wait) if sleeps(wait.awaited));
-            if is_sleep && self.servants.only_answers(by) {
+            if is_sleep && self.background.only_answers(by) {
                 return;
             }
         }
@@ -169,10 +169,10 @@ impl Reader<'_> {
         self.seen.awaited.insert(awaited);
         let manner = match (awaited, cause) {
             (Awaited::Flow, None) => return,
-            (Awaited::Flow, Some(cause)) => Manner::Flow(cause.ns),
-            (Awaited::Barrier, _) => Manner::Barrier(object),
-            _ if sleeps(awaited) => Manner::Sleep,
-            _ => Manner::Call,
+            (Awaited::Flow, Some(cause)) => WaitKind::Flow(cause.ns),
+            (Awaited::Barrier, _) => WaitKind::Barrier(object),
+            _ if sleeps(awaited) => WaitKind::Sleep,
+            _ => WaitKind::Call,
         };
         // These have the name of what comes after them.
         let is_call = !matches!(awaited, Awaited::Start | Awaited::Join | Awaited::Flow | Awaited::Fork);

@@ -1,4 +1,4 @@
-//! What the played programs do not have: flows, sleeps, tasks, servants and a full queue.
+//! What the played programs do not have: flows, sleeps, tasks, background threads and a full queue.
 
 use omnitrace_analysis::what_if::Prediction;
 use omnitrace_journal::format::attachment::Value::{self, Flow, FlowEnd};

@@ -18,15 +18,15 @@ use crate::marking::ranges;
 const CATEGORY: &[u8] = b"itt";
 
 /// A domain or a string, which the program reads and may write, and the text that it points to.
-struct Made<T>(std::cell::UnsafeCell<T>, CString);
+struct NamedObject<T>(std::cell::UnsafeCell<T>, CString);
 
 // SAFETY: we only read the names, which never change.
-unsafe impl<T> Sync for Made<T> {}
+unsafe impl<T> Sync for NamedObject<T> {}
 // SAFETY: as above.
-unsafe impl<T> Send for Made<T> {}
+unsafe impl<T> Send for NamedObject<T> {}
 
 /// By their texts' hashes, since a program may ask for the same string before each task.
-struct Table<T>([Chain<Made<T>>; 256]);
+struct Table<T>([Chain<NamedObject<T>>; 256]);
 
 impl<T> Table<T> {
     /// # Safety
@@ -38,7 +38,7 @@ impl<T> Table<T> {
         let find = |name: &CStr| {
             let make = |_| {
                 let text = CString::from(name);
-                Made(make(text.as_ptr()).into(), text)
+                NamedObject(make(text.as_ptr()).into(), text)
             };
             let chain = &self.0[FxBuildHasher.hash_one(name) as usize % self.0.len()];
             chain.find_or_add(|it| *it.1 == *name, make).0.get()

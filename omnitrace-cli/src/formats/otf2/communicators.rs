@@ -19,7 +19,7 @@ use crate::progress;
 const MOST_RANKS: u32 = 1 << 20;
 
 #[derive(Default)]
-struct Seen {
+struct KnownMembers {
     ranks: BTreeSet<u32>,
     /// As a collective operation has counted its members.
     size: u32,
@@ -30,7 +30,7 @@ struct Seen {
 /// What one rank knows, by the journal's ids.
 struct Survey {
     rank: u32,
-    seen: FxHashMap<u64, Seen>,
+    seen: FxHashMap<u64, KnownMembers>,
 }
 
 impl Timeline for Survey {
@@ -91,7 +91,7 @@ impl Communicators {
             process.journal.replay(&mut survey);
             Some(survey)
         };
-        let (mut ranks, mut all) = (0, BTreeMap::<u64, Seen>::new());
+        let (mut ranks, mut all) = (0, BTreeMap::<u64, KnownMembers>::new());
         let mut journals = FxHashMap::<u32, (bool, PathBuf)>::default();
         progress::each_after(run, survey, |process, survey| {
             let Some(Survey { rank, seen }) = survey else { return Ok(()) };
@@ -112,7 +112,7 @@ impl Communicators {
         let mut all = Vec::from_iter(all);
         all.sort_by_key(|(_, seen)| !seen.is_world);
         let references = all.iter().map(|it| it.0).zip(0..).collect();
-        let whole = |(_, seen): (u64, Seen)| Communicator {
+        let whole = |(_, seen): (u64, KnownMembers)| Communicator {
             is_world: seen.is_world,
             is_between_groups: seen.is_between_groups,
             members: if seen.size == ranks { (0..ranks).collect() } else { seen.ranks.into_iter().collect() },

@@ -14,7 +14,7 @@ use omnitrace_recorder::tallies;
 
 use super::handler::Target;
 use super::plan::Plan;
-use super::queue::{Queue, Taken};
+use super::queue::{Queue, TakenSample};
 use super::timer::Timer;
 
 const SLOTS: usize = 512;
@@ -107,7 +107,7 @@ impl Children {
         self.shared.pids.iter().map(|it| it.load(Acquire)).enumerate().filter(|it| it.1 != 0)
     }
 
-    pub fn drain(&mut self, recording: &Recording, mut take: impl FnMut(Taken)) {
+    pub fn drain(&mut self, recording: &Recording, mut take: impl FnMut(TakenSample)) {
         for (slot, pid) in self.pids() {
             // SAFETY: signal 0 only asks whether the process is there.
             let is_gone = unsafe { libc::kill(pid as _, 0) != 0 && *libc::__errno_location() == libc::ESRCH };

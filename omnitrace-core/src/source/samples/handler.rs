@@ -51,12 +51,12 @@ pub struct Target {
     pub overflow_number: AtomicI32,
     /// The thread had the signal blocked, and its next sample does not stand for that time.
     pub was_blocked: AtomicBool,
-    own: UnsafeCell<Own>,
+    own: UnsafeCell<HandlerState>,
     stack: UnsafeCell<OwnStack>,
     older: Option<&'static Target>,
 }
 
-struct Own {
+struct HandlerState {
     plan: Plan,
     queue: Option<&'static Queue>,
     shadow: Option<Arc<Shadow>>,
@@ -85,7 +85,7 @@ impl Target {
     pub fn new() -> Option<&'static Self> {
         let (plan, queue, shadow, scales, rest) = Default::default();
         let (own, stack) = (
-            Own { plan, queue, shadow, scales, rest, served: 0, cache: Cache::new_in() }.into(),
+            HandlerState { plan, queue, shadow, scales, rest, served: 0, cache: Cache::new_in() }.into(),
             OwnStack::new(STACK_BYTES)?.into(),
         );
         let (tid, in_handler, overflow_number, was_blocked) = Default::default();
@@ -158,7 +158,12 @@ unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut 
     }
 }
 
-fn sample(target: &Target, own: &mut Own, counter: Option<c_int>, context: &libc::mcontext_t) -> Option<()> {
+fn sample(
+    target: &Target,
+    own: &mut HandlerState,
+    counter: Option<c_int>,
+    context: &libc::mcontext_t,
+) -> Option<()> {
     if own.plan.is_causal {
         own.scales.skip(virtual_time::take_paused_ns(target.tid.load(Relaxed))?);
     }

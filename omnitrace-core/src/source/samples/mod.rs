@@ -52,7 +52,7 @@ use self::experiments::Experimenter;
 use self::modules::{Described, PYTHON};
 use self::plan::Plan;
 use self::python_functions::Functions;
-use self::queue::Taken;
+use self::queue::TakenSample;
 use self::sampler::Sampler;
 use super::interface::{Occasion, Service, Source};
 use crate::link::{self, Handle};
@@ -173,7 +173,7 @@ impl Recorder {
             return None;
         }
         let name = link::intern(USER, b"user")?;
-        for Taken { head, events, regions, places } in samples {
+        for TakenSample { head, events, regions, places } in samples {
             let metric = (events > 0).then(|| self.metric()).flatten();
             let words = metric
                 .map(|_| events)

@@ -26,7 +26,7 @@ pub struct Queue {
 
 /// A sample that has left its queue.
 #[derive(Clone, Default)]
-pub struct Taken {
+pub struct TakenSample {
     pub head: Sample,
     /// What an overflow stands for; 0 for a sample of time.
     pub events: u64,
@@ -65,7 +65,7 @@ impl Queue {
     }
 
     /// The writer may be another process, and so is not trusted.
-    pub fn drain(&self, mut take: impl FnMut(Taken)) {
+    pub fn drain(&self, mut take: impl FnMut(TakenSample)) {
         let (mut at, end) = (self.read.load(Relaxed), self.written.load(Acquire));
         while let left @ 1..=WORDS = end.wrapping_sub(at)
             && let length @ HEAD_WORDS..=SAMPLE_WORDS = self.word(at).load(Relaxed) as usize
@@ -76,7 +76,7 @@ impl Queue {
             if let Some((head, rest)) = Sample::split(&words[1..])
                 && let Some((regions, places)) = rest.split_at_checked(head.regions as usize)
             {
-                take(Taken { head, events: words[0], regions: regions.into(), places: places.into() });
+                take(TakenSample { head, events: words[0], regions: regions.into(), places: places.into() });
             }
             at = at.wrapping_add(length);
         }

@@ -12,7 +12,7 @@ use omnitrace_settings::Settings;
 use super::children::Children;
 use super::modules::{Modules, UNPLACED};
 use super::plan::Plan;
-use super::queue::Taken;
+use super::queue::TakenSample;
 use super::threads::Threads;
 use super::{first_use, handler};
 
@@ -79,7 +79,7 @@ impl Sampler {
         self.add_this_thread();
     }
 
-    fn follow_schedule(&mut self, samples: &mut Vec<Taken>) {
+    fn follow_schedule(&mut self, samples: &mut Vec<TakenSample>) {
         let Some(running) = self.start.elapsed().checked_sub(self.settings.sampling_delay.0) else { return };
         let duration = self.settings.sampling_duration.0;
         match self.phase {
@@ -101,7 +101,7 @@ impl Sampler {
         self.stop(samples);
     }
 
-    fn stop(&mut self, samples: &mut Vec<Taken>) {
+    fn stop(&mut self, samples: &mut Vec<TakenSample>) {
         if std::mem::replace(&mut self.phase, Phase::After) == Phase::Sampling {
             self.threads.search(samples);
             self.threads.stop(samples);
@@ -110,7 +110,7 @@ impl Sampler {
         }
     }
 
-    fn drain_children(&mut self, samples: &mut Vec<Taken>) {
+    fn drain_children(&mut self, samples: &mut Vec<TakenSample>) {
         let Some(children) = &mut self.children else { return };
         children.drain(&self.recording, |mut sample| {
             tallies::add(Tally::CPU_NS, sample.head.cpu_ns);
@@ -124,7 +124,7 @@ impl Sampler {
     }
 
     /// The samples since the last turn, by time.
-    pub fn turn(&mut self, is_last: bool) -> Vec<Taken> {
+    pub fn turn(&mut self, is_last: bool) -> Vec<TakenSample> {
         let (mut samples, is_due) = (Vec::new(), self.accounted.elapsed() >= SEARCH_PERIOD);
         if is_last {
             self.stop(&mut samples)

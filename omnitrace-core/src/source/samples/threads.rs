@@ -15,7 +15,7 @@ use omnitrace_settings::Ranges;
 use super::counter::{self, CPU_CLOCK, Mapping};
 use super::handler::Target;
 use super::plan::Plan;
-use super::queue::{Queue, Taken};
+use super::queue::{Queue, TakenSample};
 use super::signal;
 use super::timer::Timer;
 use super::unwind::Cache;
@@ -141,7 +141,7 @@ impl Threads {
     }
 
     /// Brings the list up to date. `samples` gets the last ones of the threads that have ended.
-    pub fn search(&mut self, samples: &mut Vec<Taken>) {
+    pub fn search(&mut self, samples: &mut Vec<TakenSample>) {
         let Some(tids) = os::tasks::tids().filter(|_| os::Worker::are_all_named()) else { return };
         self.drain(samples);
         for (tid, thread) in &mut self.by_tid {
@@ -169,13 +169,13 @@ impl Threads {
         })
     }
 
-    pub fn drain(&mut self, samples: &mut Vec<Taken>) {
+    pub fn drain(&mut self, samples: &mut Vec<TakenSample>) {
         for (_, thread) in self.sampled() {
             thread.queue.drain(|sample| (samples.push(sample), thread.has_new_samples = true).0);
         }
     }
 
-    pub fn look_at_waits(&mut self, samples: &mut Vec<Taken>) {
+    pub fn look_at_waits(&mut self, samples: &mut Vec<TakenSample>) {
         for (&tid, thread) in &mut self.by_tid {
             if let Part::Sampled(Sampled { waiting: Some(waiting), shadow, .. }) = &mut thread.part {
                 waiting.look(tid, shadow, &mut self.cache, samples);
@@ -212,7 +212,7 @@ impl Threads {
     }
 
     /// Only our own threads stay known.
-    pub fn stop(&mut self, samples: &mut Vec<Taken>) {
+    pub fn stop(&mut self, samples: &mut Vec<TakenSample>) {
         self.drain(samples);
         self.sampled().filter_map(|it| it.1.waiting.as_mut()).for_each(|it| it.flush(samples));
         self.account(true);

@@ -6,7 +6,7 @@ use omnitrace_recorder::shadow::Shadow;
 
 use super::counter::Switches;
 use super::modules::Code;
-use super::queue::Taken;
+use super::queue::TakenSample;
 use super::stack::{self, Thread};
 use super::unwind::Cache;
 use crate::source::memory;
@@ -19,7 +19,7 @@ pub struct Waiting {
     /// The monotonic clock less the thread's CPU time, up to where samples stand for that.
     paid_ns: u64,
     /// The wait in which the thread was found last: its count of switches, and its sample that is not yet given.
-    last: Option<(u64, Taken)>,
+    last: Option<(u64, TakenSample)>,
 }
 
 fn clocks(tid: u32) -> [u64; 2] {
@@ -33,7 +33,7 @@ impl Waiting {
     }
 
     /// If the thread waits now, that wait stands for all its time off the CPU since the last that was found.
-    pub fn look(&mut self, tid: u32, shadow: &Shadow, cache: &mut Cache, samples: &mut Vec<Taken>) {
+    pub fn look(&mut self, tid: u32, shadow: &Shadow, cache: &mut Cache, samples: &mut Vec<TakenSample>) {
         let ([cpu_ns, now_ns], count) = (clocks(tid), self.switches.count());
         if self.last.as_ref().is_none_or(|it| it.0 != count) {
             self.flush(samples);
@@ -43,7 +43,7 @@ impl Waiting {
         if cpu_ns == 0 || clocks(tid)[0] != cpu_ns || self.switches.count() != count {
             self.flush(samples);
             self.last = None;
-        } else if let Some((_, Taken { head, .. })) = &mut self.last {
+        } else if let Some((_, TakenSample { head, .. })) = &mut self.last {
             let owed_ns = now_ns.saturating_sub(cpu_ns).saturating_sub(self.paid_ns);
             (head.ns, head.wall_ns, self.paid_ns) = (now_ns, head.wall_ns + owed_ns, self.paid_ns + owed_ns);
             if head.wall_ns >= PIECE_NS {
@@ -52,15 +52,15 @@ impl Waiting {
         }
     }
 
-    pub fn flush(&mut self, samples: &mut Vec<Taken>) {
+    pub fn flush(&mut self, samples: &mut Vec<TakenSample>) {
         if let Some((_, sample)) = self.last.as_mut().filter(|it| it.1.head.wall_ns > 0) {
             samples.push(sample.clone());
             sample.head.wall_ns = 0;
         }
     }
 
-    fn stack(&self, tid: u32, count: u64, shadow: &Shadow, cache: &mut Cache) -> Option<Taken> {
-        let (mut sample, mut read) = (Taken::default(), memory::copying_reader());
+    fn stack(&self, tid: u32, count: u64, shadow: &Shadow, cache: &mut Cache) -> Option<TakenSample> {
+        let (mut sample, mut read) = (TakenSample::default(), memory::copying_reader());
         let start = (Thread::Waiting(tid), self.switches.registers(count)?);
         stack::capture(start, cache, &mut read, Code::place, |it| sample.places.push(it));
         shadow.names(
@@ -68,6 +68,6 @@ impl Waiting {
             |name| sample.regions.push(name.into()),
         );
         let (thread, regions) = (shadow.number.into(), sample.regions.len() as u64);
-        Some(Taken { head: Sample { thread, tid: tid.into(), regions, ..Sample::default() }, ..sample })
+        Some(TakenSample { head: Sample { thread, tid: tid.into(), regions, ..Sample::default() }, ..sample })
     }
 }

@@ -11,7 +11,7 @@ use crate::stream::ThreadId;
 /// A time is next to nothing beside one that is this many times as long.
 const MUCH: u64 = 20;
 
-struct Servant {
+struct BackgroundThread {
     life_ns: u64,
     is_awaited: bool,
     /// It has used a CPU, as one does that polls for MPI or NCCL.
@@ -20,24 +20,26 @@ struct Servant {
     is_idle: bool,
 }
 
-pub struct Servants(FxHashMap<ThreadId, Servant>);
+pub struct BackgroundThreads(FxHashMap<ThreadId, BackgroundThread>);
 
-impl Servants {
+impl BackgroundThreads {
     pub fn of(path: &CriticalPath<'_>) -> Self {
         let (timelines, stream) = (path.timelines, &path.timelines.stream);
-        let servants = path.waits.threads.iter().filter(|it| it.0.thread != 0).filter_map(|(&id, waiter)| {
-            let process = id.process as usize;
-            let outline = &timelines.outlines[process];
-            let life_ns = waiter.end_ns.saturating_sub(waiter.start_ns.unwrap_or(outline.time.start));
-            let (is_awaited, is_busy) = (waiter.awaited_ns > life_ns / MUCH, !path.sleepers.contains(&id));
-            let may_poll = (stream.uses_mpi[process] || stream.uses_devices[process])
-                && !waiter.is_in_team
-                && outline.thread(id.thread).is_some_and(|it| it.marked_ns <= life_ns / MUCH);
-            let is_idle = !is_busy && life_ns.saturating_sub(waiter.waited_ns) <= life_ns / MUCH;
-            (!is_busy || may_poll && !is_awaited)
-                .then_some((id, Servant { life_ns, is_awaited, is_busy, is_idle }))
-        });
-        Self(servants.collect())
+        let background =
+            path.waits.threads.iter().filter(|it| it.0.thread != 0).filter_map(|(&id, waiter)| {
+                let process = id.process as usize;
+                let outline = &timelines.outlines[process];
+                let life_ns = waiter.end_ns.saturating_sub(waiter.start_ns.unwrap_or(outline.time.start));
+                let (is_awaited, is_busy) =
+                    (waiter.awaited_ns > life_ns / MUCH, !path.sleepers.contains(&id));
+                let may_poll = (stream.uses_mpi[process] || stream.uses_devices[process])
+                    && !waiter.is_in_team
+                    && outline.thread(id.thread).is_some_and(|it| it.marked_ns <= life_ns / MUCH);
+                let is_idle = !is_busy && life_ns.saturating_sub(waiter.waited_ns) <= life_ns / MUCH;
+                (!is_busy || may_poll && !is_awaited)
+                    .then_some((id, BackgroundThread { life_ns, is_awaited, is_busy, is_idle }))
+            });
+        Self(background.collect())
     }
 
     /// Whether a thread is taken to end when it is told to, given that it is joined this long after its end.
