@@ -1,4 +1,5 @@
 /* Omnitrace's causal-profiling macros. Progress points become marks, and begin and end become a region.
+ * `omnitrace causal` measures the program's throughput or latency by them.
  * Each macro brings its own semicolon. Define OMNITRACE_CAUSAL_ENABLED as 0 to compile them away. */
 
 #ifndef OMNITRACE_CAUSAL_H_
