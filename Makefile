@@ -67,7 +67,7 @@ lint: lint-page $(VENV)/ready
 	rustfmt --check --edition 2024 $$(find examples/mixed/build.rs examples/mixed/src tests/harnesses/*/src tests/outside/src tests/fuzz/*.rs -name '*.rs')
 	$(CARGO) fmt --manifest-path benches/Cargo.toml --all --check
 	PERFETTO_SYS_LIB_DIR=unused $(CARGO) clippy --locked --manifest-path benches/Cargo.toml --workspace \
-		--no-default-features -- -D warnings
+		--no-default-features --features overhead/subscriber -- -D warnings
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
 	$(CARGO) clippy --locked -p omnitrace-marks -- -D warnings

@@ -40,8 +40,15 @@ def test_spans_and_flows_cross_threads(rust, build, record, language):
     assert (sent.name, received.name) == ("sent", "received") and sent.tid != received.tid
 
 
-def test_the_tracing_layer(rust, record):
-    run = record(rust / "scenario", "with_tracing")
+@pytest.mark.parametrize("way", ["layer", "subscriber"])
+def test_spans_of_tracing_keep_their_parents_on_other_threads(rust, record, way):
+    run = record(rust / "scenario", "span_lives", way, collapse_threads="on")
+    assert run.profile().counts() == {"parent": 5000, "parent > child": 5000, "first": 1, "first > second": 1}
+
+
+@pytest.mark.parametrize("way", ["layer", "subscriber"])
+def test_spans_and_events_of_tracing(rust, record, way):
+    run = record(rust / "scenario", "with_tracing", way)
     counts = {"outer": 1, "outer > inner": 3, "outer > inner > ours": 3, "task": 1}
     trace = run.trace()
     assert run.profile().counts() == counts and len(trace.named("task")) >= 2

@@ -155,8 +155,9 @@ def test_a_tail_is_found_in_synchronous_code(rust, record, findings, tmp_path):
     assert "tail_latency" not in [it["kind"] for it in findings()]
 
 
-def test_tracing_spans_have_lives_parents_and_late_fields(rust, record, tool, table, findings):
-    record(rust / "scenario", "traced_service")
+@pytest.mark.parametrize("way", ["layer", "subscriber"])
+def test_tracing_spans_have_lives_parents_and_late_fields(rust, record, tool, table, findings, way):
+    record(rust / "scenario", "traced_service", way)
     rows = table()
     assert {path: row["calls"] for path, row in rows.items()} == {"request": "100", "request > query": "100"}
     assert int(rows["request"]["p50_ns"]) < 40e6 < 79e6 < int(rows["request"]["p99_ns"])

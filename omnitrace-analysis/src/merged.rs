@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use omnitrace_journal::format::name::{LIFETIME, Quantity};
-use omnitrace_journal::replay::Values;
+use omnitrace_journal::replay::{Estimate, Values};
 use omnitrace_report::{Durations, Escaped, Latency, Profile, Report, duration};
 use omnitrace_settings::TEST_RUN;
 use rustc_hash::FxHashMap;
@@ -14,6 +14,8 @@ use crate::stream::classify;
 
 /// What a region costs, in readings of the clock.
 const READS_A_REGION: f64 = 2.5;
+/// What one that is only counted costs, as a part of that.
+const COUNTED_COST: f64 = 0.2;
 /// A region is measured well if it lasts this many times its cost.
 const WELL_MEASURED: f64 = 10.0;
 
@@ -46,12 +48,24 @@ pub struct Node {
     pub metrics: BTreeMap<Box<str>, Values>,
     /// How long its calls took.
     pub latency: Option<Box<Latency>>,
+    /// Those of its calls that were only counted, under an overhead budget.
+    pub estimate: Option<Box<Estimate>>,
 }
 
 impl Node {
     /// The durations of its calls, if all were kept.
     pub fn durations(&self) -> Option<&Durations> {
         self.latency.as_ref()?.of_calls(self.calls)
+    }
+
+    /// Half the width of a percentile's 95% confidence interval, if it is an estimate.
+    pub fn quantile_error_ns(&self, per_mille: u32) -> Option<f64> {
+        let (estimate, durations) = (self.estimate.as_ref()?, self.durations()?);
+        let ranks = (1000.0 * estimate.rank_error(f64::from(per_mille) / 1000.0, self.calls)).ceil() as u32;
+        let [low, middle, high] =
+            [per_mille.saturating_sub(ranks), per_mille, per_mille.saturating_add(ranks).min(1000)]
+                .map(|it| durations.quantile(it));
+        Some((high? - middle?).max(middle? - low?) as f64 + estimate.disturbance_ns())
     }
 }
 
@@ -201,13 +215,17 @@ impl Merged {
         for (&row, latency) in &profile.latencies {
             self.nodes[places[row]].latency.get_or_insert_default().merge(latency, process);
         }
+        for (&row, estimate) in &profile.estimates {
+            self.nodes[places[row]].estimate.get_or_insert_default().merge(estimate);
+        }
 
         let Report { header, settings, .. } = report;
         let read_ns =
             header.facts.iter().find(|fact| fact.0 == "CLOCK_READ_NS").and_then(|fact| fact.1.parse().ok());
         self.region_ns = READS_A_REGION * read_ns.unwrap_or(0.0);
-        self.overhead_ns +=
-            self.region_ns * profile.rows.iter().map(|row| row.inclusive.count as f64).sum::<f64>();
+        let saved = |it: &Estimate| (1.0 - COUNTED_COST) * it.calls.saturating_sub(2 * it.timed) as f64;
+        let regions = profile.rows.iter().map(|row| row.inclusive.count as f64).sum::<f64>();
+        self.overhead_ns += self.region_ns * (regions - profile.estimates.values().map(saved).sum::<f64>());
         report
             .open_regions()
             .into_iter()

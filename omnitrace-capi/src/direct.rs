@@ -206,7 +206,7 @@ pub unsafe extern "C" fn omnitrace_begin_region(region: *mut omnitrace_region_t)
     unsafe extern "C" fn first(region: *mut omnitrace_region) -> u64 {
         // SAFETY: the header asks for a valid region.
         let name = foreign::is_awake().then(|| unsafe { slot(region).get_or(|| define(region)) }).flatten();
-        name.map_or(Token::NONE, |name| foreign::begin(Local::nearest(), name)).0
+        name.map_or(Token::NONE, |name| foreign::begin_marked(Local::nearest(), name)).0
     }
     if region.is_null() {
         return Token::NONE.0;
@@ -215,7 +215,7 @@ pub unsafe extern "C" fn omnitrace_begin_region(region: *mut omnitrace_region_t)
     unsafe {
         let Some(name) = slot(region).get() else { return first(region) };
         let Some(local) = reachable_state() else { return first(region) };
-        foreign::begin(local, name).0
+        foreign::begin_marked(local, name).0
     }
 }
 

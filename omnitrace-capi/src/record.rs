@@ -109,10 +109,7 @@ pub fn push_text(name: &[u8]) -> Status {
 
 #[inline(always)]
 pub fn pop_text(name: &[u8]) -> Status {
-    named(name, || {
-        by_address::end(Local::nearest(), name)
-            .map_or_else(|| foreign::end_name(name, &[]), |()| Status::DONE)
-    })
+    named(name, || foreign::end_text(name))
 }
 
 /// Runs `call` on the encoded annotations. A bad one is left out, and shows in the result.

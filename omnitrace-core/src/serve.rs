@@ -11,6 +11,7 @@ use omnitrace_journal::format::codec;
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::abi::{Call, Ended, Slice, Status, Token};
+use omnitrace_recorder::gate::Mode;
 use omnitrace_recorder::local::{self, Local, follow_gate};
 use omnitrace_recorder::names::{self, Name};
 use omnitrace_recorder::os::{self, WipedPage};
@@ -63,6 +64,7 @@ static ANCHOR: WholeAnchor = WholeAnchor {
         meet: virtual_time::meet,
         begin_call,
         end_call,
+        begin_marked,
     },
 };
 
@@ -142,29 +144,62 @@ extern "C" fn begin_bare(name: Handle, attachments: Slice<u64>) -> Token {
     begin_any(name.name(), attachments.get(), false)
 }
 
+extern "C" fn begin_marked(name: Handle) -> Token {
+    #[inline(never)]
+    extern "C" fn general(name: Handle) -> Token {
+        begin_generally(|thread| thread.begin_marked(name.name()))
+    }
+    begin_measured(name.name()).unwrap_or_else(|| general(name))
+}
+
+#[inline(always)]
+fn begin_measured(name: &'static Name) -> Option<Token> {
+    Local::nearest().in_mode(
+        Mode::Measuring,
+        #[inline(always)]
+        |thread| thread.begin_measured_quickly(name),
+    )
+}
+
 #[inline(always)]
 fn begin_any(name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
-    let quick = || Local::nearest().quickly(|thread| thread.begin_quickly(name));
-    let general = || {
-        recording(|thread| {
-            if thread.is_wanted_for_work() {
-                session::lend_thread();
-            }
-            thread.begin(name, attachments, with_bundle)
-        })
+    let measured = || with_bundle.then(|| begin_measured(name)).flatten();
+    let quick = || Local::nearest().quickly(|thread| thread.begin_quickly(name)).or_else(measured);
+    let general = || begin_generally(|thread| thread.begin(name, attachments, with_bundle));
+    attachments.is_empty().then(quick).flatten().unwrap_or_else(general)
+}
+
+#[inline(always)]
+fn begin_generally(begin: impl FnOnce(&mut Thread) -> Token) -> Token {
+    let begin = |thread: &mut Thread| {
+        if thread.is_wanted_for_work() {
+            session::lend_thread();
+        }
+        begin(thread)
     };
-    attachments.is_empty().then(quick).flatten().or_else(general).unwrap_or(Token::NONE)
+    recording(begin).unwrap_or(Token::NONE)
 }
 
 /// An end never starts a session: a forked child that only leaves its parent's regions has nothing to say.
 extern "C" fn end_token(token: Token, attachments: Slice<u64>) {
-    let attachments = attachments.get();
-    let quick = || Local::nearest().quickly(|thread| thread.end_quickly(|top| top.token == token));
-    let general = |thread: &mut Thread| {
-        follow_gate(thread);
-        thread.end_token(token, attachments);
+    #[inline(never)]
+    extern "C" fn general(token: Token, attachments: Slice<u64>) {
+        let attachments = attachments.get();
+        let quick = || Local::nearest().quickly(|thread| thread.end_quickly(|top| top.token == token));
+        let general = |thread: &mut Thread| {
+            follow_gate(thread);
+            thread.end_token(token, attachments);
+        };
+        attachments.is_empty().then(quick).flatten().or_else(|| on_thread(general)).unwrap_or_else(reentered)
+    }
+    let measured = || {
+        Local::nearest().in_mode(
+            Mode::Measuring,
+            #[inline(always)]
+            |thread| thread.end_measured_quickly(token),
+        )
     };
-    attachments.is_empty().then(quick).flatten().or_else(|| on_thread(general)).unwrap_or_else(reentered)
+    attachments.get().is_empty().then(measured).flatten().unwrap_or_else(|| general(token, attachments))
 }
 
 extern "C" fn begin_call(name: Handle, call: Call) -> Token {
@@ -208,12 +243,21 @@ extern "C" fn end_name(text: Slice<u8>, attachments: Slice<u64>) -> Status {
 extern "C" fn event(kind: Kind, name: Handle, payload: Slice<u64>) -> Status {
     let append = |thread: &mut Thread| {
         let wanted = match kind {
-            Kind::FACT | Kind::SCHEDULING | Kind::IDLE | Kind::FIRST_USE | Kind::EXPERIMENT => true,
+            Kind::FACT
+            | Kind::SCHEDULING
+            | Kind::IDLE
+            | Kind::FIRST_USE
+            | Kind::EXPERIMENT
+            | Kind::COUNTED => true,
             // Work is reported long after its launch, which is when a pause counted.
             Kind::WORK => thread.passes_filter(name.name()),
             Kind::LAUNCH | Kind::SAMPLE | Kind::OVERFLOW => !thread.is_paused(),
             _ => thread.wants(name.name()),
         };
+        // These belong to the innermost region.
+        if wanted && matches!(kind, Kind::SPAN_BEGIN | Kind::FUTURE_BEGIN | Kind::LAUNCH) {
+            thread.record_counted();
+        }
         match (kind, payload.get()) {
             _ if !wanted || !thread.has_virtual_time() => {}
             (Kind::MARK, _) => virtual_time::mark(name.name().text()),

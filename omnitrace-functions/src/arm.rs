@@ -47,7 +47,7 @@ fn sites(file: &Elf) -> Vec<u64> {
 }
 
 /// One for each stretch.
-pub(crate) fn judge(file: &Elf, image: &Image, inventory: &Inventory) -> Vec<Verdict> {
+pub(crate) fn judge(file: &Elf, image: &Image, inventory: &Inventory, _threads: usize) -> Vec<Verdict> {
     let sites = sites(file);
     let patch = |stretch: &Stretch| {
         let (start, word) = (stretch.range.start, |at: u64| image.bytes(at..at + 4));

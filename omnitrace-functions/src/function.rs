@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// A function, at the addresses of its file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     /// Its address.
     pub start: u64,
@@ -22,7 +24,7 @@ pub struct Function {
 }
 
 /// The first instructions of a function, which a jump can replace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Patch {
     /// Where the jump goes. That is after a mark for indirect branches.
     pub at: u64,
@@ -43,14 +45,15 @@ impl Patch {
     }
 }
 
+/// Under this name, serde does not take it for a part of its input.
+type Text = &'static str;
+
 /// Why a function is not patched.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each has its text below")]
 pub enum Reason {
     Filtered,
     Small,
-    /// It holds for the whole binary.
-    Binary(&'static str),
     Marks,
     NoUnwindTable,
     NotCalled,
@@ -68,6 +71,9 @@ pub enum Reason {
     NoSite,
     Changed,
     OutOfReach,
+    /// It holds for the whole binary. It is the last, since it is never stored.
+    #[serde(skip)]
+    Binary(Text),
 }
 
 impl Reason {

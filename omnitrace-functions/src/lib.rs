@@ -5,7 +5,7 @@
 //! |---|---|
 //! | `coverage`, `lists` | The files that say what was patched, and what has run |
 //! | `marks` | What the processes of a run note about a binary's functions |
-//! | `plan` | A binary's functions, each with its patch or the reason for none |
+//! | `plan`, `reading` | A binary's functions, each with its patch or the reason for none; and the same before any filter |
 //! | `rewrite` | A copy of a binary that loads our libraries |
 //! | `selection`, `runtimes` | What the settings want, and the binaries that are left alone |
 //! | `machine` | One CPU's instructions: which functions are safe, and their trampolines |
@@ -24,6 +24,7 @@ pub mod lists;
 pub mod machine;
 pub mod marks;
 mod plan;
+mod reading;
 pub mod rewrite;
 mod runtimes;
 mod selection;
@@ -31,4 +32,5 @@ mod selection;
 pub use binary::{Binary, Unfit};
 pub use function::{Function, Patch, Reason};
 pub use plan::Plan;
+pub use reading::Reading;
 pub use selection::Selection;

@@ -2,19 +2,24 @@
 //!
 //! The file starts with the binary's path and a NUL. From [`FIRST`] on it has a byte for each function of the plan. Each is
 //! written as it becomes known, so a kill loses nothing.
+//!
+//! Beside those files lie the binaries' readings. Whoever needs one first leaves it there for the others.
 
 use std::fs::{self, File};
 use std::hash::BuildHasher;
-use std::io;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use omnitrace_journal::format::codec;
 use omnitrace_settings::{Environment, Launch, Settings};
 use rustc_hash::FxBuildHasher;
 
 use crate::binary::{Binary, Unfit};
 use crate::function::Reason;
+use crate::lists;
 use crate::plan::Plan;
+use crate::reading::Reading;
 use crate::selection::Selection;
 
 /// Where the first function's byte is.
@@ -73,15 +78,38 @@ impl Marks {
         }
     }
 
+    /// The binary's reading. If the run has none yet, it is made on so many threads.
+    pub fn reading(&self, binary: &Binary, threads: usize) -> Result<Reading, Unfit> {
+        let file = binary.real_path().metadata()?;
+        // An instrumented binary may bring the libraries of another release.
+        let identity = (
+            binary.real_path(),
+            file.ino(),
+            file.len(),
+            file.ctime(),
+            file.ctime_nsec(),
+            env!("CARGO_PKG_VERSION"),
+        );
+        let path = self.0.join(format!("{:016x}.reading", FxBuildHasher.hash_one(identity)));
+        if let Some((known, _)) = fs::read(&path).ok().and_then(|bytes| codec::first(&bytes).ok()) {
+            return Ok(known);
+        }
+        let reading = Reading::of(binary, threads)?;
+        let keep = |()| lists::replace(&path, |out| out.write_all(&codec::to_bytes(&reading)));
+        fs::create_dir_all(&self.0).and_then(keep).ok();
+        Ok(reading)
+    }
+
     /// Plans each binary again, in the order of their paths. One that is gone by now comes with the cause.
     pub fn read(&self, selection: &Selection) -> Vec<Result<Marked, (String, Unfit)>> {
-        let files =
-            fs::read_dir(&self.0).into_iter().flatten().filter_map(|it| fs::read(it.ok()?.path()).ok());
+        let paths = fs::read_dir(&self.0).into_iter().flatten().filter_map(|it| Some(it.ok()?.path()));
+        let files = paths.filter(|it| it.extension().is_none()).filter_map(|it| fs::read(it).ok());
         let mut files = Vec::from_iter(files.filter(|it| it.first().is_some_and(|&it| it != 0)));
         files.sort();
         let marked = |bytes: Vec<u8>| {
             let path = String::from_utf8_lossy(bytes.split(|&it| it == 0).next().unwrap_or_default());
-            let plan = Binary::open(Path::new(&*path)).and_then(|it| Plan::of(&it, selection));
+            let plan = Binary::open(Path::new(&*path))
+                .and_then(|it| Ok(Plan::of(&it, self.reading(&it, 1)?, selection)));
             let mut plan = plan.map_err(|why| (path.into_owned(), why))?;
             let marks = bytes.iter().skip(FIRST as usize).copied().chain(std::iter::repeat(0));
             let mut ran = Vec::new();

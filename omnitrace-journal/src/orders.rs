@@ -15,8 +15,6 @@ use crate::format::experiment::{Experiment, Goal, Target};
 pub const VARIABLE: &str = "OMNITRACE_CAUSAL_ORDERS";
 /// The most progress points.
 pub const MOST_POINTS: usize = 8;
-/// The most targets: each has a bit of a word.
-pub const MOST_TARGETS: usize = 64;
 
 /// What there is to experiment on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -118,6 +118,7 @@ impl AnyComponent {
     }
 
     /// Takes its first reading, unless it does not work here.
+    #[inline(always)]
     pub fn start(self, region: &[u8]) -> Option<RunningComponent> {
         let mut state = State::uninit();
         // SAFETY: promised to `from_addresses`.
@@ -135,6 +136,7 @@ pub struct RunningComponent {
 
 impl RunningComponent {
     /// Gives its value, if it has one.
+    #[inline(always)]
     pub fn stop(mut self) -> Option<f64> {
         // SAFETY: the matching `start` filled the state, which is gone after this.
         Some(unsafe { (self.stop)(&mut self.state) }).filter(|value| !value.is_nan())

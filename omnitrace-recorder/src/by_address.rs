@@ -29,18 +29,26 @@ pub fn begin(local: &Local, text: &[u8]) -> Option<Token> {
     )
 }
 
-/// [`begin`] for a text that was not at this address before. `find` gives its name.
-#[inline]
-pub fn begin_moved(
+/// In any mode, the name of a text in the category `user`. `find` gives that of one that was not at this address before.
+#[inline(always)]
+pub fn name(
     local: &Local,
     text: &[u8],
     find: impl FnOnce() -> Option<&'static Name>,
-) -> Option<Token> {
-    local.quickly(|thread| {
-        let name = find()?;
-        *recent(thread, text.as_ptr()) = name;
-        thread.begin_quickly(name)
+) -> Option<&'static Name> {
+    local.in_any_mode(|thread| {
+        let known = recent(thread, text.as_ptr());
+        if !is(known, text) {
+            *known = find()?;
+        }
+        Some(*known)
     })
+}
+
+/// In any mode, the token of the innermost region if it has this name.
+#[inline(always)]
+pub fn innermost(local: &Local, text: &[u8]) -> Option<Token> {
+    local.in_any_mode(|thread| is(thread.innermost_name(), text).then(|| thread.innermost()))
 }
 
 /// Ends the innermost region if it has this name.

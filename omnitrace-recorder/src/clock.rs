@@ -9,6 +9,7 @@ use crate::os;
 
 /// Where a recording's ticks come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Clock {
     Counter,
     Monotonic,
@@ -26,7 +27,7 @@ mod cpu {
         let (high, low);
         // SAFETY: every x86-64 CPU has the instruction.
         unsafe {
-            std::arch::asm!("rdtsc", out("edx") high, out("eax") low, options(nomem, nostack, preserves_flags))
+            std::arch::asm!("rdtsc", out("edx") high, out("eax") low, options(readonly, nostack, preserves_flags))
         };
         (high, low)
     }
@@ -101,11 +102,20 @@ impl Clock {
 
     /// What one reading costs, in nanoseconds. Reports estimate the overhead from it.
     pub fn cost_ns(self) -> f64 {
+        self.cost_on(Self::Monotonic)
+    }
+
+    /// The same in its own ticks.
+    pub fn cost_ticks(self) -> f64 {
+        self.cost_on(self)
+    }
+
+    fn cost_on(self, other: Self) -> f64 {
         const READS: u64 = 100;
         let attempt = |_| {
-            let start = os::clock_ns(libc::CLOCK_MONOTONIC);
+            let start = other.ticks();
             (0..READS).for_each(|_| _ = std::hint::black_box(self.ticks()));
-            os::clock_ns(libc::CLOCK_MONOTONIC) - start
+            other.ticks().wrapping_sub(start)
         };
         (0..3).map(attempt).min().unwrap_or_default() as f64 / READS as f64
     }

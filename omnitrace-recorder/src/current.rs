@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use omnitrace_settings::Settings;
 
+use crate::budget::{Budget, Paths};
 use crate::clock::Clock;
-use crate::gate::{CLOSED, Gates, NEVER, UNDECIDED};
+use crate::gate::{CLOSED, Gates, LIMIT, UNDECIDED};
 use crate::measuring::Member;
 use crate::names;
 use crate::os::{self, ForkMutex, NewChild};
@@ -26,6 +27,8 @@ pub struct Recording {
     pub unmatched: Mutex<Vec<String>>,
     /// While stacks are sampled, the [`Shadow`]s by tid. The sampler may know of a thread before it records.
     pub shadows: Mutex<HashMap<u32, Arc<Shadow>>>,
+    /// Under an overhead budget, those of the threads that may have calls to report.
+    pub paths: Mutex<Vec<Arc<Paths>>>,
 }
 
 impl Recording {
@@ -43,12 +46,22 @@ pub struct Policy {
     pub settings: Settings,
     pub bundle: Vec<Member>,
     filters: bool,
+    budget: OnceLock<Option<Budget>>,
 }
 
 impl Policy {
     pub fn new(settings: &Settings, bundle: Vec<Member>) -> Self {
         let filters = !(settings.enable_categories.is_empty() && settings.disable_categories.is_empty());
-        Self { settings: settings.clone(), bundle, filters }
+        Self { settings: settings.clone(), bundle, filters, budget: OnceLock::new() }
+    }
+
+    /// Whether regions may be counted and not recorded. Components, experiments and a node for each call need every one.
+    pub fn may_count(&self) -> bool {
+        self.bundle.is_empty() && !self.settings.use_causal && !self.settings.timeline_profile
+    }
+
+    pub fn budget(&self, clock: Clock) -> Option<Budget> {
+        *self.budget.get_or_init(|| Budget::of(&self.settings, clock).filter(|_| self.may_count()))
     }
 
     pub fn filters(&self) -> bool {
@@ -112,7 +125,7 @@ impl Published {
             self.gates.close_in_any_child();
         }
         self.current = current;
-        let number = 2 + CHANGES.fetch_add(1, Relaxed) % (NEVER - 2);
+        let number = 2 + CHANGES.fetch_add(1, Relaxed) % (LIMIT - 2);
         self.gates.set(if self.current.is_some() { number } else { CLOSED });
     }
 

@@ -13,8 +13,25 @@ use crate::os::WipedPage;
 pub const CLOSED: u32 = 0;
 /// The next call must ask. So it stays in a copy whose gate the recorder does not write.
 pub const UNDECIDED: u32 = 1;
-/// This and all above it are never the gate's value.
+/// The gate's value is below this.
+pub const LIMIT: u32 = (1 << 30) - 2;
+/// Neither the gate's value, nor that with a [`Mode`].
 pub const NEVER: u32 = u32::MAX - 1;
+
+/// Which quick forms apply to a thread. It keeps the gate's value with this added, so one compare admits it to those of a mode.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum Mode {
+    Plain = 0,
+    /// There is an overhead budget.
+    Counting = 1 << 30,
+    /// Every region has components. Only the recorder's copy has these forms.
+    Measuring = 2 << 30,
+}
+
+impl Mode {
+    pub const BITS: u32 = 3 << 30;
+}
 
 /// One of the above, or the number of the running recording's current state.
 pub static GATE: &AtomicU32 = &PAGE.0;

@@ -7,16 +7,19 @@
 use crate::local::Local;
 use crate::thread::Thread;
 
-const SOURCES: [&[u8]; 11] = [
+const SOURCES: [&[u8]; 14] = [
     include_bytes!("abi.rs"),
+    include_bytes!("budget.rs"),
     include_bytes!("by_address.rs"),
     include_bytes!("clock.rs"),
     include_bytes!("function_table.rs"),
+    include_bytes!("gate.rs"),
     include_bytes!("local.rs"),
     include_bytes!("names.rs"),
     include_bytes!("ring.rs"),
     include_bytes!("spelling.rs"),
     include_bytes!("stack.rs"),
+    include_bytes!("thread/counting.rs"),
     include_bytes!("thread/mod.rs"),
     include_bytes!("thread/quick.rs"),
 ];

@@ -10,6 +10,7 @@
 //! | `thread` | That state: its `stack` of open regions, what they are `measuring`, and its `ring` |
 //! | `virtual_time` | Under causal profiling, the pauses that make one target seem faster |
 //! | `current`, `gate` | What is being recorded, and the word that says when that has changed |
+//! | `budget` | Under an overhead budget, which calls are only counted |
 //! | `names`, `clock`, `ring`, `sharing`, `mapping`, `cover`, `tallies` | What a record is made of, where it goes, and what was lost |
 //! | `os` | System calls, and the care that keeps the host from feeling them |
 //! | `abi` | The values that pass between two copies of the SDK |
@@ -28,6 +29,7 @@ cfg_if::cfg_if! {
         target_endian = "little",
         target_pointer_width = "64",
     ))] {
+        pub mod budget;
         pub mod by_address;
         pub mod clock;
         pub mod cover;

@@ -15,7 +15,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicUsize, compiler_fence};
 
-use crate::gate::{NEVER, gate};
+use crate::gate::{Mode, NEVER, gate};
 use crate::os::{self, tls};
 use crate::thread::Thread;
 
@@ -84,17 +84,31 @@ impl Local {
     /// Runs `work`, which uses the quick forms only, if they apply.
     #[inline(always)]
     pub fn quickly<R>(&self, work: impl FnOnce(&mut Thread) -> Option<R>) -> Option<R> {
-        let gate = gate();
-        if self.entry.get() != gate {
+        self.in_mode(Mode::Plain, work)
+    }
+
+    /// The same for those of a mode.
+    #[inline(always)]
+    pub fn in_mode<R>(&self, mode: Mode, work: impl FnOnce(&mut Thread) -> Option<R>) -> Option<R> {
+        let entry = gate() + mode as u32;
+        if self.entry.get() != entry {
             return None;
         }
-        // SAFETY: the gate is never `BUSY`.
+        // SAFETY: that is never `BUSY`.
         unsafe {
             self.enter(
                 #[inline(always)]
-                |thread| (work(thread), gate),
+                |thread| (work(thread), entry),
             )
         }
+    }
+
+    /// The same for what holds in every mode.
+    #[inline(always)]
+    pub fn in_any_mode<R>(&self, work: impl FnOnce(&mut Thread) -> Option<R>) -> Option<R> {
+        let entry = self.entry.get();
+        // SAFETY: the gate is below what is left of `BUSY`.
+        (entry & !Mode::BITS == gate()).then(|| unsafe { self.enter(|thread| (work(thread), entry)) })?
     }
 
     /// `work` also gives the new value of `entry`, which must not be [`BUSY`] now.

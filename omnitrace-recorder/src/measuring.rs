@@ -3,6 +3,7 @@
 use omnitrace_journal::format::attachment::{Attachments, Value};
 
 use crate::abi::{AnyComponent, RunningComponent};
+use crate::os::Protection;
 
 /// A member of the run-time bundle.
 #[derive(Clone, Copy)]
@@ -15,16 +16,21 @@ pub struct Member {
 pub struct Measuring {
     running: Vec<(usize, u32, RunningComponent)>,
     stored: Vec<(usize, u32, f64)>,
+    protection: Option<Protection>,
 }
 
 impl Measuring {
     pub const fn new() -> Self {
-        Self { running: Vec::new(), stored: Vec::new() }
+        Self { running: Vec::new(), stored: Vec::new(), protection: None }
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn protection(&mut self) -> Protection {
+        *self.protection.get_or_insert_with(Protection::of_thread)
+    }
+
+    #[inline(always)]
     pub fn start(&mut self, depth: usize, bundle: &[Member], region: &[u8]) {
-        self.running.reserve(bundle.len());
         for &member in bundle {
             if let Some(running) = member.component.start(region) {
                 self.running.push((depth, member.metric, running));
@@ -39,19 +45,24 @@ impl Measuring {
         }
     }
 
-    /// Adds the values of the region at `depth`. Returns whether it has handed stored values on to the `outer` one.
-    #[inline]
-    pub fn stop(&mut self, depth: usize, outer: Option<usize>, values: &mut Attachments) -> bool {
-        while let Some((_, metric, running)) = self.running.pop_if(|it| it.0 >= depth) {
+    /// Stops the components of the region at `depth`, up to one that has a value. One that forwards the region has none.
+    #[inline(always)]
+    pub fn next_value(&mut self, depth: usize) -> Option<(u32, f64)> {
+        loop {
+            let (_, metric, running) = self.running.pop_if(|it| it.0 >= depth)?;
             if let Some(value) = running.stop() {
-                values.push(metric, Value::Metric(value));
+                return Some((metric, value));
             }
         }
-        !self.stored.is_empty() && self.hand_on(depth, outer, values)
     }
 
-    #[inline(never)]
-    fn hand_on(&mut self, depth: usize, outer: Option<usize>, values: &mut Attachments) -> bool {
+    #[inline(always)]
+    pub fn has_stored(&self) -> bool {
+        !self.stored.is_empty()
+    }
+
+    /// Adds the stored values of the region at `depth`. Returns whether it has handed any on to the `outer` one.
+    pub fn hand_on(&mut self, depth: usize, outer: Option<usize>, values: &mut Attachments) -> bool {
         let own: smallvec::SmallVec<[_; 4]> =
             std::iter::from_fn(|| self.stored.pop_if(|it| it.0 >= depth)).collect();
         for &(_, metric, value) in &own {

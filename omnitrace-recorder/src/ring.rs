@@ -354,16 +354,17 @@ impl Producer {
         self.used + words.max(1) <= WORDS
     }
 
-    /// Appends the word that `record` makes, if there is room for it and it makes one.
+    /// Appends the word that `record` makes, if there is room for it and it makes one. It is enough that every
+    /// other word `prefetches`.
     #[inline(always)]
-    pub fn append_word(&mut self, record: impl FnOnce() -> Option<u64>) -> bool {
+    pub fn append_word(&mut self, prefetches: bool, record: impl FnOnce() -> Option<u64>) -> bool {
         let used = self.used;
         if used < WORDS
             && let Some(word) = record()
         {
             let chunk = self.chunk.get();
             chunk.words[used].store(word, Relaxed);
-            prefetch(chunk, used);
+            prefetches.then(|| prefetch(chunk, used));
             chunk.committed.store(used as u64 + 1, Release);
             self.used = used + 1;
             return true;

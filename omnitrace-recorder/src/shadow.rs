@@ -66,7 +66,7 @@ impl Shadow {
         let floor = Some(self.floor.load(SeqCst)).filter(|&it| it != 0)?;
         let depth = read(self.top.load(SeqCst))?.checked_sub(floor)? / size_of::<Open>();
         for open in (1..=depth.min(DEPTH)).map(|depth| floor + depth * size_of::<Open>()) {
-            if Token(read(open + offset_of!(Open, token))? as u64).is_recorded() {
+            if Open::is_in_profile(Token(read(open + offset_of!(Open, token))? as u64)) {
                 let name = read(open + offset_of!(Open, name))?;
                 each(&mut read, name)?;
             }
@@ -76,9 +76,9 @@ impl Shadow {
 }
 
 /// A thread's hold on its shadow. The stack is out of sight once this is dropped.
-pub struct Casting(pub Arc<Shadow>);
+pub struct ShownStack(pub Arc<Shadow>);
 
-impl Casting {
+impl ShownStack {
     pub fn show(&self, stack: &Stack) {
         let (floor, top) = stack.addresses();
         self.0.top.store(top, SeqCst);
@@ -90,7 +90,7 @@ impl Casting {
     }
 }
 
-impl Drop for Casting {
+impl Drop for ShownStack {
     fn drop(&mut self) {
         self.hide();
     }

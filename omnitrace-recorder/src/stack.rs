@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use omnitrace_journal::format::name::{OTHER, TEXT_LIMIT};
 
 use crate::abi::Token;
+use crate::budget::{Path, UNTRACKED};
 use crate::function_table::rarely;
 use crate::names::{self, Name};
 
@@ -22,6 +23,10 @@ pub mod flag {
     pub const MEASURED: u64 = 2;
     /// Its end is to be reported. Only the second copy of a call's token has this.
     pub const TIMED: u64 = 4;
+    /// Under an overhead budget: it is in the profile, and has no record.
+    pub const COUNTED: u64 = 8;
+    /// Its duration tells the budget about its path.
+    pub const CHOSEN: u64 = 16;
     pub const BITS: u32 = 8;
     pub const MASK: u64 = (1 << BITS) - 1;
 }
@@ -37,6 +42,8 @@ pub struct Open {
     /// Only the call of a function writes these: its token once more, and where its frame ends on the thread's stack.
     call: Token,
     frame_end: usize,
+    /// Written only under an overhead budget. The thread replaces them all before it lets go of its paths.
+    path: &'static Path,
 }
 
 impl Open {
@@ -48,6 +55,27 @@ impl Open {
     #[inline(always)]
     pub fn frame_end(&self) -> usize {
         if (self.call.0 ^ self.token.0) <= flag::MASK { self.frame_end } else { Self::NO_FRAME }
+    }
+
+    #[inline(always)]
+    pub fn path(&self) -> &'static Path {
+        self.path
+    }
+
+    /// One of the thread's paths, as its stack holds it.
+    pub fn lasting(path: &Path) -> &'static Path {
+        // SAFETY: see the field. Nothing else keeps the result.
+        unsafe { &*std::ptr::from_ref(path) }
+    }
+
+    #[inline(always)]
+    pub fn is_counted(&self) -> bool {
+        self.token.0 & flag::COUNTED != 0
+    }
+
+    /// Whether a region with this token is recorded or counted.
+    pub fn is_in_profile(token: Token) -> bool {
+        token.0 & (flag::RECORDED | flag::COUNTED) != 0
     }
 
     /// For a call.
@@ -66,8 +94,13 @@ impl Open {
 }
 
 /// Lies below the outermost region, so that there is always a top. No call's token or flags match it.
-static FLOOR: Open =
-    Open { token: Token::NONE, name: &names::NONE, call: Token::NONE, frame_end: Open::NO_FRAME };
+static FLOOR: Open = Open {
+    token: Token::NONE,
+    name: &names::NONE,
+    call: Token::NONE,
+    frame_end: Open::NO_FRAME,
+    path: &UNTRACKED,
+};
 
 #[repr(C)]
 pub struct Stack {
@@ -137,6 +170,54 @@ impl Stack {
         Some(token)
     }
 
+    /// Adds a region that is only counted. There must be room.
+    #[inline(always)]
+    pub fn push_counted(&mut self, name: &'static Name, path: &'static Path) -> Token {
+        if !self.has_room() {
+            return Token::NONE;
+        }
+        self.serial += 1 << flag::BITS;
+        let token = Token(self.serial + (flag::COUNTED - flag::RECORDED));
+        // SAFETY: there is room, so the next place is one of `places`.
+        unsafe {
+            let open = &mut *self.top.add(1).cast_mut();
+            (open.token, open.name, open.path) = (token, name, path);
+            self.top = self.top.add(1);
+        }
+        token
+    }
+
+    /// Removes the innermost region if it has this token, is counted, and has no other flag.
+    #[inline(always)]
+    pub fn pop_counted(&mut self, token: Token) -> Option<()> {
+        let is_it = token.0 & flag::MASK == flag::COUNTED && self.top().token == token;
+        is_it.then(|| self.top = self.top.wrapping_sub(1))
+    }
+
+    /// Gives the innermost region its path, or the floor if there is none.
+    #[inline(always)]
+    pub fn set_path(&mut self, path: &'static Path) {
+        if !std::ptr::eq(self.top, &FLOOR) {
+            // SAFETY: any other top is one of `places`.
+            unsafe { (*self.top.cast_mut()).path = path };
+        }
+    }
+
+    /// Gives every place a path. `child` gives that of a recorded region, from the one above and its name's id.
+    pub fn set_paths(
+        &mut self,
+        mut path: &'static Path,
+        child: impl Fn(&'static Path, u32) -> &'static Path,
+    ) {
+        let depth = self.depth();
+        for (at, open) in self.places.iter_mut().enumerate() {
+            if at <= depth && open.token.is_recorded() {
+                path = child(path, open.name.id);
+            }
+            open.path = path;
+        }
+    }
+
     /// The innermost region, or else the floor.
     #[inline(always)]
     pub fn top(&self) -> &Open {
@@ -178,12 +259,28 @@ impl Stack {
         }
     }
 
+    /// Marks the innermost region as measured, and gives its depth. It is open.
+    #[inline(always)]
+    pub fn measure_innermost(&mut self) -> usize {
+        let depth = self.depth() - 1;
+        self.flag(depth, flag::MEASURED);
+        depth
+    }
+
+    /// Removes the innermost region if it has this token, and is recorded and measured.
+    #[inline(always)]
+    pub fn pop_measured(&mut self, token: Token) -> Option<()> {
+        let is_it = token.0 & flag::MASK == flag::RECORDED && self.top().token.0 == token.0 | flag::MEASURED;
+        is_it.then(|| self.top = self.top.wrapping_sub(1))
+    }
+
     pub fn pop(&mut self) -> Option<Open> {
         let open = *self.open().last()?;
         self.top = self.top.wrapping_sub(1);
         Some(open)
     }
 
+    #[inline]
     pub fn depth(&self) -> usize {
         let bytes = if self.places.is_empty() { 0 } else { self.top.addr() - self.places.as_ptr().addr() };
         bytes / size_of::<Open>()
@@ -200,9 +297,9 @@ impl Stack {
         unsafe { slice::from_raw_parts_mut(self.top.add(1).sub(self.depth()).cast_mut(), self.depth()) }
     }
 
-    /// The names of the recorded regions from this depth on.
+    /// The names of the regions from this depth on that are in the profile.
     pub fn recorded_from(&self, depth: usize) -> impl Iterator<Item = &'static Name> {
-        self.open().iter().skip(depth).filter(|open| open.token.is_recorded()).map(|open| open.name)
+        self.open().iter().skip(depth).filter(|open| Open::is_in_profile(open.token)).map(|open| open.name)
     }
 
     /// The depth of the innermost region that is recorded.
@@ -212,6 +309,11 @@ impl Stack {
 
     pub fn flag(&mut self, depth: usize, flag: u64) {
         self.open_mut()[depth].token.0 |= flag;
+    }
+
+    pub fn set_flags(&mut self, depth: usize, flags: u64) {
+        let token = &mut self.open_mut()[depth].token;
+        token.0 = token.0 & !flag::MASK | flags;
     }
 
     /// How many regions are around this one, if it is still open.

@@ -111,7 +111,7 @@ fn explore(scenario: fn()) {
 }
 
 fn put(producer: &mut Producer, word: u64) {
-    assert!(producer.append_word(|| Some(word)) || producer.append(&[word], &[]));
+    assert!(producer.append_word(true, || Some(word)) || producer.append(&[word], &[]));
 }
 
 #[test]

@@ -32,6 +32,9 @@ struct Stats {
     sqr: f64,
     mean: f64,
     stddev: f64,
+    /// If the sum is an estimate, half the width of its 95% confidence interval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sum_error: Option<f64>,
 }
 
 #[derive(Default, Serialize)]
@@ -82,6 +85,7 @@ fn measurement(table: &Table, line: &Line, values: &Values) -> Measurement {
             sqr: values.spread / (size * size) + mean * mean * line.calls as f64,
             mean,
             stddev: values.variance().sqrt() / size,
+            sum_error: line.estimate.map(|it| it.error_ns() / size),
         },
     }
 }

@@ -20,6 +20,7 @@ mod layouts;
 mod longest;
 mod metadata;
 mod notes;
+mod paths;
 mod perfetto;
 mod profile;
 mod provisional;
@@ -52,6 +53,6 @@ pub use symbols::Symbols;
 #[cfg(feature = "symbols")]
 pub use symbols::{keep_binary, search_for_binaries_in};
 pub use table::with_merge_rule;
-pub use units::{duration, size};
+pub use units::{duration, estimated, size};
 #[cfg(feature = "xml")]
 pub use xml::{write_xml, xml_text};

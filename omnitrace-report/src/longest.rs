@@ -4,7 +4,7 @@
 use omnitrace_journal::format::name::PATCHED;
 
 use crate::Report;
-use crate::profile::{Profile, Row, View};
+use crate::profile::{Profile, View};
 
 const MOST_PATHS: usize = 5000;
 
@@ -16,16 +16,23 @@ impl Report {
             && replay.tree.nodes().len() > 2 * MOST_PATHS
     }
 
-    /// The profile for the standard files. Only functions are left out of it.
+    /// The profile for the standard files. Only functions are left out of it, and their time is their callers' own.
     pub(crate) fn profile_for_files(&self) -> Profile {
-        let (profile, names) = (Profile::new(&self.replay, View::chosen(&self.settings)), &self.replay.names);
-        if !self.has_too_many_paths() || profile.rows.len() <= MOST_PATHS {
-            return profile;
+        let (names, most) =
+            (&self.replay.names, if self.has_too_many_paths() { MOST_PATHS } else { usize::MAX });
+        let is_no_function = |label: u32| &*names.get(names.get(label).category).text != "host";
+        let (mut profile, others) =
+            Profile::longest(&self.replay, View::chosen(&self.settings), most, is_no_function);
+        if others > 0 {
+            profile.rows.iter_mut().for_each(|row| row.exclusive.sum = row.inclusive.sum);
+            for at in 0..profile.rows.len() {
+                let (parent, ns) = (profile.rows[at].parent, profile.rows[at].inclusive.sum);
+                if let Some(own) = parent.map(|it| &mut profile.rows[it].exclusive) {
+                    own.sum = (own.sum - ns).max(0.0);
+                }
+            }
         }
-        let mut times = Vec::from_iter(profile.rows.iter().map(|row| row.inclusive.sum));
-        let least = *times.select_nth_unstable_by(MOST_PATHS, |a, b| b.total_cmp(a)).1;
-        let is_function = |row: &Row| &*names.get(names.get(row.label).category).text == "host";
-        profile.filtered(|row| row.inclusive.sum > least || !is_function(row))
+        profile
     }
 
     pub(crate) fn longest_note(&self) -> Option<String> {

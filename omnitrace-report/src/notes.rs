@@ -1,5 +1,7 @@
 //! What a reader of the reports must know: whatever is missing, cut or incomplete.
 
+use std::collections::BTreeSet;
+
 use omnitrace_journal::format::name::{OUTLIVED, THROTTLED, UNTRACED_OPENMP};
 use omnitrace_journal::format::outage::Outage;
 use omnitrace_journal::format::tally::Tally;
@@ -98,6 +100,7 @@ impl Report {
             .chain(self.count_notes())
             .chain(self.outlived())
             .chain(self.throttled())
+            .chain(self.estimated())
             .chain(self.longest_note().map(|text| (None, text)))
             .chain(self.waited())
             .chain(self.untraced_openmp())
@@ -269,6 +272,26 @@ impl Report {
             names.join(", ")
         );
         (!names.is_empty()).then_some((REGIONS, text))
+    }
+
+    fn estimated(&self) -> Option<Note> {
+        const LISTED: usize = 5;
+        let tree = &self.replay.tree;
+        let labels = BTreeSet::from_iter(
+            tree.estimates().filter_map(|it| Some(tree.nodes().get(it.0 as usize)?.label)),
+        );
+        let name = |&label: &u32| format!("`{}`", Escaped(&self.replay.names.get(label).text).cut(80));
+        let more = if labels.len() > LISTED {
+            format!(" and {} more", labels.len() - LISTED)
+        } else {
+            String::new()
+        };
+        let text = format!(
+            "most calls of {}{more} were counted and not timed (OMNITRACE_OVERHEAD_BUDGET): the counts are exact, their times and \
+             their callers' self times are estimates, and the timeline and its analyses have that time as the callers' own",
+            Vec::from_iter(labels.iter().take(LISTED).map(name)).join(", ")
+        );
+        (!labels.is_empty()).then_some((None, text))
     }
 
     fn waited(&self) -> Option<Note> {

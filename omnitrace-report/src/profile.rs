@@ -1,35 +1,12 @@
 //! The call tree as rows in the order that people read them.
 
 use omnitrace_journal::format::name::LIFETIME;
-use omnitrace_journal::replay::{NO_NODE, Names, Replay, Values};
-use omnitrace_settings::Settings;
+use omnitrace_journal::replay::{Estimate, Names, Replay, Values};
 use rustc_hash::FxHashMap;
 
 use crate::latency::Latency;
-
-/// Which paths count as the same.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct View {
-    /// Equal paths of all threads are one row.
-    pub collapse_threads: bool,
-    /// Every region stands at depth 0.
-    pub flat: bool,
-    /// Calls that have their own nodes keep their own rows.
-    pub row_per_call: bool,
-    /// The profile has its [`Profile::latencies`].
-    pub latencies: bool,
-}
-
-impl View {
-    pub(crate) fn chosen(settings: &Settings) -> Self {
-        Self {
-            collapse_threads: settings.collapse_threads,
-            flat: settings.flat_profile,
-            row_per_call: settings.timeline_profile,
-            latencies: false,
-        }
-    }
-}
+pub use crate::paths::View;
+use crate::paths::{self, Path};
 
 /// One call path.
 #[derive(Clone, Debug, Default)]
@@ -61,6 +38,8 @@ pub struct Profile {
     pub metrics: FxHashMap<u32, FxHashMap<usize, Values>>,
     /// The durations of calls by row, if the view asks for them.
     pub latencies: FxHashMap<usize, Latency>,
+    /// By row, the part of its calls that was counted under an overhead budget.
+    pub estimates: FxHashMap<usize, Estimate>,
     names: FxHashMap<u32, Box<str>>,
     /// The file and the line of each label that stands for one.
     pub(crate) sources: FxHashMap<u32, (String, u32)>,
@@ -69,7 +48,20 @@ pub struct Profile {
 impl Profile {
     /// Arranges the tree of a replay.
     pub fn new(replay: &Replay, view: View) -> Self {
-        let (merged, row_of_node) = merge(replay, view);
+        Self::longest(replay, view, usize::MAX, |_| false).0
+    }
+
+    /// The same with only the `most` longest rows, those whose labels are `spared`, and those above them. Also returns how
+    /// many others there are.
+    pub(crate) fn longest(
+        replay: &Replay,
+        view: View,
+        most: usize,
+        spared: impl Fn(u32) -> bool,
+    ) -> (Self, usize) {
+        let (paths, path_of_node) = paths::of(replay, view);
+        let (merged, row_of_node) =
+            merge(replay, &paths, &path_of_node, &paths::longest(&paths, most, spared));
         let (profile, place) = Self::arrange(&merged, distinct_names(&merged, &replay.names));
         let mut metrics = FxHashMap::<u32, FxHashMap<usize, Values>>::default();
         for (node, metric, values) in replay.tree.metrics() {
@@ -84,7 +76,11 @@ impl Profile {
         }
         let row_of = |node: usize| row_of_node.get(node).copied().flatten().map(|row| place[row]);
         let latencies = if view.latencies { latencies(replay, row_of) } else { FxHashMap::default() };
-        Self { metrics, latencies, ..profile }
+        let mut estimates = FxHashMap::<usize, Estimate>::default();
+        for (row, estimate) in replay.tree.estimates().filter_map(|it| Some((row_of(it.0 as usize)?, it.1))) {
+            estimates.entry(row).or_default().merge(estimate);
+        }
+        (Self { metrics, latencies, estimates, ..profile }, paths.len() - merged.len())
     }
 
     /// Puts rows whose parents come first in order. Also returns where each has gone.
@@ -133,6 +129,11 @@ impl Profile {
                 profile.latencies.entry(place[row]).or_default().merge(latency, 0);
             }
         }
+        for (&old, estimate) in &self.estimates {
+            if let (Some(row), true) = places[old] {
+                profile.estimates.entry(place[row]).or_default().merge(estimate);
+            }
+        }
         profile
     }
 
@@ -161,34 +162,31 @@ impl Profile {
     }
 }
 
-/// Rows with parents first, and the row that each node went into. Roots have none.
-fn merge(replay: &Replay, view: View) -> (Vec<Row>, Vec<Option<usize>>) {
-    let nodes = replay.tree.nodes();
-    let mut rows: Vec<Row> = Vec::new();
-    let mut row_of_node: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
-    let mut index = FxHashMap::default();
-    for node in nodes {
-        if node.parent == NO_NODE {
-            row_of_node.push(None);
-            continue;
-        }
-        let above = row_of_node[node.parent as usize];
-        let root_thread = (!view.collapse_threads).then_some(nodes[node.parent as usize].label);
-        let thread = above.map_or(root_thread, |above| rows[above].thread);
-        let parent = above.filter(|_| !view.flat);
-        let new = rows.len();
-        let at =
-            if view.row_per_call { new } else { *index.entry((thread, parent, node.label)).or_insert(new) };
-        if at == new {
+/// The rows of the `kept` paths with parents first, and the row that each node went into.
+fn merge(
+    replay: &Replay,
+    paths: &[Path],
+    path_of_node: &[u32],
+    kept: &[bool],
+) -> (Vec<Row>, Vec<Option<usize>>) {
+    let (mut rows, mut row_of_path) = (Vec::<Row>::new(), Vec::<Option<usize>>::with_capacity(paths.len()));
+    for (path, &is_kept) in paths.iter().zip(kept) {
+        let parent = row_of_path.get(path.parent as usize).copied().flatten();
+        row_of_path.push(is_kept.then_some(rows.len()));
+        if is_kept {
             let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
-            rows.push(Row { thread, depth, parent, label: node.label, ..Row::default() });
+            rows.push(Row { thread: path.thread, depth, parent, label: path.label, ..Row::default() });
         }
-        let row = &mut rows[at];
-        row.calls = row.calls.saturating_add(node.slices.saturating_sub(node.resumed));
-        row.incomplete = row.incomplete.saturating_add(node.incomplete);
-        row.inclusive.merge(&node.inclusive.values(node.slices));
-        row.exclusive.merge(&node.exclusive.values(node.slices));
-        row_of_node.push(Some(at));
+    }
+    let row_of = |path: u32| row_of_path.get(path as usize).copied().flatten();
+    let row_of_node = Vec::from_iter(path_of_node.iter().map(|&path| row_of(path)));
+    for (node, row) in replay.tree.nodes().iter().zip(&row_of_node) {
+        if let Some(row) = row.map(|row| &mut rows[row]) {
+            row.calls = row.calls.saturating_add(node.slices.saturating_sub(node.resumed));
+            row.incomplete = row.incomplete.saturating_add(node.incomplete);
+            row.inclusive.merge(&node.inclusive.values(node.slices));
+            row.exclusive.merge(&node.exclusive.values(node.slices));
+        }
     }
     (rows, row_of_node)
 }

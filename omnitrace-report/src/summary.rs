@@ -6,7 +6,7 @@ use std::fmt;
 use omnitrace_journal::format::name::LIFETIME;
 
 use crate::profile::{Profile, View, preorder_by};
-use crate::units::duration;
+use crate::units::{duration, estimated};
 use crate::{Escaped, Report};
 
 const NAME_WIDTH: usize = 80;
@@ -41,7 +41,7 @@ impl<'a> Summary<'a> {
 
     /// Only the heading and the tables.
     pub(crate) fn write_times(&self, f: &mut impl fmt::Write) -> fmt::Result {
-        let Report { header, replay, .. } = self.report;
+        let header = &self.report.header;
         let rank = header.rank.map(|rank| format!("rank {rank}, ")).unwrap_or_default();
         let threads = match self.report.thread_count() {
             1 => "1 thread".into(),
@@ -49,7 +49,7 @@ impl<'a> Summary<'a> {
         };
         let (program, elapsed) = (Escaped(header.program()), duration(self.report.elapsed_ns() as f64));
         writeln!(f, "omnitrace: {program} ({rank}pid {}), {threads}, {elapsed}", header.pid)?;
-        self.tree(f, &Profile::new(replay, View { collapse_threads: true, ..View::default() }))?;
+        self.tree(f)?;
         self.hottest(f)
     }
 
@@ -75,7 +75,9 @@ impl<'a> Summary<'a> {
         })
     }
 
-    fn tree(&self, f: &mut impl fmt::Write, profile: &Profile) -> fmt::Result {
+    fn tree(&self, f: &mut impl fmt::Write) -> fmt::Result {
+        let view = View { collapse_threads: true, ..View::default() };
+        let (profile, others) = Profile::longest(&self.report.replay, view, self.rows.max(1), |_| false);
         let rows = &profile.rows;
         if rows.is_empty() {
             return writeln!(f, "  no regions were recorded");
@@ -93,12 +95,14 @@ impl<'a> Summary<'a> {
             let indent = "  ".repeat((row.depth as usize).min(INDENTED_LEVELS));
             let name = Escaped(profile.name(row)).cut(NAME_WIDTH);
             let flag = if row.incomplete > 0 { " (incomplete)" } else { "" };
+            let estimate =
+                profile.estimates.get(index).map(|it| estimated(it, row.inclusive.sum)).unwrap_or_default();
             let lifetime = profile.metrics.get(&LIFETIME).and_then(|rows| rows.get(index));
             let lifetime =
                 lifetime.map(|it| format!(" (in polls; lives {})", duration(it.sum))).unwrap_or_default();
-            writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{lifetime}{flag}", row.calls)?;
+            writeln!(f, "{total:>11} {own:>11} {:>11}  {indent}{name}{lifetime}{estimate}{flag}", row.calls)?;
         }
-        match rows.len() - shown.len() {
+        match others + rows.len() - shown.len() {
             0 => Ok(()),
             more => writeln!(f, "{:37}and {more} more", ""),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use omnitrace_journal::format::name::{Merge, Name, Quantity};
-use omnitrace_journal::replay::Values;
+use omnitrace_journal::replay::{Estimate, Values};
 use omnitrace_settings::Settings;
 use rustc_hash::FxHashMap;
 
@@ -29,6 +29,8 @@ pub(crate) struct Line<'a> {
     pub incomplete: u64,
     pub inclusive: Values,
     pub exclusive: Values,
+    /// Some of its calls were only counted.
+    pub estimate: Option<&'a Estimate>,
 }
 
 impl<'a> Line<'a> {
@@ -43,6 +45,7 @@ impl<'a> Line<'a> {
             incomplete,
             inclusive,
             exclusive,
+            estimate: None,
         }
     }
 
@@ -88,7 +91,8 @@ pub(crate) fn all<'a>(report: &'a Report, profile: &'a Profile) -> BTreeMap<Stri
     let mut files = BTreeMap::new();
     for (metric, description, scale, profile) in trees.into_iter().take(if all_samples > 0.0 { 4 } else { 1 })
     {
-        let lines = profile.rows.iter().map(|row| Line::of(profile, row)).collect();
+        let line = |(at, row)| Line { estimate: profile.estimates.get(&at), ..Line::of(profile, row) };
+        let lines = profile.rows.iter().enumerate().map(line).collect();
         files.insert(metric.to_string(), vec![Table { metric, description, scale: scale.clone(), lines }]);
     }
 
@@ -110,6 +114,7 @@ pub(crate) fn all<'a>(report: &'a Report, profile: &'a Profile) -> BTreeMap<Stri
         let merge = name.quantity.as_ref().map_or(Merge::Sum, |quantity| quantity.merge);
         let values = with_merge_rule(values, merge);
         let line = Line {
+            estimate: None,
             merge,
             name: &name.text,
             thread: None,

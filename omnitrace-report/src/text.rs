@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use crate::escaped::Escaped;
 use crate::table::{Line, Table};
+use crate::units::estimated;
 
 const COLUMNS: [&str; 12] =
     ["LABEL", "COUNT", "DEPTH", "METRIC", "UNITS", "SUM", "MEAN", "MIN", "MAX", "VAR", "STDDEV", "% SELF"];
@@ -47,9 +48,10 @@ pub(crate) fn write(
 fn cells(table: &Table, line: &Line, lead: String, label_width: usize) -> [String; 12] {
     let (values, size) = (&line.inclusive, table.scale.size);
     let shown = |value: f64| format!("{:.*}", table.scale.decimals, value / size);
+    let estimate = line.estimate.map(|it| estimated(it, values.sum)).unwrap_or_default();
     let own_share = if values.sum == 0.0 { 0.0 } else { 100.0 * line.exclusive.sum / values.sum };
     [
-        format!("{lead}{}", Escaped(line.name).cut(label_width.saturating_sub(lead.len()).max(8))),
+        format!("{lead}{}{estimate}", Escaped(line.name).cut(label_width.saturating_sub(lead.len()).max(8))),
         line.calls.to_string(),
         line.depth.to_string(),
         Escaped(table.metric).cut(label_width),

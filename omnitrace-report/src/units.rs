@@ -1,7 +1,7 @@
 //! From stored units to the ones that the user chose.
 
 use omnitrace_journal::format::name::Name;
-use omnitrace_journal::replay::Names;
+use omnitrace_journal::replay::{Estimate, Names};
 use omnitrace_settings::Settings;
 use rustc_hash::FxHashMap;
 
@@ -56,5 +56,13 @@ pub fn size(bytes: u64) -> String {
     match [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|it| bytes as f64 >= it.0) {
         Some((size, unit)) => format!("{:.2} {unit}", bytes as f64 / size),
         None => format!("{bytes} B"),
+    }
+}
+
+/// What follows the name of a row with this total, if some of its calls were only counted.
+pub fn estimated(estimate: &Estimate, total_ns: f64) -> String {
+    match 100.0 * estimate.error_ns() / total_ns {
+        percent @ ..100.0 => format!(" (estimated, ±{:.1}%)", percent.max(0.1)),
+        _ => format!(" (estimated, ±{})", duration(estimate.error_ns())),
     }
 }

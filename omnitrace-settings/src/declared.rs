@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::value::{
     Bounded, CausalBackend, CausalMode, ClockChoice, FillPolicy, FunctionLabel, GpuMetric, Hertz, Interval,
-    Level, MemoryUnit, Pattern, Period, Ranges, Seconds, Speedups, TimeUnit, Value,
+    Level, MemoryUnit, Pattern, Percent, Period, Ranges, Seconds, Speedups, TimeUnit, Value,
 };
 
 /// The declaration of one setting.
@@ -281,6 +281,8 @@ settings! {
         time_format: String = "TIME_FORMAT", "%F_%H.%M";
         /// End each file's name with the rank, or else the process id.
         use_pid: bool = "USE_PID", "on";
+        /// The percent that a region may add to its own time. One that is too short for that is counted exactly, and timed on random calls. 0 times every call.
+        overhead_budget: Percent = "OVERHEAD_BUDGET", "0";
         /// Leave only the journal. `omnitrace report` writes the other files from it.
         journal_only: bool = "JOURNAL_ONLY", "off";
         /// The name of the benchmark that the recording repeats. `omnitrace diff` compares each with its namesake, per iteration.

@@ -154,6 +154,21 @@ impl<const MAX: u32> Value for Hertz<MAX> {
     }
 }
 
+/// A share, with or without `%`. 0 stands for none.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Percent(pub f64);
+
+impl Value for Percent {
+    fn parse(text: &str) -> Option<Self> {
+        let number = f64::parse(text.strip_suffix('%').unwrap_or(text).trim_end());
+        number.filter(|&percent| percent == 0.0 || (0.01..=100.0).contains(&percent)).map(Self)
+    }
+
+    fn expected() -> String {
+        "a percentage from 0.01 to 100, or 0".into()
+    }
+}
+
 /// Numbers of CPUs, GPUs or threads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ranges(Vec<(usize, usize)>);

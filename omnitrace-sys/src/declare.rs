@@ -25,7 +25,13 @@ macro_rules! library {
             }
         }
 
-        /// The same, but a search that has failed is repeated.
+        /// The functions, if they have been loaded.
+        #[inline(always)]
+        pub fn loaded() -> Option<&'static Api> {
+            API.get()
+        }
+
+        /// The same as `api`, but a search that has failed is repeated.
         pub fn look_again() -> Result<&'static Api, String> {
             // Loading waits for the dynamic loader, so no lock of ours is held meanwhile.
             if API.get().is_none() {

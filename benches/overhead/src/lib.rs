@@ -70,6 +70,21 @@ impl Job {
         turns.map(|_| turn(|| pair(cells)) - turn(|| bare(cells))).sum::<f64>() / self.regions as f64
     }
 
+    /// Calls `region`, which runs [`body`] so many times in one region, with 1 to 7 at random. Returns the nanoseconds that the
+    /// same bodies take alone, in alternating turns.
+    pub fn unevenly(&self, region: impl Fn(&mut Cells, u64)) -> f64 {
+        let (cells, mut states) = (&mut [1.0; _], [1u64; 2]);
+        let mut bodies = |side: usize| {
+            states[side] = states[side].wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            1 + (states[side] >> 33) % 7
+        };
+        let both = |_| {
+            turn(|| region(cells, bodies(0)));
+            turn(|| (0..bodies(1)).for_each(|_| body(cells)))
+        };
+        (0..self.regions / TURN).map(both).sum()
+    }
+
     /// The time of `first` over that of `second`, which make one region each, in alternating turns.
     pub fn ratio(&self, first: impl Fn(), second: impl Fn()) -> f64 {
         let turns = (0..self.regions / 2 / TURN).map(|_| (turn(&first), turn(&second)));

@@ -4,6 +4,7 @@
 //! rest get longer ones, at every speed-up. A queue that is still filling or draining flatters a short experiment, so if a
 //! target's longer ones disagree with its shorter ones, they grow again.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use omnitrace_journal::format::experiment::{Target, WHOLE_RUN};
@@ -26,10 +27,12 @@ const MOST_EXPERIMENTS: [usize; 2] = [24, 12];
 const BETWEEN_BASELINES: usize = 2;
 
 /// What the next experiments are for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// To tell which targets matter.
     Ranking,
+    /// The same, though their order is sure by now.
+    Ordered,
     /// To tell how much those do, at each speed-up.
     Curves,
     /// Nothing is uncertain enough for more.
@@ -95,7 +98,17 @@ impl Planner {
         };
         let unplaced = Vec::from_iter((0..results.len()).filter(|at| !is_placed(at)).map(|at| (at, main, 0)));
         if !unplaced.is_empty() {
-            return (Stage::Ranking, unplaced);
+            // Nothing can be said of a target before it has had a few experiments, so those are ordered together.
+            let lacking = |arm: &Arm| FEWEST.saturating_sub(rank_of(arm.0).map_or(0, |it| it.count)).max(1);
+            let arms = unplaced.iter().flat_map(|arm| std::iter::repeat_n(*arm, lacking(arm))).collect();
+            // Gains can be in a sure order long before they are exact.
+            let is_apart = |a: usize, b: usize| {
+                bounds(a).zip(bounds(b)).is_some_and(|(a, b)| a[0] > b[1].max(0.0) || b[0] > a[1].max(0.0))
+            };
+            let is_ranked = |arm: &Arm| {
+                results.len() > 1 && (0..results.len()).all(|it| it == arm.0 || is_apart(arm.0, it))
+            };
+            return (if unplaced.iter().all(is_ranked) { Stage::Ordered } else { Stage::Ranking }, arms);
         }
 
         let gain = |at: usize| rank_of(at).map_or(0.0, |it| it.gain.abs());
@@ -122,10 +135,12 @@ impl Planner {
     /// A fixed order could fall in step with the program.
     fn shuffle(&mut self, arms: &mut [Arm]) {
         self.seed = self.seed.wrapping_add(1);
+        let mut repeats = HashMap::<Arm, usize>::new();
         arms.sort_by_cached_key(|arm| {
-            let mut hasher = DefaultHasher::new();
-            (self.seed, arm).hash(&mut hasher);
-            (arm.2, hasher.finish())
+            let (mut hasher, repeat) =
+                (DefaultHasher::new(), *repeats.entry(*arm).and_modify(|it| *it += 1).or_default());
+            (self.seed, arm, repeat).hash(&mut hasher);
+            (arm.2, repeat, hasher.finish())
         });
     }
 

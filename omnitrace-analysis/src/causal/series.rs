@@ -3,10 +3,10 @@
 use omnitrace_journal::format::experiment::{Experiment, Goal, WHOLE_RUN};
 use omnitrace_journal::replay::NoTimeline;
 
-use crate::Runs;
+use crate::{Run, Runs};
 
 /// Experiments that add up.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Series {
     /// Each list is of one round or one process, in order.
     batches: Vec<Vec<Experiment>>,
@@ -27,8 +27,13 @@ pub struct Trial<'a> {
 impl Series {
     /// That of the newest experiment in these runs.
     pub fn of(runs: &Runs) -> Self {
+        Self::of_runs(runs.older.iter().chain([&runs.newest]))
+    }
+
+    /// The same for some runs.
+    pub fn of_runs<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Self {
         let mut all = Vec::new();
-        for run in runs.older.iter().chain([&runs.newest]) {
+        for run in runs {
             let has_ranks = run.processes.iter().any(|it| it.header().rank.is_some_and(|rank| rank > 0));
             let causal =
                 run.processes.iter().filter(|it| it.header().settings.iter().any(|it| it.0 == "USE_CAUSAL"));
@@ -52,6 +57,19 @@ impl Series {
             }
         }
         series
+    }
+
+    /// A new series, which leaves this one's experiments out.
+    pub fn reset(self) -> Self {
+        Self { left_out: self.left_out + self.experiments().count(), ..Self::default() }
+    }
+
+    /// With the experiments of later runs.
+    pub fn followed_by(mut self, later: Self) -> Self {
+        (self.left_out, self.has_outside_waits) =
+            (self.left_out + later.left_out, self.has_outside_waits || later.has_outside_waits);
+        later.batches.into_iter().for_each(|batch| self.add(batch));
+        self
     }
 
     /// Adds those of one round or one process. Whole runs are all compared with one another.

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use omnitrace_settings::{ALL, Settings};
 
+use crate::settings::Pairs;
+
 /// Omnitrace's flags of two letters, which clap cannot have.
 const TWO_LETTERS: [(&str, &str); 3] =
     [("-FE", "--function-exclude"), ("-SE", "--source-exclude"), ("-BE", "--binary-exclude")];
-
-/// Keys and values.
-pub type Pairs = Vec<(String, String)>;
 
 /// Predict what a speed-up of each function would be worth, by experiments on the running program.
 ///

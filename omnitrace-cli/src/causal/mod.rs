@@ -18,11 +18,11 @@ use omnitrace_journal::orders;
 use omnitrace_report::Escaped;
 use omnitrace_settings::{CausalMode, Environment, Launch, Settings};
 
-use self::flags::{Options, Pairs};
+use self::flags::Options;
 use self::steering::{Campaign, Steering};
 use crate::formats::{causal, coz};
 use crate::run::{child, hooks};
-use crate::settings::variables;
+use crate::settings::{Pairs, pair, variables};
 use crate::stderr::say;
 
 /// End to end, the runs that are made at most unless the user says.
@@ -106,7 +106,7 @@ fn start<'a>(options: &'a Options, settings: &Settings, folder: PathBuf) -> Resu
     let (series_name, series) =
         match earlier.filter(|it| it.starts_with(&build) && !settings.causal_file_reset) {
             Some(name) => (name, series),
-            None => (format!("{build}{}", UNIX_EPOCH.elapsed()?.as_nanos()), Series::default()),
+            None => (format!("{build}{}", UNIX_EPOCH.elapsed()?.as_nanos()), series.reset()),
         };
     let bar = if settings.verbose >= 0 { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
     let bar = bar.with_style(ProgressStyle::with_template("{spinner} omnitrace, {elapsed}: {wide_msg}")?);
@@ -135,7 +135,7 @@ fn program(
     environment: &Environment,
 ) -> Result<Command> {
     let mut program = Command::new(std::env::current_exe()?);
-    let ours = |(key, value): (&str, &'static str)| (format!("OMNITRACE_{key}"), value);
+    let ours = |(key, value): (&str, &str)| pair(key, value);
     environment.setting_names().for_each(|name| _ = program.env_remove(name));
     program.args(["run", "--"]).args(&options.command).envs(exports.iter().cloned());
     program.envs(USUAL.map(ours)).envs(variables(settings)).envs(NEEDED.map(ours));
@@ -162,6 +162,7 @@ fn one_run(
         return Ok(None);
     }
     let (is_measured, count) = (is_whole && steering.subject.is_ok(), campaign.series.experiments().count());
+    let (earlier, start_unix_ns) = (campaign.series.clone(), UNIX_EPOCH.elapsed()?.as_nanos() as u64);
     program.env(orders::VARIABLE, mailbox.path()).env("OMNITRACE_OUTPUT_PATH", &campaign.folder);
     let (is_running, running) = mpsc::channel();
     let status = std::thread::scope(|scope| {
@@ -181,9 +182,12 @@ fn one_run(
         steering.survey(campaign, start.elapsed(), Duration::from_nanos(u64::MAX));
     }
     // The journals also have the experiments of a round that was not finished.
-    let series = Runs::find(&campaign.folder).map(|it| Series::of(&it)).unwrap_or_default();
-    if series.newest().is_some_and(|it| it.series == campaign.series_name) {
-        campaign.series = series;
+    let mut runs = Runs::find(&campaign.folder)
+        .map_or(Vec::new(), |it| it.older.into_iter().chain([it.newest]).collect());
+    runs.retain(|run| run.processes.iter().any(|it| it.header().start_unix_ns >= start_unix_ns));
+    let journaled = Series::of_runs(&runs);
+    if journaled.newest().is_some_and(|it| it.series == campaign.series_name) {
+        campaign.series = earlier.followed_by(journaled);
     }
     if is_measured && status.1.code().is_some() && campaign.series.experiments().count() == count {
         say(

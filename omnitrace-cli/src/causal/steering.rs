@@ -21,7 +21,7 @@ use crate::stderr::say;
 const POLL: Duration = Duration::from_millis(10);
 /// The first survey comes after this time. Each later one comes after so many times as long: while there is no subject, and
 /// once there is one, in case the program moves on to other code.
-const FIRST_SURVEY: Duration = Duration::from_millis(250);
+const FIRST_SURVEY: Duration = Duration::from_millis(100);
 const SURVEY_GROWTH: [f64; 2] = [1.4, 8.0];
 /// A round whose process has gone never ends. It is given up after so many times its length, and so much more.
 const LOST: (u32, Duration) = (8, Duration::from_secs(3));
@@ -45,6 +45,8 @@ pub struct Steering {
     /// With the time between two passes of its goal.
     pub subject: Result<(Subject, u64), Lack>,
     pub stage: Stage,
+    /// A stage is announced once, even if noise takes the plan back for a round.
+    furthest: Stage,
     /// End to end: the rest of the round.
     queue: VecDeque<Step>,
 }
@@ -58,7 +60,7 @@ impl Steering {
         let (scope, planner) =
             (Scope::of(&settings).map_err(anyhow::Error::msg)?, Planner::new(&settings, unix_ns()));
         let (subject, stage) = (Err(Lack::Point(Vec::new())), Stage::Ranking);
-        Ok(Self { settings, scope, planner, subject, stage, queue: VecDeque::new() })
+        Ok(Self { settings, scope, planner, subject, stage, furthest: stage, queue: VecDeque::new() })
     }
 
     /// Looks at the newest run, unless that began longer ago than `age`. A subject stays until there is another.
@@ -70,6 +72,11 @@ impl Steering {
         let Some(runs) = Runs::find(&campaign.folder).ok().filter(is_new) else { return };
         let is_meant = |program: &str| campaign.launcher.is_none_or(|it| it.is_match(program));
         let found = survey(&runs.newest, (&self.settings, &self.scope), is_meant, window.as_nanos() as u64);
+        if let (Ok((new, _)), Ok((old, _))) = (&found, &self.subject)
+            && new.targets.iter().any(|it| !old.targets.contains(it))
+        {
+            self.furthest = Stage::Ranking;
+        }
         if found.is_ok() || self.subject.is_err() {
             self.subject = found;
         }
@@ -83,8 +90,9 @@ impl Steering {
             return vec![self.planner.neediest(subject, &known)];
         }
         let (stage, steps) = self.planner.round(subject, &known, *pass_ns);
-        show(campaign, &known, stage, stage != self.stage && self.settings.verbose >= 0);
-        self.stage = stage;
+        let is_news = stage > self.furthest && (self.furthest, stage) != (Stage::Ordered, Stage::Curves);
+        show(campaign, &known, stage, is_news && self.settings.verbose >= 0);
+        (self.stage, self.furthest) = (stage, self.furthest.max(stage));
         if steps.is_empty() && campaign.is_fixed { self.planner.every_arm(subject, *pass_ns) } else { steps }
     }
 
@@ -170,6 +178,7 @@ fn show(campaign: &Campaign<'_>, known: &Prediction, stage: Stage, is_news: bool
     let state = format!("{} experiments{}", campaign.series.experiments().count(), best.unwrap_or_default());
     let news = match stage {
         Stage::Ranking => None,
+        Stage::Ordered => Some("the ranking is settled"),
         _ if known.candidates.iter().any(|it| it.lacks_data(known.ranking_percent)) => {
             Some("the program's speed varies too much for a sure ranking")
         }

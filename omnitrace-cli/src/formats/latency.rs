@@ -45,6 +45,13 @@ fn write_table(out: &mut dyn Write, merged: &Merged, rows: &[usize], with_slowes
             write!(out, "{:>9} ", ns.map(duration).unwrap_or_default())?;
         }
         writeln!(out, " {}{}", "  ".repeat(node.depth.min(24)), Escaped(&node.name).cut(80))?;
+        if let Some(errors) =
+            PERCENTILES.iter().map(|it| node.quantile_error_ns(it.1)).collect::<Option<Vec<_>>>()
+        {
+            write!(out, "{:>9} ", "±")?;
+            errors.into_iter().try_for_each(|ns| write!(out, "{:>9} ", duration(ns)))?;
+            writeln!(out, "{:width$}(estimated)", "", width = 10 * parts + 1 + 2 * node.depth.min(24))?;
+        }
     }
     if parts > 0 {
         writeln!(

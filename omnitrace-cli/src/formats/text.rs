@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Result, Write};
 
 use omnitrace_analysis::merged::Merged;
-use omnitrace_report::{Escaped, SampleRows, duration};
+use omnitrace_report::{Escaped, SampleRows, duration, estimated};
 
 /// A line that says what was recorded.
 pub fn heading(merged: &Merged) -> String {
@@ -50,7 +50,8 @@ pub fn write(out: &mut dyn Write, merged: &Merged, shown: &[usize], rows: &Sampl
         cells.extend(many.then(|| merged.processes[node.slowest].label.clone()));
         cells.iter().try_for_each(|cell| write!(out, "{cell:>11} "))?;
         let flag = if node.incomplete > 0 { " (incomplete)" } else { "" };
-        writeln!(out, " {}{}{flag}", "  ".repeat(node.depth.min(24)), Escaped(&node.name).cut(80))?;
+        let estimate = node.estimate.as_ref().map(|it| estimated(it, node.total_ns)).unwrap_or_default();
+        writeln!(out, " {}{}{estimate}{flag}", "  ".repeat(node.depth.min(24)), Escaped(&node.name).cut(80))?;
     }
     if shown.len() < merged.nodes.len() {
         writeln!(out, "  and {} more", merged.nodes.len() - shown.len())?;

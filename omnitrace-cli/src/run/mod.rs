@@ -18,7 +18,7 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Context, Result};
 use clap::ArgMatches;
 use omnitrace_journal::orders;
-use omnitrace_settings::{Environment, Launch, Noticeboard};
+use omnitrace_settings::{Environment, Launch, Noticeboard, PREFIX};
 
 use self::functions::Functions;
 use self::functions::flags::Requests;
@@ -56,6 +56,14 @@ pub fn record(words: &[&OsString], requests: Requests, forced: &[(&str, &String)
     let loaded = crate::settings::checked(loaded)?;
     let mut settings = loaded.settings;
 
+    let is_timer = |key: &str| {
+        ["CPUTIME", "REALTIME", "OVERFLOW", "FREQ"].iter().any(|it| key == format!("{PREFIX}SAMPLING_{it}"))
+    };
+    let says_how = flags.iter().any(|it| is_timer(&it.0) && !["0", "off", "false"].contains(&it.1.as_str()));
+    if says_how && settings.records() && !settings.use_sampling && settings.verbose >= 0 {
+        say("no stacks are sampled: the flags say how, and --sample turns it on");
+    }
+
     let mut program = Command::new(words[0]);
     program.args(&words[1..]).envs(loaded.exports).envs(variables).envs(forced.iter().copied());
     if settings.use_causal && std::env::var_os(orders::VARIABLE).is_none() {
@@ -74,7 +82,7 @@ pub fn record(words: &[&OsString], requests: Requests, forced: &[(&str, &String)
                 .simulate(&functions::program::open(words[0])?, &settings)
                 .map(|_| ExitCode::SUCCESS);
         }
-        functions.check(words[0]);
+        functions.prepare(words[0], &run, launch.rank);
     }
     if settings.records() {
         // The processes of a run share a folder, whatever their names and wherever they go.
@@ -102,6 +110,7 @@ pub fn record(words: &[&OsString], requests: Requests, forced: &[(&str, &String)
         Err(error) => {
             say(format_args!("cannot run {}: {error}", launch.command[0]));
             stderr::let_others_speak();
+            functions.map(|it| it.finish(&run, launch.rank, &settings));
             return Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }));
         }
     };

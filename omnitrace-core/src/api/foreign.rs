@@ -24,9 +24,9 @@ use crate::link;
 #[cfg(records)]
 pub use crate::link::meet;
 pub use crate::link::{
-    GATE, Handle, Local, Slot, begin, begin_at, begin_text, begin_with, by_address, count, end, end_name,
-    end_with, event, intern, is_active, is_awake, is_listening, is_our_work, new_id, protect_host, say,
-    wants, with_file_io,
+    GATE, Handle, Local, Slot, begin, begin_at, begin_marked, begin_text, begin_with, by_address, count, end,
+    end_name, end_text, end_with, event, intern, is_active, is_awake, is_listening, is_our_work, new_id,
+    protect_host, say, wants, with_file_io,
 };
 #[cfg(records)]
 pub use crate::link::{begin_call, end_call};

@@ -11,7 +11,7 @@ use omnitrace_journal::format::name::{self as stored, USER};
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::abi::{Call, Ended, Slice, Status, Token};
-use omnitrace_recorder::gate::{CLOSED, gate};
+use omnitrace_recorder::gate::{CLOSED, Mode, gate};
 use omnitrace_recorder::local::Local;
 use omnitrace_recorder::thread::Thread;
 use omnitrace_recorder::virtual_time::Meeting;
@@ -63,7 +63,7 @@ pub fn define(definition: impl FnOnce() -> Option<stored::Name>) -> Option<Handl
 /// Whether an event with this name would be recorded now.
 #[inline]
 pub fn wants(name: Handle) -> bool {
-    Local::nearest().quickly(|_| Some(())).is_some() || (table().wants)(name)
+    Local::nearest().in_any_mode(|_| Some(())).is_some() || (table().wants)(name)
 }
 
 /// Begins a region without attachments.
@@ -76,6 +76,32 @@ pub fn begin(local: &Local, name: Handle) -> Token {
 #[inline(never)]
 extern "C" fn begin_plain(name: Handle) -> Token {
     begin_with(name, &[])
+}
+
+/// The same for one that the program has marked. An overhead budget may only count it.
+#[inline(always)]
+pub fn begin_marked(local: &Local, name: Handle) -> Token {
+    local.quickly(|thread| thread.begin_quickly(name.name())).unwrap_or_else(|| begin_counted(name, local))
+}
+
+/// Each of these is kept apart, so that the one before it saves no register.
+#[cold]
+#[inline(never)]
+extern "C" fn begin_counted(name: Handle, local: &Local) -> Token {
+    #[inline(never)]
+    extern "C" fn recorded(name: Handle, local: &Local) -> Token {
+        local
+            .in_mode(Mode::Counting, |thread| thread.begin_on_path_quickly(name.name()))
+            .unwrap_or_else(|| general(name))
+    }
+    #[inline(never)]
+    extern "C" fn general(name: Handle) -> Token {
+        recorder_additions().map_or_else(|| begin_plain(name), |it| (it.begin_marked)(name))
+    }
+    match local.in_mode(Mode::Counting, |thread| Some(thread.count_quickly(name.name()))) {
+        Some(counted) => counted.unwrap_or_else(|| recorded(name, local)),
+        None => general(name),
+    }
 }
 
 /// Begins a region.
@@ -117,7 +143,7 @@ pub(crate) fn end_future_quickly(token: Token, id: u64) -> Option<()> {
 /// The token of the thread's innermost region. `None` if the recorder is too old to say.
 #[inline]
 pub(crate) fn innermost() -> Option<Token> {
-    let quickly = Local::nearest().quickly(|thread| Some(thread.innermost()));
+    let quickly = Local::nearest().in_any_mode(|thread| Some(thread.innermost()));
     quickly.or_else(|| recorder_additions().map(|it| (it.innermost)()))
 }
 
@@ -163,11 +189,13 @@ pub fn begin_text(local: &Local, text: &[u8]) -> Token {
     #[cold]
     #[inline(never)]
     extern "C" fn general(text: Slice<u8>) -> Token {
-        let text = text.get();
-        let quickly = |find: &dyn Fn() -> _| by_address::begin_moved(Local::nearest(), text, find);
+        let (text, local) = (text.get(), Local::nearest());
         // Only the recorder's copy has the table of names.
-        let ask = |name: Handle| quickly(&|| Some(name.name())).unwrap_or_else(|| begin_plain(name));
-        quickly(&|| names::find(USER, text)).or_else(|| intern(USER, text).map(ask)).unwrap_or(Token::NONE)
+        let remember = |&name: &Handle| _ = by_address::name(Local::nearest(), text, || Some(name.name()));
+        let known = by_address::name(local, text, || names::find(USER, text)).map(Handle::new);
+        known
+            .or_else(|| intern(USER, text).inspect(remember))
+            .map_or(Token::NONE, |name| begin_marked(local, name))
     }
     by_address::begin(local, text).unwrap_or_else(|| general(text.into()))
 }
@@ -177,12 +205,38 @@ pub fn begin_text(local: &Local, text: &[u8]) -> Token {
 pub fn end(local: &Local, token: Token) {
     #[cold]
     #[inline(never)]
-    extern "C" fn general(token: Token) {
-        if token != Token::NONE {
-            end_with(token, &[]);
+    extern "C" fn counted(token: Token, local: &Local) {
+        match local.in_mode(Mode::Counting, |thread| Some(thread.end_counted_quickly(token))) {
+            Some(ended) => ended.unwrap_or_else(|| recorded(token, local)),
+            None => general(token),
         }
     }
-    local.quickly(|thread| thread.end_quickly(|top| top.token == token)).unwrap_or_else(|| general(token))
+    #[inline(never)]
+    extern "C" fn recorded(token: Token, local: &Local) {
+        let end = |thread: &mut Thread| {
+            thread.note_end_quickly(token);
+            thread.end_quickly(|top| top.token == token)
+        };
+        local.in_mode(Mode::Counting, end).unwrap_or_else(|| general(token))
+    }
+    #[inline(never)]
+    extern "C" fn general(token: Token) {
+        if token != Token::NONE {
+            (table().end_token)(token, Slice::new(&[]));
+        }
+    }
+    local
+        .quickly(|thread| thread.end_quickly(|top| top.token == token))
+        .unwrap_or_else(|| counted(token, local))
+}
+
+/// Ends the innermost region of this name, without attachments.
+#[inline]
+pub fn end_text(text: &[u8]) -> Status {
+    let local = Local::nearest();
+    by_address::innermost(local, text)
+        .map(|token| end(local, token))
+        .map_or_else(|| end_name(text, &[]), |()| Status::DONE)
 }
 
 /// Ends a guard's region.

@@ -76,6 +76,8 @@ empty! {
     pub fn define(impl FnOnce() -> Option<Name>) -> Option<Handle> = None;
     pub fn wants(Handle) -> bool = false;
     pub fn begin(&Local, Handle) -> Token = Token::NONE;
+    pub fn begin_marked(&Local, Handle) -> Token = Token::NONE;
+    pub fn end_text(&[u8]) -> Status = Status::DORMANT;
     pub fn begin_with(Handle, &[u64]) -> Token = Token::NONE;
     pub fn begin_at(Handle, &[u64]) -> (Token, u64) = (Token::NONE, 0);
     pub fn ticks() -> u64 = 0;

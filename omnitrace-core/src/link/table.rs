@@ -95,4 +95,6 @@ pub struct Additions {
     pub begin_call: extern "C" fn(Handle, Call) -> Token,
     /// Ends the calls whose frame ends here. It is told whether it may allocate.
     pub end_call: extern "C" fn(usize, bool) -> Ended,
+    /// Begins a region that the program has marked, and that an overhead budget may only count.
+    pub begin_marked: extern "C" fn(Handle) -> Token,
 }

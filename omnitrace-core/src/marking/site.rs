@@ -65,7 +65,7 @@ impl Site {
     /// The caller finds `here`: in an executable that takes no call, which this crate cannot know.
     #[inline(never)]
     fn begin(&self, local: &Local) -> Token {
-        self.handle.get().map_or_else(|| self.begin_first(), |name| link::begin(local, name))
+        self.handle.get().map_or_else(|| self.begin_first(), |name| link::begin_marked(local, name))
     }
 
     #[cold]

@@ -81,6 +81,7 @@ impl Active {
                 next_thread: 1.into(),
                 unmatched: Mutex::default(),
                 shadows: Mutex::default(),
+                paths: Mutex::default(),
             });
             tallies::reset();
             let keeper = patience.retry(|| {

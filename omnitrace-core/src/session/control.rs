@@ -149,6 +149,9 @@ impl Control {
         let choice = bundle::choose(&plan.settings, &self.kept.offers);
         choice.complaints(false).into_iter().for_each(|complaint| self.say(complaint));
         let policy = Policy::new(&plan.settings, choice.bundle);
+        if plan.settings.overhead_budget.0 > 0.0 && !policy.may_count() {
+            self.say("OMNITRACE_OVERHEAD_BUDGET has no effect, since components, causal profiling and a timeline profile need every call".into());
+        }
         // Another thread may fork as soon as the gate opens.
         self.bequeath_plan(Some(plan.clone()));
         let outcome = match &mut self.active {

@@ -4,6 +4,7 @@
 //! sources, and any source may use them.
 
 mod components;
+mod counted_calls;
 #[cfg(any(feature = "sampling", feature = "gpu"))]
 mod cpython;
 #[cfg(test)]
@@ -39,6 +40,7 @@ pub const SOURCES: &[&dyn Source] = &[
     &functions::Functions,
     #[cfg(feature = "sampling")]
     &openmp::OpenMp,
+    &counted_calls::CountedCalls,
     &scheduling::Scheduling,
     &process_gauges::ProcessGauges,
     &registered_gauges::RegisteredGauges,

@@ -21,8 +21,8 @@ pub fn is_idle(code: &[u8]) -> bool {
 }
 
 /// One for each stretch.
-pub fn judge(file: &Elf, image: &Image, inventory: &Inventory) -> Vec<Verdict> {
-    let (stretches, mut survey) = (&inventory.stretches, Survey::of(image, inventory));
+pub fn judge(file: &Elf, image: &Image, inventory: &Inventory, threads: usize) -> Vec<Verdict> {
+    let (stretches, mut survey) = (&inventory.stretches, Survey::of(image, inventory, threads));
     let mut readers = FxHashSet::default();
     for relocation in relocations(file) {
         relocation.symbol.is_empty().then(|| survey.targets.add(relocation.addend));

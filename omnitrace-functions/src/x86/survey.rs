@@ -27,6 +27,10 @@ impl Addresses {
         self.bits.get_mut((at / 64) as usize).into_iter().for_each(|it| *it |= 1 << (at % 64));
     }
 
+    fn add_all(&mut self, other: &Self) {
+        self.bits.iter_mut().zip(&other.bits).for_each(|(ours, theirs)| *ours |= theirs);
+    }
+
     pub fn has(&self, address: u64) -> bool {
         let at = address.wrapping_sub(self.start);
         self.bits.get((at / 64) as usize).is_some_and(|it| it >> (at % 64) & 1 != 0)
@@ -65,24 +69,51 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of(image: &Image, inventory: &Inventory) -> Self {
-        let (targets, called) = (Addresses::new(image.span()), Addresses::new(image.span()));
-        let mut all = Self {
-            habits: Vec::new(),
-            jumps: Vec::new(),
-            targets,
-            called,
-            passing_flags: FxHashSet::default(),
-        };
+    pub fn of(image: &Image, inventory: &Inventory, threads: usize) -> Self {
+        /// Less code is not worth a thread.
+        const LEAST_BYTES: u64 = 1 << 18;
+        let (span, stretches) = (image.span(), &inventory.stretches);
+        let share = (span.end - span.start).div_ceil(threads as u64).max(LEAST_BYTES);
+        let later = (span.start + share..span.end).step_by(share as usize);
+        let firsts = later.map(|address| stretches.partition_point(|it| it.range.start < address));
+        let bounds = Vec::from_iter([0].into_iter().chain(firsts).chain([stretches.len()]));
+        let part = |at: usize| Self::of_part(image, inventory, bounds[at]..bounds[at + 1]);
+        let mut all = std::thread::scope(|scope| {
+            let start = |at| (at, std::thread::Builder::new().spawn_scoped(scope, move || part(at)));
+            let others = Vec::from_iter((1..bounds.len() - 1).map(start));
+            let mut all = part(0);
+            for (at, thread) in others {
+                all.append(thread.ok().and_then(|it| it.join().ok()).unwrap_or_else(|| part(at)));
+            }
+            all
+        });
         let mut covered = 0;
-        for stretch in &inventory.stretches {
+        for stretch in stretches {
             all.read_gaps(image, covered..stretch.range.start);
-            let habits = all.read(image, stretch.range.clone(), &inventory.rows[stretch.rows.clone()]);
-            all.habits.push(habits);
             covered = covered.max(stretch.range.end);
         }
         all.read_gaps(image, covered..u64::MAX);
         all
+    }
+
+    fn of_part(image: &Image, inventory: &Inventory, stretches: Range<usize>) -> Self {
+        let (targets, called) = (Addresses::new(image.span()), Addresses::new(image.span()));
+        let (habits, jumps, passing_flags) = Default::default();
+        let mut part = Self { habits, jumps, targets, called, passing_flags };
+        for stretch in &inventory.stretches[stretches] {
+            let habits = part.read(image, stretch.range.clone(), &inventory.rows[stretch.rows.clone()]);
+            part.habits.push(habits);
+        }
+        part
+    }
+
+    /// Adds the survey of the stretches that come next.
+    fn append(&mut self, next: Self) {
+        self.jumps.extend(next.jumps.into_iter().map(|it| Jump { from: it.from + self.habits.len(), ..it }));
+        self.habits.extend(next.habits);
+        self.targets.add_all(&next.targets);
+        self.called.add_all(&next.called);
+        self.passing_flags.extend(next.passing_flags);
     }
 
     /// Code that no table describes can jump too.

@@ -81,11 +81,14 @@ impl Kind {
     pub const TOTALS_AND_DURATIONS: Self = Self(21);
     /// An experiment of causal profiling is over. Payload: an [`Experiment`](super::experiment::Experiment).
     pub const EXPERIMENT: Self = Self(22);
+    /// Calls of some thread that were only counted. Payload: a [`Counted`], and the name ids of their path from the outermost.
+    pub const COUNTED: Self = Self(23);
 
     /// Whether such a record is about the thread that writes it, and so needs a [`Self::THREAD_START`] first.
     pub fn is_about_its_thread(self) -> bool {
         use Kind as K;
-        let of_others = matches!(self, K::WORK | K::SAMPLE | K::SCHEDULING | K::IDLE | K::OVERFLOW);
+        let of_others =
+            matches!(self, K::WORK | K::SAMPLE | K::SCHEDULING | K::IDLE | K::OVERFLOW | K::COUNTED);
         !of_others && !matches!(self, K::COUNTER | K::FACT | K::SPAN_END | K::FIRST_USE | K::EXPERIMENT)
     }
 }
@@ -151,6 +154,20 @@ heads! {
         cpu_ns,
         /// How long it was ready to run and had no CPU; 0 if that was not read.
         runnable_ns,
+    }
+
+    /// Calls that have no slices.
+    Counted[5] {
+        /// The thread's number.
+        thread,
+        /// How many there were since the last such record of their path.
+        calls,
+        /// 1 if the last of them was timed, and else 0.
+        timed,
+        /// The ticks of that call, or else the mean of those that were timed lately. The cost of timing is taken off.
+        ticks,
+        /// The ticks that one reading of the clock takes.
+        read_ticks,
     }
 
     /// A thread that sleeps in its runtime's pool.

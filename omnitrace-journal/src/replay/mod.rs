@@ -5,7 +5,9 @@
 //! all run this code, so their results cannot disagree.
 
 mod clock;
+mod counted;
 mod distribution;
+mod estimate;
 mod gap;
 mod histogram;
 mod idle;
@@ -25,6 +27,7 @@ use std::io::Read;
 
 pub use clock::Pair;
 pub use distribution::{DISTRIBUTION_BYTES, Distribution, SlowestCall};
+pub use estimate::Estimate;
 pub use histogram::Histogram;
 pub use names::Names;
 pub use pending::{OPEN_SPANS, Unfinished};
@@ -49,7 +52,7 @@ use crate::format::chunk::Leftover;
 use crate::format::frame::{self, Frames};
 use crate::format::header::Shape;
 use crate::format::outage::Outage;
-use crate::format::record::{self, Kind, Long};
+use crate::format::record::{self, Counted, Kind, Long};
 use crate::format::{codec, fact, packing, tally::Tallies};
 use crate::liveness::Liveness;
 
@@ -312,6 +315,7 @@ impl Replay {
             ring.advance(end_ns);
             self.end_thread(&mut ring, timeline);
         }
+        self.tree.settle_estimates();
         self.unfinished = self.pending.unfinished(&self.tree);
         let (pending, mut results) = self.pending(timeline);
         pending.close_spans(end_ns, &mut results);
@@ -448,11 +452,30 @@ impl Replay {
             }
             (Kind::SCHEDULING, payload) => Scheduling::add(&mut self.scheduling, payload),
             (Kind::EXPERIMENT, payload) => self.experiments.push(codec::from_words(payload)?),
+            (Kind::COUNTED, _) if timeline.clip(ns, ns).is_some() => self.counted(long, ns),
             (Kind::IDLE, payload) => self.idle.add(ns, payload),
             (Kind::FACT, payload) => self.facts.extend([codec::from_words::<(String, String)>(payload)?]),
             _ => {}
         }
         Ok(())
+    }
+
+    fn counted(&mut self, long: Long<'_>, end_ns: u64) {
+        /// A reading is short against the clock's own rounding.
+        const READS: u64 = 1000;
+        let Some((counted, path)) = Counted::split(long.payload) else { return };
+        let mut ns =
+            |ticks| self.clock.ns(long.ticks).saturating_sub(self.clock.ns(long.ticks.saturating_sub(ticks)));
+        let (call_ns, reads_ns) = (ns(counted.ticks), ns(counted.read_ticks.saturating_mul(READS)));
+        let mut node = self.tree.root(counted.thread.min(SHARED_THREAD.into()) as u32);
+        for (depth, &id) in path.iter().enumerate() {
+            let regions = if depth + 1 == path.len() { counted.calls } else { 0 };
+            node = self.tree.child_of_many(node, self.names.label(id as u32), depth, regions);
+        }
+        if !path.is_empty() {
+            let times = [call_ns, end_ns.saturating_sub(call_ns)];
+            self.tree.add_counted(node, &counted, times, reads_ns as f64 / READS as f64);
+        }
     }
 
     fn start_thread(&mut self, ring: &mut Ring, thread: Thread, timeline: &mut impl Timeline) {

@@ -32,6 +32,7 @@ const FIRST_USES: Kind = Kind(45);
 const DISTRIBUTIONS: Kind = Kind(46);
 const RING_DETAILS: Kind = Kind(47);
 const EXPERIMENTS: Kind = Kind(48);
+const ESTIMATES: Kind = Kind(49);
 
 const NO_OWNER: Error = Error::Damaged("details belong to no node or ring");
 
@@ -52,6 +53,7 @@ pub(crate) fn write(path: &Path, replay: &Replay) -> io::Result<()> {
         batches(out, SAMPLES, 4096, replay.samples.nodes())?;
         batches(out, SCHEDULING, 256, &replay.scheduling)?;
         batches(out, EXPERIMENTS, 8, &replay.experiments)?;
+        batches(out, ESTIMATES, 4096, &tree.estimates)?;
         batches(out, FIRST_USES, 1, &replay.samples.first_uses)?;
         let timed = (0u32..).zip(&tree.nodes).filter(|(_, it)| it.durations.is_some() || it.lives.is_some());
         batches(out, DISTRIBUTIONS, 32, timed.map(|(at, node)| (at, (&node.durations, &node.lives))))?;
@@ -110,6 +112,7 @@ pub(crate) fn read(journal: &Path, shape: Shape) -> Result<Option<Replay>, Error
             }
             SCHEDULING => replay.scheduling.extend(pairs::<u32, _>(words)?),
             EXPERIMENTS => replay.experiments.extend(codec::from_words::<Vec<_>>(words)?),
+            ESTIMATES => replay.tree.estimates.extend(pairs::<u32, _>(words)?),
             FIRST_USES => replay.samples.first_uses.extend(pairs::<u32, _>(words)?),
             DISTRIBUTIONS => {
                 for (at, distributions) in pairs::<u32, _>(words)? {

@@ -37,6 +37,15 @@ impl Durations {
         self.squares = self.squares.wrapping_add(other.squares);
     }
 
+    /// Takes this much from their sum, and from each in proportion. The longest was really seen, and stays unless none is left.
+    pub(super) fn shrink(&mut self, ns: u64) {
+        let sum = self.sum.saturating_sub(ns);
+        let ratio = sum as f64 / self.sum.max(1) as f64;
+        let (min, squares) =
+            ((self.min as f64 * ratio) as u64, (self.squares as f64 * ratio * ratio) as u128);
+        *self = Self { sum, min, max: self.max.min(sum), squares };
+    }
+
     /// The same figures in floating point, given the number of samples.
     pub fn values(&self, count: u64) -> Values {
         let Some(mean_squares) = u128::from(self.sum).pow(2).checked_div(count.into()) else {

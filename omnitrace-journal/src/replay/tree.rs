@@ -1,9 +1,12 @@
 //! The call tree: a root for each thread, and a node for each path of labels below it.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::distribution::{Budget, Distribution};
+use super::estimate::Estimate;
 use super::stats::{Durations, Values};
 use super::timeline::Ending;
 use crate::format::attachment::{self, Value};
@@ -60,6 +63,7 @@ pub struct Tree {
     pub(super) nodes: Vec<Node>,
     pub(super) metrics: FxHashMap<(u32, u32), Values>,
     pub(super) index: FxHashMap<(u32, u32), u32>,
+    pub(super) estimates: BTreeMap<u32, Estimate>,
     pub(super) budget: Budget,
     /// Regions that were too deep for a node.
     pub too_deep: u64,
@@ -69,13 +73,27 @@ pub struct Tree {
 
 impl Tree {
     pub(super) fn new(shape: Shape) -> Self {
-        let (metrics, index) = Default::default();
-        Self { shape, nodes: Vec::new(), metrics, index, budget: Budget::WHOLE, too_deep: 0, past_limit: 0 }
+        let (metrics, index, estimates) = Default::default();
+        Self {
+            shape,
+            nodes: Vec::new(),
+            metrics,
+            index,
+            estimates,
+            budget: Budget::WHOLE,
+            too_deep: 0,
+            past_limit: 0,
+        }
     }
 
     /// Every node, parents first.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
+    }
+
+    /// Whether each call has a node of its own.
+    pub fn has_node_per_call(&self) -> bool {
+        self.shape.node_per_call
     }
 
     /// Every metric's statistics, with its node and its name id, in no order.
@@ -93,6 +111,7 @@ impl Tree {
             };
         }
         (self.metrics, self.budget) = (earlier.metrics.clone(), earlier.budget);
+        self.estimates.clone_from(&earlier.estimates);
     }
 
     /// Adds a slice to a node.

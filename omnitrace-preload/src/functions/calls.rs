@@ -85,6 +85,17 @@ fn name(function: &Patched) -> Option<Handle> {
 
 /// The calls in the frame that ends here are over.
 pub extern "C" fn leave(frame_end: usize) {
+    end_calls(frame_end, 1);
+}
+
+/// The same as an exception passes them.
+#[cfg(target_arch = "x86_64")]
+pub fn unwind(frame_end: usize) {
+    end_calls(frame_end, throttle::UNWINDING_COST);
+}
+
+/// `cost` is ours for such a call, as a multiple of the usual one.
+fn end_calls(frame_end: usize, cost: u64) {
     foreign::protect_host(|| {
         let now = throttle::time_if_wanted(frame_end);
         let ended = match foreign::end_call(frame_end, false) {
@@ -92,7 +103,7 @@ pub extern "C" fn leave(frame_end: usize) {
             Ended::MustAllocate => handlers::allocating(|| foreign::end_call(frame_end, true)),
             ended => Some(ended),
         };
-        now.filter(|_| ended == Some(Ended::Timed)).inspect(|&now| throttle::end(frame_end, now));
+        now.filter(|_| ended == Some(Ended::Timed)).inspect(|&now| throttle::end(frame_end, now, cost));
     });
 }
 
@@ -104,10 +115,21 @@ pub extern "C" fn leave(frame_end: usize) {
 #[inline(always)]
 pub unsafe fn restore(return_address: *mut usize, frame_end: usize) -> usize {
     // SAFETY: the caller vouches for it.
+    unsafe { restore_and(return_address, || leave(frame_end)) }
+}
+
+/// The same, where `end` ends the calls.
+///
+/// # Safety
+///
+/// It is the return address of a frame of this thread's.
+#[inline(always)]
+pub unsafe fn restore_and(return_address: *mut usize, end: impl FnOnce()) -> usize {
+    // SAFETY: the caller vouches for it.
     unsafe {
         if stubs::holds(*return_address) {
             *return_address = stubs::original(*return_address);
-            leave(frame_end);
+            end();
         }
         *return_address
     }

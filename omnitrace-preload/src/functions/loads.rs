@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use omnitrace_core::foreign::{self, Order, for_each_object};
 use omnitrace_functions::marks::Mark;
 use omnitrace_functions::rewrite::{SETTING, VARIABLE};
-use omnitrace_functions::{Binary, Plan};
+use omnitrace_functions::{Binary, Plan, Reading};
 use omnitrace_journal::format::name::PATCHED;
 use omnitrace_recorder::os::maps;
 
@@ -246,8 +246,8 @@ impl Patcher {
         is_fresh: bool,
         wishes: &'static Wishes,
     ) -> Option<Trampolines> {
-        let announced =
-            wishes.marks.as_ref().map(|it| it.announce(&binary.real_path().to_string_lossy())).transpose();
+        let marks = wishes.marks.as_ref();
+        let announced = marks.map(|it| it.announce(&binary.real_path().to_string_lossy())).transpose();
         let is_for_coverage = wishes.settings.function_coverage;
         let announced = announced.unwrap_or_else(|error| {
             is_for_coverage.then(|| {
@@ -259,8 +259,9 @@ impl Patcher {
             None
         });
         let is_news = announced.as_ref().is_none_or(|it| it.1);
+        let reading = marks.map_or_else(|| Reading::of(binary, 1), |it| it.reading(binary, 1)).ok()?;
         let loaded = &*Box::leak(Box::new(Loaded {
-            plan: Plan::of(binary, &wishes.selection).ok()?,
+            plan: Plan::of(binary, reading, &wishes.selection),
             selection: &wishes.selection,
             bias: object.bias,
             code: object.code.clone(),

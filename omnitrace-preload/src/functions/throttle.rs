@@ -30,6 +30,10 @@ struct Limits {
 const MANY_CALLS: u64 = 300_000;
 const AFTER_MANY: Limits = Limits { calls: 2000, short_ns: 3000 };
 
+/// An exception has a stub to pass for each recorded call, which costs about so many times as much as a return.
+#[cfg(target_arch = "x86_64")]
+pub const UNWINDING_COST: u64 = 10;
+
 /// Of 2^32 calls, so many are timed.
 pub static TIMED_BELOW: AtomicU32 = AtomicU32::new(0);
 static LIMITS: OnceLock<[Limits; 2]> = OnceLock::new();
@@ -70,9 +74,10 @@ pub fn time_if_wanted(frame_end: usize) -> Option<u64> {
         .map(|_| os::clock_ns(libc::CLOCK_MONOTONIC))
 }
 
-pub fn end(frame_end: usize, now: u64) {
+/// A call that has `cost` several times as much as usual counts as so much shorter.
+pub fn end(frame_end: usize, now: u64, cost: u64) {
     if let Some((_, function, begin)) = with_place(frame_end, Cell::take).filter(|it| it.0 == frame_end) {
-        add(function, now.saturating_sub(begin));
+        add(function, now.saturating_sub(begin) / cost);
     }
 }
 

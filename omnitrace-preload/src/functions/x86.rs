@@ -99,9 +99,13 @@ unsafe extern "C" fn unwinds(unwinder: usize, actions: c_int, context: *mut c_vo
     }
     if frame_end != 0 && is_searching {
         // SAFETY: a frame's last word is its return address.
-        unsafe { calls::restore(std::ptr::with_exposed_provenance_mut(frame_end - 8), frame_end) };
+        unsafe {
+            calls::restore_and(std::ptr::with_exposed_provenance_mut(frame_end - 8), || {
+                calls::unwind(frame_end)
+            })
+        };
     } else if frame_end != 0 {
-        calls::leave(frame_end);
+        calls::unwind(frame_end);
     }
     GO_ON
 }

@@ -19,18 +19,38 @@ thread_local! {
 /// Runs work of ours, keeping `errno`, stopping a panic, and leaving nothing for a sanitizer to find.
 #[inline]
 pub fn protect_host<R>(work: impl FnOnce() -> R) -> Option<R> {
-    // SAFETY: the call takes no arguments, and points to this thread's `errno`.
-    let errno = unsafe { libc::__errno_location() };
-    // SAFETY: as above.
-    let (before, outer) = (unsafe { *errno }, OUR_WORK.replace(true));
-    let is_checked = checks_leaks_or_races();
-    is_checked.then(|| hide(true));
-    let result = catch_unwind(AssertUnwindSafe(work)).ok();
-    is_checked.then(|| hide(false));
-    OUR_WORK.set(outer);
-    // SAFETY: as above.
-    unsafe { *errno = before };
-    result
+    Protection::of_thread().run(work)
+}
+
+/// What [`protect_host`] has to look up, for a thread that needs it at every region.
+#[derive(Clone, Copy)]
+pub struct Protection {
+    errno: *mut libc::c_int,
+    our_work: *const Cell<bool>,
+    is_checked: bool,
+}
+
+impl Protection {
+    #[inline]
+    pub fn of_thread() -> Self {
+        // SAFETY: the call takes no arguments, and points to this thread's `errno`.
+        let errno = unsafe { libc::__errno_location() };
+        Self { errno, our_work: OUR_WORK.with(ptr::from_ref), is_checked: checks_leaks_or_races() }
+    }
+
+    #[inline(always)]
+    pub fn run<R>(self, work: impl FnOnce() -> R) -> Option<R> {
+        // SAFETY: both last as long as the thread, which this value cannot leave.
+        let (before, our_work) = unsafe { (*self.errno, &*self.our_work) };
+        let outer = our_work.replace(true);
+        self.is_checked.then(|| hide(true));
+        let result = catch_unwind(AssertUnwindSafe(work)).ok();
+        self.is_checked.then(|| hide(false));
+        our_work.set(outer);
+        // SAFETY: as above.
+        unsafe { *self.errno = before };
+        result
+    }
 }
 
 /// Whether this thread is doing our work rather than the host's.

@@ -30,7 +30,7 @@ pub use descriptor::{Descriptor, FileLock, KeptFile};
 pub use files::{create_private, free_bytes, map_memory, map_reserved, suits_mapping};
 pub use forking::{NewChild, WipedPage, claim_process, forks, in_each_child, is_unknown_child};
 pub use hooks::{at_exit, at_thread_end, time_before_exit_ns};
-pub use host::{is_our_work, protect_host, uncancellable, with_file_io};
+pub use host::{Protection, is_our_work, protect_host, uncancellable, with_file_io};
 pub use idle::IdleTime;
 pub use kernel::{allowed_cpus, clock_ns, cpu_mask, page_size, thread_name, tid};
 pub use locks::{ForkMutex, Heritage, lock};

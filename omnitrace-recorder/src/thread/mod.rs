@@ -3,12 +3,13 @@
 //! Each operation has two forms. The one in `quick` declines whatever is unusual, and the general one here takes over.
 
 pub mod calls;
+mod components;
+mod counting;
 mod outlived;
 mod quick;
 
 use std::sync::Arc;
 
-use omnitrace_journal::format::attachment::Attachments;
 use omnitrace_journal::format::codec;
 use omnitrace_journal::format::name::OUTLIVED;
 use omnitrace_journal::format::record::{self, Kind, Long, PAYLOAD_LIMIT, Scheduled};
@@ -18,16 +19,17 @@ use smallvec::SmallVec;
 
 use self::outlived::Outlived;
 use crate::abi::{Status, Token};
+use crate::budget::Paths;
 use crate::clock::Clock;
 use crate::current::{self, Current};
 use crate::function_table::FunctionTable;
-use crate::gate::{NEVER, gate};
-use crate::measuring::{Measuring, Member};
+use crate::gate::{Mode, NEVER, gate};
+use crate::measuring::Measuring;
 use crate::names::{self, Name};
 use crate::os;
 use crate::ring::Producer;
-use crate::shadow::Casting;
-use crate::stack::{self, Stack, flag};
+use crate::shadow::ShownStack;
+use crate::stack::{self, Open, Stack, flag};
 use crate::{tallies, virtual_time};
 
 /// How many names of unmatched pops the warning shows.
@@ -38,19 +40,23 @@ pub const RECENT: usize = 64;
 /// The fields up to `recent` are all that the quick forms touch.
 #[repr(C)]
 pub struct Thread {
-    /// The gate's value for which the quick forms apply.
+    /// The gate's value for which the quick forms apply, with their mode.
     quick: u32,
     /// The gate's value that `current` belongs to.
     seen: u32,
     /// The high half of the ticks of short records.
     high: u32,
+    clock: Clock,
     ring: Producer,
     stack: Stack,
     pub functions: FunctionTable<&'static Name>,
     /// The names that C strings at various addresses last had.
     pub(crate) recent: [&'static Name; RECENT],
     measuring: Measuring,
-    shadow: Option<Casting>,
+    /// Under an overhead budget.
+    paths: Option<Arc<Paths>>,
+    random: u64,
+    shadow: Option<ShownStack>,
     current: Option<Current>,
     /// The ring says whose it is. A thread that only sets counters is in no report.
     announced: bool,
@@ -79,6 +85,9 @@ impl Thread {
             quick: NEVER,
             seen: NEVER,
             high: 0,
+            clock: Clock::Counter,
+            paths: None,
+            random: 0,
             ring: Producer::none(),
             stack: Stack::new(),
             measuring: Measuring::new(),
@@ -135,22 +144,32 @@ impl Thread {
                 self.stack.clear();
                 self.paused = false;
             }
+            self.drop_paths();
+            self.clock = new.as_ref().map_or(self.clock, |it| it.recording.clock);
         }
         (self.seen, self.current) = (seen, new);
         self.verdicts.clear();
+        self.follow_budget();
         self.choose_form();
         is_another
     }
 
     fn choose_form(&mut self) {
-        let plain = self.announced
-            && !self.is_wanted_for_work()
-            && self.current.as_ref().is_some_and(|Current { recording, policy, .. }| {
-                recording.clock == Clock::Counter && policy.bundle.is_empty() && !policy.settings.use_causal
-            });
-        self.quick_if_wanted = plain && !self.is_paused() && self.stack.excess == 0;
-        let filters = self.current.as_ref().is_some_and(|current| current.policy.filters());
-        self.quick = if self.quick_if_wanted && !filters { self.seen } else { NEVER };
+        let is_usual =
+            self.announced && !self.is_wanted_for_work() && !self.is_paused() && self.stack.excess == 0;
+        let Some(Current { policy, .. }) =
+            self.current.as_ref().filter(|it| is_usual && !it.policy.settings.use_causal)
+        else {
+            return (self.quick, self.quick_if_wanted) = (NEVER, false);
+        };
+        let mode = match (&self.paths, policy.bundle.is_empty()) {
+            (Some(_), _) => Mode::Counting,
+            (None, false) => Mode::Measuring,
+            (None, true) => Mode::Plain,
+        };
+        let has_counter = self.clock == Clock::Counter;
+        self.quick_if_wanted = has_counter && matches!(mode, Mode::Plain);
+        self.quick = if has_counter && !policy.filters() { self.seen + mode as u32 } else { NEVER };
     }
 
     pub fn is_paused(&self) -> bool {
@@ -191,22 +210,6 @@ impl Thread {
         self.current.as_ref().map(|current| &current.policy.settings)
     }
 
-    pub fn bundle(&self) -> &[Member] {
-        self.current.as_ref().map_or(&[], |current| &current.policy.bundle)
-    }
-
-    /// Adds to a metric of the innermost region.
-    pub fn store(&mut self, metric: u32, value: f64) {
-        match self.stack.innermost_recorded() {
-            _ if self.is_paused() => {}
-            Some(depth) => {
-                self.measuring.store(depth, metric, value);
-                self.stack.flag(depth, flag::MEASURED);
-            }
-            None => tallies::count(Tally::STRAY_VALUES),
-        }
-    }
-
     #[inline]
     pub fn begin(&mut self, name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
         let token = match self.quick_if_wanted && attachments.is_empty() {
@@ -218,19 +221,18 @@ impl Thread {
     }
 
     fn begin_any(&mut self, name: &'static Name, attachments: &[u64], with_bundle: bool) -> Token {
+        self.record_counted();
         if !self.stack.has_room() && os::protect_host(|| self.grow_stack()) != Some(true) {
             tallies::count(Tally::REGIONS_PAST_LIMIT);
             self.set_excess(self.stack.excess + 1);
             return stack::PAST_LIMIT;
         }
         let recorded = self.wants(name) && self.append_inline(Kind::BEGIN, name.id, attachments);
-        let (depth, token) =
-            (self.stack.depth(), self.stack.push(name, || Some(recorded)).unwrap_or(Token::NONE));
-        if let Some(current) =
-            self.current.as_ref().filter(|it| recorded && with_bundle && !it.policy.bundle.is_empty())
-        {
-            self.stack.flag(depth, flag::MEASURED);
-            os::protect_host(|| self.measuring.start(depth, &current.policy.bundle, name.text()));
+        let path = if recorded { self.path_of(name, attachments) } else { self.stack.top().path() };
+        let token = self.stack.push(name, || Some(recorded)).unwrap_or(Token::NONE);
+        self.stack.set_path(path);
+        if recorded && with_bundle {
+            self.start_bundle(name);
         }
         self.keep_virtual_time(name, true);
         token
@@ -250,8 +252,11 @@ impl Thread {
 
     #[cold]
     fn grow_stack(&mut self) -> bool {
-        self.shadow.iter().for_each(Casting::hide);
+        self.shadow.iter().for_each(ShownStack::hide);
         let has_grown = self.stack.grow();
+        if let Some(paths) = self.paths.as_ref().filter(|_| self.stack.depth() == 0) {
+            self.stack.set_path(Open::lasting(paths.root()));
+        }
         self.shadow.iter().for_each(|shadow| shadow.show(&self.stack));
         has_grown
     }
@@ -275,6 +280,12 @@ impl Thread {
     #[inline]
     pub fn innermost(&self) -> Token {
         Token(self.stack.top().token.0 & !flag::MEASURED)
+    }
+
+    /// Its name, or one that no text matches.
+    #[inline]
+    pub fn innermost_name(&self) -> &'static Name {
+        self.stack.top().name
     }
 
     /// Whether a region is open, and the names of the recorded regions inside it if so, and else of all.
@@ -341,6 +352,9 @@ impl Thread {
 
     /// Ends the region at `depth` and those inside it.
     fn end_at(&mut self, depth: usize, attachments: &[u64]) {
+        if !attachments.is_empty() {
+            self.record_counted();
+        }
         while self.stack.depth() > depth
             && let Some(open) = self.stack.pop()
         {
@@ -350,27 +364,17 @@ impl Thread {
                 self.outlived.remember(Token(open.token.0 & !flag::MEASURED), open.name);
             }
             if open.token.0 & flag::MEASURED != 0 {
-                os::protect_host(|| self.end_measured(attachments));
+                self.end_measured(attachments);
             } else if open.token.is_recorded() {
                 self.append(Kind::END, 0, attachments);
+            }
+            if open.token.0 & flag::CHOSEN != 0 {
+                self.end_chosen(open);
             }
             self.keep_virtual_time(open.name, false);
         }
         if self.stack.excess > 0 {
             self.set_excess(0);
-        }
-    }
-
-    fn end_measured(&mut self, attachments: &[u64]) {
-        let (mut values, outer) = (Attachments::default(), self.stack.innermost_recorded());
-        if let (true, Some(outer)) = (self.measuring.stop(self.stack.depth(), outer, &mut values), outer) {
-            self.stack.flag(outer, flag::MEASURED);
-        }
-        if values.words().is_empty() && attachments.is_empty() {
-            self.append_inline(Kind::END, 0, &[]);
-        } else {
-            values.extend(attachments);
-            self.append(Kind::END, 0, values.words());
         }
     }
 
@@ -449,7 +453,7 @@ impl Thread {
         let tid = os::tid();
         let earlier = self.number.filter(|&(_, serial)| serial == recording.serial).map(|(number, _)| number);
         self.shadow =
-            self.settings().is_some_and(|it| it.use_sampling).then(|| Casting(recording.shadow(tid)));
+            self.settings().is_some_and(|it| it.use_sampling).then(|| ShownStack(recording.shadow(tid)));
         self.shadow.iter().for_each(|shadow| shadow.show(&self.stack));
         let number = earlier
             .or(self.shadow.as_ref().map(|it| it.0.number))
@@ -473,6 +477,8 @@ impl Thread {
     pub fn forget_parent(&mut self) {
         std::mem::forget((std::mem::replace(&mut self.ring, Producer::none()), self.current.take()));
         self.stack.disown();
+        std::mem::forget(self.paths.clone());
+        self.drop_paths();
         (self.quick, self.quick_if_wanted, self.seen, self.forked) = (NEVER, false, NEVER, true);
     }
 
@@ -486,6 +492,7 @@ impl Thread {
         }
         (self.announced, self.measuring, self.shadow) = (false, Measuring::new(), None);
         self.stack.clear();
+        self.drop_paths();
         self.functions = FunctionTable::new();
         (self.ring, self.current, self.verdicts) = (Producer::none(), None, SmallVec::new());
         (self.quick, self.quick_if_wanted, self.seen) = (NEVER, false, NEVER);

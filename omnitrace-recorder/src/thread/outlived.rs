@@ -4,6 +4,7 @@
 
 use crate::abi::Token;
 use crate::names::{self, Name};
+use crate::stack::{Open, PAST_LIMIT};
 
 /// So many regions are remembered, and so many names told.
 const MOST: usize = 8;
@@ -26,7 +27,8 @@ impl Outlived {
 
     /// For the end of a region that is not open: its name, if it was cut and that is news.
     pub fn recognize(&mut self, token: Token) -> Option<&'static Name> {
-        let name = self.cut.iter().find(|it| it.0 == token && token.is_recorded())?.1;
+        let name =
+            self.cut.iter().find(|it| it.0 == token && token != PAST_LIMIT && Open::is_in_profile(token))?.1;
         let place = self.told.iter_mut().find(|id| [name.id, u32::MAX].contains(id))?;
         (std::mem::replace(place, name.id) != name.id).then_some(name)
     }

@@ -6,7 +6,7 @@ use omnitrace_journal::format::record::{self, Kind, Long};
 
 use super::Thread;
 use crate::abi::Token;
-use crate::clock;
+use crate::clock::{self, Clock};
 use crate::names::Name;
 use crate::ring::Producer;
 use crate::stack::Open;
@@ -19,7 +19,8 @@ impl Thread {
 
     #[inline(always)]
     pub fn begin_quickly(&mut self, name: &'static Name) -> Option<Token> {
-        self.stack.push(name, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
+        self.stack
+            .push(name, || append_quickly(&mut self.ring, &self.high, &name.begin, true).then_some(true))
     }
 
     /// The same for the call of a function, which has a frame of so many bytes or else was inlined. It declines if the
@@ -33,8 +34,9 @@ impl Thread {
     ) -> Option<()> {
         let (top, end) = (self.stack.top(), stack_pointer + bytes);
         let end = top.reaches_above(end).then(|| if bytes > 0 { end } else { top.frame_end() })?;
-        self.stack
-            .push_call(name, end, || append_quickly(&mut self.ring, &self.high, &name.begin).then_some(true))
+        self.stack.push_call(name, end, || {
+            append_quickly(&mut self.ring, &self.high, &name.begin, true).then_some(true)
+        })
     }
 
     /// Ends the innermost region if it `matches`.
@@ -42,8 +44,14 @@ impl Thread {
     pub fn end_quickly(&mut self, matches: impl FnOnce(&Open) -> bool) -> Option<()> {
         self.stack.pop_plain(
             #[inline(always)]
-            |top| matches(top) && append_quickly(&mut self.ring, &self.high, &record::END),
+            |top| matches(top) && append_quickly(&mut self.ring, &self.high, &record::END, false),
         )
+    }
+
+    /// Appends the end of a region that has left the stack.
+    #[inline(always)]
+    pub(super) fn append_end_quickly(&mut self) -> bool {
+        self.clock == Clock::Counter && append_quickly(&mut self.ring, &self.high, &record::END, false)
     }
 
     /// Ends the innermost region with attachments, if it has this token.
@@ -63,7 +71,7 @@ impl Thread {
     pub fn begin_quickly_at(&mut self, name: &'static Name) -> Option<(Token, u64)> {
         let (high, low) = clock::counter();
         let word = (high == self.high).then(|| name.begin + record::short(0, 0, low));
-        let token = self.stack.push(name, || self.ring.append_word(|| word).then_some(true))?;
+        let token = self.stack.push(name, || self.ring.append_word(true, || word).then_some(true))?;
         Some((token, ticks((high, low))))
     }
 
@@ -82,7 +90,7 @@ impl Thread {
     pub fn end_future_quickly(&mut self, token: Token, id: u64) -> Option<()> {
         let (high, low) = clock::counter();
         let word = (high == self.high && self.ring.fits(4)).then(|| record::short(record::END, 0, low));
-        self.stack.pop_plain(|top| top.token == token && self.ring.append_word(|| word))?;
+        self.stack.pop_plain(|top| top.token == token && self.ring.append_word(false, || word))?;
         let end = Long { kind: Kind::SPAN_END, name: 0, ticks: ticks((high, low)), payload: &[id] };
         self.ring.append_if_fits(end.payload, || end.head()).then_some(())
     }
@@ -96,8 +104,8 @@ impl Thread {
 
 /// Appends a short record that lacks only its ticks, unless their high half has changed.
 #[inline(always)]
-fn append_quickly(ring: &mut Producer, known_high: &u32, record: &u64) -> bool {
-    ring.append_word(|| {
+fn append_quickly(ring: &mut Producer, known_high: &u32, record: &u64, is_begin: bool) -> bool {
+    ring.append_word(is_begin, || {
         let (high, low) = clock::counter();
         (high == *known_high).then(|| record + record::short(0, 0, low))
     })

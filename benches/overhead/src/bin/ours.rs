@@ -52,6 +52,15 @@ fn main() {
                 bare - alone.mean
             );
         }
+        "uneven" => {
+            let bare_ns = job.unevenly(|cells, bodies| {
+                let _region = omnitrace::region!(OUTER);
+                (0..bodies).for_each(|_| body(cells));
+            });
+            let run = session.unwrap().finish().unwrap();
+            let total = run.call_tree().find(&[OUTER]).unwrap().inclusive_time();
+            return report(100.0 * (total.as_nanos() as f64 / bare_ns - 1.0).abs());
+        }
         "bundle" => job.ratio(
             || drop(omnitrace::region!(OUTER, components(ThreadCpuClock, NumMinorPageFaults))),
             || {
@@ -59,8 +68,10 @@ fn main() {
                 (0..2).for_each(|_| raw_readings());
             },
         ),
-        "tracing" => {
-            tracing_subscriber::registry().with(omnitrace::tracing::Layer::default()).init();
+        "tracing" | "subscriber" => {
+            #[cfg(feature = "subscriber")]
+            (job.mode == "subscriber").then(|| omnitrace::tracing::Subscriber::default().init());
+            tracing_subscriber::registry().with(omnitrace::tracing::Layer::default()).try_init().ok();
             job.time(|| {
                 let _outer = tracing::info_span!(OUTER).entered();
                 let _inner = tracing::info_span!(INNER).entered();

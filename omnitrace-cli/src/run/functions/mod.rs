@@ -51,10 +51,14 @@ impl Functions {
         Ok(plans)
     }
 
-    /// Says so if the program itself has nothing to patch. It runs all the same, and may start others.
-    pub fn check(&self, program: &OsStr) {
-        if let Some(Err(error)) = program::find(program).is_ok().then(|| program::open(program)) {
-            say(format_args!("{error:#}; only programs that it starts are patched"));
+    /// Reads the program's code for it, or says that it has nothing to patch. It runs all the same, and may start others.
+    pub fn prepare(&self, program: &OsStr, run: &str, rank: Option<u32>) {
+        match program::find(program).is_ok().then(|| program::open(program)) {
+            Some(Ok(binary)) if rank.is_none_or(|it| it == 0) => {
+                program::read_ahead(&binary, &self.selection, &Marks::of_run(&self.folder, run));
+            }
+            Some(Err(error)) => say(format_args!("{error:#}; only programs that it starts are patched")),
+            _ => {}
         }
     }
 

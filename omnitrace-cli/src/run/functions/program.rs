@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
-use omnitrace_functions::{Binary, Plan, Selection};
+use omnitrace_functions::marks::Marks;
+use omnitrace_functions::{Binary, Plan, Reading, Selection};
 
 /// As a shell would, and else in this folder, where a library may be meant.
 pub fn find(name: &OsStr) -> Result<PathBuf> {
@@ -24,14 +25,37 @@ pub fn open(name: &OsStr) -> Result<Binary> {
 
 /// The binary's own, and for a program those of the libraries that are chosen.
 pub fn plans(binary: &Binary, selection: &Selection) -> Result<Vec<Plan>> {
-    let plan = |binary: &Binary| {
-        Plan::of(binary, selection).map_err(|why| anyhow!("{} {why}", binary.real_path().display()))
+    let plan = |binary: &Binary| -> Result<Plan> {
+        let reading =
+            Reading::of(binary, cores()).map_err(|why| anyhow!("{} {why}", binary.real_path().display()))?;
+        Ok(Plan::of(binary, reading, selection))
     };
     let mut plans = vec![plan(binary)?];
-    for path in libraries(binary).iter().filter(|it| selection.wants_library(it, &binary.needed)) {
-        plans.push(plan(&Binary::open(path).map_err(|why| anyhow!("{} {why}", path.display()))?)?);
+    for path in chosen_libraries(binary, selection) {
+        plans.push(plan(&Binary::open(&path).map_err(|why| anyhow!("{} {why}", path.display()))?)?);
     }
     Ok(plans)
+}
+
+/// Reads those binaries on all cores. The program would take one, since no thread may be started as it loads.
+pub fn read_ahead(binary: &Binary, selection: &Selection, marks: &Marks) {
+    let read = |binary: &Binary| _ = marks.reading(binary, cores());
+    std::thread::scope(|scope| {
+        let own = std::thread::Builder::new().spawn_scoped(scope, || read(binary));
+        chosen_libraries(binary, selection)
+            .iter()
+            .filter_map(|it| Binary::open(it).ok())
+            .for_each(|it| read(&it));
+        own.map(|it| it.join().ok()).ok();
+    });
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, |it| it.get().min(8))
+}
+
+fn chosen_libraries(binary: &Binary, selection: &Selection) -> Vec<PathBuf> {
+    libraries(binary).into_iter().filter(|it| selection.wants_library(it, &binary.needed)).collect()
 }
 
 /// Our own loader says where they are, as it does for `ldd`. Nothing of the program's runs, not even a loader that it names.

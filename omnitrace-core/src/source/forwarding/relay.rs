@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::mem::{self, ManuallyDrop};
 use std::path::{Path, PathBuf};
+use std::ptr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use omnitrace_recorder::abi::{Slice, State};
@@ -45,8 +46,17 @@ struct Lane {
     open: Vec<usize>,
     /// The recorder's names are never freed, so their addresses tell them apart. Several may have one text.
     by_address: FxHashMap<usize, usize>,
+    recent: [(usize, usize); RECENT],
     by_text: BTreeMap<CString, usize>,
     end: fn(usize),
+}
+
+/// So many names are found without a hash table.
+const RECENT: usize = 64;
+
+#[inline(always)]
+fn recent_place(text: &[u8]) -> usize {
+    ((text.as_ptr().addr() as u32).wrapping_mul(0x9e37_79b9) >> (u32::BITS - RECENT.ilog2())) as usize
 }
 
 /// Ends what is open when its thread does.
@@ -84,7 +94,10 @@ impl Lane {
             Some(self.open.len()).filter(|&it| self.is_on && (T::TAKES != Takes::Outermost || it == 0))?;
         let name = match T::TAKES {
             Takes::Outermost => 0,
-            _ => self.by_address.get(&text.as_ptr().addr()).copied().or_else(|| self.define::<T>(text))?,
+            _ => match self.recent[recent_place(text)] {
+                (address, name) if address == text.as_ptr().addr() => name,
+                _ => self.look_up::<T>(text)?,
+            },
         };
         if T::TAKES == Takes::NoRecursion && self.open.contains(&name) {
             return None;
@@ -92,6 +105,13 @@ impl Lane {
         self.open.push(name);
         T::begin(name);
         Some(depth)
+    }
+
+    #[inline(never)]
+    fn look_up<T: Tool>(&mut self, text: &[u8]) -> Option<usize> {
+        let name = self.by_address.get(&text.as_ptr().addr()).copied().or_else(|| self.define::<T>(text))?;
+        self.recent[recent_place(text)] = (text.as_ptr().addr(), name);
+        Some(name)
     }
 
     #[cold]
@@ -128,36 +148,49 @@ pub fn forked(child: NewChild) {
     RECORDING.fetch_add(1, Relaxed);
 }
 
-/// The state of a running region is the place of its lane, its depth there, and its recording.
+/// The state of a running region is the place of its lane, its depth there, its recording, and the address of the lanes.
 unsafe extern "C" fn start<T: Tool>(context: usize, state: &mut State, name: Slice<u8>) -> bool {
     let recording = RECORDING.load(Relaxed);
-    let begin = |lanes: &mut Vec<Lane>| {
-        let known = lanes.iter().position(|it| it.context == context && it.recording == recording);
-        let place = known.or_else(|| os::protect_host(|| renew::<T>(lanes, context, recording)).flatten())?;
-        let depth = lanes.get_mut(place)?.begin::<T>(name.get());
-        // Destructors run from the newest, so ours comes before any that the tool has just registered.
-        if known.is_none() {
-            LEAVING.try_with(|_| ()).ok();
-        }
-        Some([place as u64, depth? as u64, recording.into(), 0])
+    let mut begin = |all: &RefCell<Vec<Lane>>| {
+        let mut lanes = all.try_borrow_mut().ok()?;
+        let mut known = lanes.iter_mut().enumerate();
+        let (place, depth) = match known.find(|(_, it)| it.context == context && it.recording == recording) {
+            Some((place, lane)) => (place, lane.begin::<T>(name.get())?),
+            None => begin_first::<T>(&mut lanes, context, recording, name.get())?,
+        };
+        state.write(
+            [place, depth, recording as usize, ptr::from_ref(all).expose_provenance()].map(|it| it as u64),
+        );
+        Some(())
     };
-    LANES
-        .with(|lanes| begin(&mut *lanes.try_borrow_mut().ok()?))
-        .map(|running| state.write(running))
-        .is_some()
+    LANES.with(|all| begin(all)).is_some()
+}
+
+#[cold]
+fn begin_first<T: Tool>(
+    lanes: &mut Vec<Lane>,
+    context: usize,
+    recording: u32,
+    name: &[u8],
+) -> Option<(usize, usize)> {
+    let place = os::protect_host(|| renew::<T>(lanes, context, recording))??;
+    let depth = lanes.get_mut(place)?.begin::<T>(name);
+    // Destructors run from the newest, so ours comes before any that the tool has just registered.
+    LEAVING.try_with(|_| ()).ok();
+    Some((place, depth?))
 }
 
 unsafe extern "C" fn stop(state: &mut State) -> f64 {
-    // SAFETY: the caller passes a state that `start` has filled.
-    let [place, depth, recording, _] = unsafe { state.assume_init() };
-    LANES.with(|lanes| {
-        if let Ok(mut lanes) = lanes.try_borrow_mut()
-            && let Some(lane) =
-                lanes.get_mut(place as usize).filter(|it| u64::from(it.recording) == recording)
-        {
-            lane.end_from(depth as usize);
-        }
-    });
+    // SAFETY: the caller passes a state that `start` has filled on this thread, whose lanes have no destructor.
+    let (place, depth, recording, lanes) = unsafe {
+        let [place, depth, recording, lanes] = state.assume_init();
+        (place, depth, recording, &*ptr::with_exposed_provenance::<RefCell<Vec<Lane>>>(lanes as usize))
+    };
+    if let Ok(mut lanes) = lanes.try_borrow_mut()
+        && let Some(lane) = lanes.get_mut(place as usize).filter(|it| u64::from(it.recording) == recording)
+    {
+        lane.end_from(depth as usize);
+    }
     f64::NAN
 }
 
@@ -176,7 +209,17 @@ fn renew<T: Tool>(lanes: &mut Vec<Lane>, context: usize, recording: u32) -> Opti
         T::start_thread();
     }
     let (open, by_address, by_text) = Default::default();
-    let lane = Lane { context, recording, forks, is_on, open, by_address, by_text, end: T::end };
+    let lane = Lane {
+        context,
+        recording,
+        forks,
+        is_on,
+        open,
+        by_address,
+        recent: [(0, 0); _],
+        by_text,
+        end: T::end,
+    };
     match place {
         // The tool may still point to the parent's names.
         Some(place) => mem::forget(mem::replace(&mut lanes[place], lane)),

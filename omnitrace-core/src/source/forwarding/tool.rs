@@ -83,7 +83,7 @@ impl Busy {
 macro_rules! call {
     ($library:ident::$function:ident($($argument:expr),*)) => {
         // SAFETY: the tool is called in the order that it needs, with C strings and with handles of its own.
-        $library::api().ok().map(|api| unsafe { (api.$function)($($argument),*) })
+        $library::loaded().map(|api| unsafe { (api.$function)($($argument),*) })
     };
 }
 pub(super) use call;

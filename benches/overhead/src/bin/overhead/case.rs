@@ -179,7 +179,11 @@ impl Case {
                 return folder.join("all.proto.gz").metadata().unwrap().len();
             }
             let has_trace = !self.settings.contains(&"PROFILE=on");
-            if has_trace && folder.join("journal/snapshot").exists() {
+            if self.settings.contains(&"OVERHEAD_BUDGET=2") {
+                // The profile has every region, and the timeline only the first.
+                let [begins, ends] = begins_and_ends(&trace);
+                assert!(begins == ends && begins > 0, "{self:?}: the trace has {begins}");
+            } else if has_trace && folder.join("journal/snapshot").exists() {
                 // Past the limit, the profile has every region, and the timeline must be nearly full.
                 let limit = self
                     .settings

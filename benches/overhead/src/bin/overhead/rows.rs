@@ -59,18 +59,31 @@ pub fn all() -> Vec<Row> {
     let body = ["ours", "floor"].map(|program| case(program, "body", 1, 4 * MILLION));
     let hooked = Case { settings: &["ENABLED=on", "THROTTLE_COUNT=0"], ..one_thread("hooked", "linked") };
     let filtered = |mode| Case { settings: &["DISABLE_CATEGORIES=detail"], ..one_thread("ours", mode) };
+    let budgeted = |case| Case { settings: &["OVERHEAD_BUDGET=2"], ..case };
     let mut rows = vec![
-        per_region("Rust, one thread", rust, 1.25),
+        per_region("Rust, one thread", rust, 1.1),
         per_region("Rust, every core recording", case("ours", "static", cores(), 5 * MILLION), 1.6),
         per_region("Rust, run-time name", one_thread("ours", "dynamic"), None),
         per_region("Rust, profile only", Case { settings: &["PROFILE=on"], ..rust }, None),
-        per_region("Rust, under `omnitrace run`", one_thread("ours", "run"), 1.25),
+        per_region("Rust, under `omnitrace run`", one_thread("ours", "run"), 1.15),
         per_region("Rust, a region that passes a category filter", filtered("static"), None),
         per_region("Rust, a region that a category filter leaves out", filtered("left-out"), None),
-        per_region("C through the shared library, run-time name", one_thread("native", "direct"), 1.5),
-        per_region("C, `omnitrace_user_push_region`", one_thread("native", "user"), 1.5),
+        per_region("C through the shared library, run-time name", one_thread("native", "direct"), 1.2),
+        per_region("C, `omnitrace_user_push_region`", one_thread("native", "user"), 1.2),
         per_region("C++ guard", one_thread("native", "guard"), 1.3),
         per_region("Fortran, blank-padded name", one_thread("fortran", "padded"), 1.8),
+        per_region("Budget of 2%, a hot region in Rust", budgeted(rust), 0.25),
+        per_region("Budget of 2%, a C++ guard", budgeted(one_thread("native", "guard")), None),
+        per_region("Budget of 2%, C with a run-time name", budgeted(one_thread("native", "direct")), None),
+        per_region("Budget of 2%, added to a real body", budgeted(body[0]), None),
+        Row {
+            unit: Unit::Plain("%"),
+            ..per_region(
+                "Budget of 2%, the error of a region's total",
+                budgeted(case("ours", "uneven", 1, MILLION)),
+                2.0,
+            )
+        },
         per_region("A real body alone", body[1], None),
         per_region("Added to that body", body[0], 1.5),
         Row {
@@ -85,6 +98,13 @@ pub fn all() -> Vec<Row> {
                 1.1,
             )
         },
+        per_region("The `tracing` subscriber", case("ours", "subscriber", 1, 2 * MILLION), 4.0),
+        ratio(
+            "The `tracing` subscriber against tracing-chrome",
+            case("ours", "subscriber", 1, 2 * MILLION),
+            case("peer-chrome", "static", 1, MILLION / 2),
+            0.2,
+        ),
         per_region(
             "The `tracing` layer, with tracing's registry",
             case("ours", "tracing", 1, 2 * MILLION),

@@ -10,7 +10,6 @@ use std::time::Duration;
 use omnitrace::component::TripCount;
 use omnitrace::{Flow, Span, instrument};
 use tracing::Instrument;
-use tracing_subscriber::prelude::*;
 
 const PAUSE: Duration = Duration::from_millis(30);
 
@@ -85,7 +84,7 @@ pub fn spans() {
 
 #[omnitrace::main]
 pub fn with_tracing() {
-    tracing_subscriber::registry().with(omnitrace::tracing::Layer::default()).init();
+    crate::subscribers::install();
     let outer = tracing::info_span!("outer", n = 3, text = "a", late = tracing::field::Empty).entered();
     (0..3).for_each(|_| tracing::info_span!("inner").in_scope(|| drop(omnitrace::region!("ours"))));
     outer.record("late", true);

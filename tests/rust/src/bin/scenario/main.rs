@@ -5,6 +5,7 @@ mod macros;
 mod release;
 mod services;
 mod sessions;
+mod subscribers;
 
 macro_rules! scenarios {
     ($($module:ident: $($name:ident)+;)+) => {
@@ -24,4 +25,5 @@ scenarios! {
     services: guard_over_await regions_over_await three_parts hangs known_lengths mostly_quick cache_misses
         saves_its_last_moments traced_service levels stolen_work;
     sessions: unasked in_turn takeover at_exit plugin panics;
+    subscribers: span_lives;
 }

@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 use tokio::time;
 use tracing::Instrument;
-use tracing_subscriber::prelude::*;
 
 const MS: Duration = Duration::from_millis(1);
 
@@ -142,7 +141,7 @@ pub fn saves_its_last_moments() {
 
 #[omnitrace::main]
 pub fn traced_service() {
-    tracing_subscriber::registry().with(omnitrace::tracing::Layer::default()).init();
+    crate::subscribers::install();
     let request = |id: u32| {
         let work = async move {
             time::sleep(MS).await;
