@@ -9,6 +9,8 @@
 PREFIX ?= /usr/local
 CARGO ?= cargo
 PROFILE := dist
+# The command gains little from link-time optimization. A profile of its own lets it be built beside the libraries.
+COMMAND_PROFILE := $(PROFILE:dist=release)
 VERSION := $(shell packaging/version)
 ARCH := $(shell uname -m)
 VENV := target/venv
@@ -21,16 +23,21 @@ unexport MAKEFLAGS MFLAGS
 LIBRARY := --locked --profile $(PROFILE) -p omnitrace-capi --lib --crate-type cdylib,staticlib
 LIBRARY_FLAGS := -C link-arg=-Wl,-soname,libomnitrace.so.$(firstword $(subst ., ,$(VERSION)))
 PRELOAD := --locked --profile $(PROFILE) -p omnitrace-preload
-COMMAND := --locked --profile $(PROFILE) -p omnitrace-cli --bin omnitrace
+COMMAND := --locked --profile $(COMMAND_PROFILE) -p omnitrace-cli --bin omnitrace
 MODULE := --locked --profile $(PROFILE) -p omnitrace-python
 
-.PHONY: stage install wheel dist test test-rust lint lint-page bench stress
+.PHONY: stage libraries command install wheel dist test test-rust lint lint-page bench stress
 
 stage:
+	$(MAKE) --jobs=2 --no-print-directory PROFILE=$(PROFILE) CARGO="$(CARGO)" libraries command
+	packaging/stage target/$(PROFILE) target/$(COMMAND_PROFILE)/omnitrace target/stage
+
+libraries:
 	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS)
 	$(CARGO) rustc $(PRELOAD)
+
+command:
 	$(CARGO) rustc $(COMMAND)
-	packaging/stage target/$(PROFILE) target/stage
 
 install: stage
 	mkdir -p "$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)"
@@ -42,6 +49,7 @@ wheel: stage
 
 # Zig's linker knows the symbol versions of old C libraries.
 DIST := omnitrace-$(VERSION)-$(ARCH)-linux
+ZIG_BUILT := target/$(ARCH)-unknown-linux-gnu
 ZIG := PATH="$(CURDIR)/target/zig/bin:$$PATH" XDG_CACHE_HOME="$(CURDIR)/target/zig/cache" \
 	cargo-zigbuild rustc --target $(ARCH)-unknown-linux-gnu.2.28
 
@@ -49,7 +57,7 @@ dist: target/zig/ready
 	$(ZIG) $(LIBRARY) -- $(LIBRARY_FLAGS)
 	$(ZIG) $(PRELOAD) --features own-unwinder
 	$(ZIG) $(COMMAND)
-	packaging/stage target/$(ARCH)-unknown-linux-gnu/$(PROFILE) target/$(DIST)
+	packaging/stage $(ZIG_BUILT)/$(PROFILE) $(ZIG_BUILT)/$(COMMAND_PROFILE)/omnitrace target/$(DIST)
 	tar -C target --owner=0 --group=0 -czf target/$(DIST).tar.gz $(DIST)
 	@echo "wrote target/$(DIST).tar.gz"
 

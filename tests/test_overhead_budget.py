@@ -47,6 +47,11 @@ def test_counts_are_exact_and_every_output_marks_the_estimates(program, record, 
         assert "most calls of `heavy`, `light` were counted and not timed" in text
     assert len(re.findall(r"^ +±.*\(estimated\)$", tool("report", "out", "--latency").stdout, re.M)) == 2
     assert "counted and not timed" in tool("explain", "out").stdout
+    path = json.loads(tool("critical-path", "out", "--format=json").stdout)["regions"]
+    on_path = {it["name"]: it["path_ns"] for it in path}
+    for name, row in {"loop": loop, "heavy": heavy, "light": light}.items():
+        assert on_path.get(name, 0) == pytest.approx(int(row["self_ns"]), abs=int(loop["total_ns"]) / 100)
+    assert "were only counted" in tool("explain", "out", "--what-if", "heavy=50", status=2).stderr
     graph = json.loads(run.file("wall_clock-*.json").read_text())["timemory"]["wall_clock"]["ranks"][0]["graph"]
     assert ["sum_error" in it["stats"] for it in graph] == [False, True, True]
 

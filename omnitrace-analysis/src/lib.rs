@@ -19,6 +19,7 @@ mod activity;
 mod arrows;
 pub mod causal;
 pub mod collectives;
+mod counted;
 pub mod critical_path;
 mod cut;
 mod device;

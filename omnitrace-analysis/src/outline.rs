@@ -8,6 +8,7 @@ use omnitrace_journal::replay::{NO_NODE, Replay, SHARED_THREAD, Scheduling};
 use omnitrace_report::Report;
 
 use crate::activity::Sort;
+use crate::counted::{self, CountedCalls};
 use crate::latencies::Latencies;
 
 /// What is known of a thread apart from its timeline.
@@ -40,6 +41,8 @@ pub struct Outline {
     pub gap: Option<Range<u64>>,
     pub threads: BTreeMap<u32, ThreadOutline>,
     pub has_samples: bool,
+    /// By thread.
+    pub counted: BTreeMap<u32, Vec<CountedCalls>>,
     /// A rank has none.
     pub latencies: Latencies,
     /// What its journal lacks.
@@ -60,6 +63,7 @@ impl Outline {
             gap: replay.gap.map(|(from_ns, to_ns)| from_ns.max(header.start_ns)..to_ns),
             threads: threads(replay),
             has_samples: !replay.samples.nodes().is_empty(),
+            counted: counted::by_thread(replay),
             latencies: if header.rank.is_none() { Latencies::of(replay) } else { Latencies::default() },
             notes: report.notes(),
             keeps_timeline: settings.writes_trace(),

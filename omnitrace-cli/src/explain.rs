@@ -1,5 +1,6 @@
 //! `omnitrace explain`: what to fix in a run, the most valuable first.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 use crate::formats::diagnosis::{efficiencies, quoted, saving, write_absences};
 use crate::formats::{TextOrJson, deliver, prediction};
 use crate::progress;
+use crate::run::{child, sampled};
 use crate::stderr::say;
 
 /// Say what to fix, the most valuable first: the cause, its place, the evidence, and the time that a fix would save.
@@ -22,8 +24,12 @@ use crate::stderr::say;
 /// run. It also finds idle GPUs, polls that block, and what the slowest calls did that the others did not.
 #[derive(clap::Args)]
 pub struct Options {
-    /// An output folder, a folder above one, or a journal
-    folder: PathBuf,
+    /// An output folder, a folder above one, or a journal. With a program, the folder to record into
+    #[arg(required_unless_present = "program")]
+    folder: Option<PathBuf>,
+    /// First run this program as `omnitrace run --sample` does, and exit as it did
+    #[arg(last = true)]
+    program: Vec<OsString>,
     #[arg(short, long, default_value = "text", ignore_case = true)]
     format: TextOrJson,
     /// The file to write; by default stdout
@@ -40,8 +46,20 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     options.symbols.apply()?;
+    if let (Some(folder), []) = (&options.folder, &options.program[..]) {
+        return explain(options, folder);
+    }
+    let (folder, status) = sampled::record(options.folder.as_deref(), &options.program)?;
+    // `run` has said why the program did not start.
+    if !matches!(status.code(), Some(126 | 127)) {
+        explain(options, &folder)?;
+    }
+    Ok(child::exit_as(status))
+}
+
+fn explain(options: &Options, folder: &Path) -> Result<ExitCode> {
     crate::allocator::keep_freed_memory();
-    let Runs { newest: run, older, unreadable } = Runs::find(&options.folder)?;
+    let Runs { newest: run, older, unreadable } = Runs::find(folder)?;
     let unreadable = unreadable.iter().map(|error| Escaped(&error.to_string()).to_string());
     if !older.is_empty() {
         say(format_args!("this is the newest of {} runs in the folder", older.len() + 1));
@@ -53,8 +71,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let mut diagnosis = Diagnosis::of(&timelines)?;
     diagnosis.notes.extend(unreadable);
     deliver(options.output.as_deref(), |out| match options.format {
-        TextOrJson::Json => Ok(writeln!(out, "{}", json(&run, &diagnosis, &options.folder))?),
-        TextOrJson::Text => Ok(text(out, &timelines, &diagnosis, &options.folder)?),
+        TextOrJson::Json => Ok(writeln!(out, "{}", json(&run, &diagnosis, folder))?),
+        TextOrJson::Text => Ok(text(out, &timelines, &diagnosis, folder)?),
     })?;
     Ok(ExitCode::SUCCESS)
 }

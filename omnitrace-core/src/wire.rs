@@ -51,6 +51,8 @@ pub enum Request {
     Journal,
     /// One of ROCm's runtimes is about to look for tools.
     RocmStarts,
+    /// A library has been loaded that is no GPU's runtime, and stacks are sampled.
+    CodeLoaded,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -29,12 +29,12 @@ pub enum Liveness {
 
 /// How far the journal had been written at some moment.
 #[derive(Debug)]
-pub(crate) struct Glance {
+pub(crate) struct WrittenSoFar {
     at: Instant,
     newest: io::Result<(PathBuf, u64, SystemTime)>,
 }
 
-impl Glance {
+impl WrittenSoFar {
     pub fn at(journal: &Path) -> Self {
         let newest = || {
             let last = layout::segments(journal)?.pop();
@@ -59,8 +59,8 @@ impl Glance {
     }
 }
 
-/// `opened` is a glance from when the journal was opened, so that watching many journals takes no longer than one.
-pub(crate) fn of(journal: &Path, header: &Header, opened: Option<&Glance>) -> Liveness {
+/// `opened` is a written from when the journal was opened, so that watching many journals takes no longer than one.
+pub(crate) fn of(journal: &Path, header: &Header, opened: Option<&WrittenSoFar>) -> Liveness {
     let lock = match File::open(journal.join(layout::LOCK)).map(|lock| lock.try_lock_shared()) {
         // The kernel may free a killed process's memory, and its lock with it, some time after the process is gone.
         Ok(Err(TryLockError::WouldBlock)) if has_lock_mapped(journal, header) == Some(false) => {
@@ -85,8 +85,8 @@ pub(crate) fn of(journal: &Path, header: &Header, opened: Option<&Glance>) -> Li
     }
 }
 
-fn by_its_writes(journal: &Path, lock: Result<(), String>, opened: Option<&Glance>) -> Liveness {
-    let now = Glance::at(journal);
+fn by_its_writes(journal: &Path, lock: Result<(), String>, opened: Option<&WrittenSoFar>) -> Liveness {
+    let now = WrittenSoFar::at(journal);
     if now.ends_the_session() {
         return Liveness::Ended;
     }
@@ -97,7 +97,7 @@ fn by_its_writes(journal: &Path, lock: Result<(), String>, opened: Option<&Glanc
     if silence < 4 * WATCHED {
         let first = opened.unwrap_or(&now);
         std::thread::sleep(WATCHED.saturating_sub(first.at.elapsed()));
-        if let (Ok(first), Ok(last)) = (&first.newest, &Glance::at(journal).newest)
+        if let (Ok(first), Ok(last)) = (&first.newest, &WrittenSoFar::at(journal).newest)
             && (&first.0, first.1) != (&last.0, last.1)
         {
             return Liveness::Running;

@@ -9,7 +9,7 @@ use crate::follower::Follower;
 use crate::format::chunk::Rings;
 use crate::format::header::Header;
 use crate::format::{cover, layout, slow_call};
-use crate::liveness::{self, Glance, Liveness};
+use crate::liveness::{self, Liveness, WrittenSoFar};
 use crate::replay::{Replay, Status, Timeline, snapshot};
 
 /// A journal on disk.
@@ -17,7 +17,7 @@ use crate::replay::{Replay, Status, Timeline, snapshot};
 pub struct Journal {
     path: PathBuf,
     header: Header,
-    opened: Option<Glance>,
+    opened: Option<WrittenSoFar>,
     /// For the process that recorded it, how that stands.
     own: Option<Liveness>,
 }
@@ -37,7 +37,7 @@ impl Journal {
     /// Opens the journal in the folder `path`.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let header = Header::read(path)?;
-        let opened = (!header.is_of_this_boot()).then(|| Glance::at(path));
+        let opened = (!header.is_of_this_boot()).then(|| WrittenSoFar::at(path));
         Ok(Self { path: path.into(), header, opened, own: None })
     }
 

@@ -53,8 +53,9 @@ unsafe extern "C" fn wrapped(name: *const c_char, flags: c_int) -> *mut c_void {
 }
 
 fn announce_runtime() {
-    if has_new_runtime() || stacks::is_sampling() {
-        foreign::order(Order::Loaded);
+    let is_runtime = has_new_runtime();
+    if is_runtime || stacks::is_sampling() {
+        foreign::order(if is_runtime { Order::Loaded } else { Order::CodeLoaded });
         // SAFETY: the call takes no arguments. It forgets the errors of our own search.
         unsafe { libc::dlerror() };
     }

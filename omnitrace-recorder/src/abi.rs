@@ -117,13 +117,19 @@ impl AnyComponent {
         }
     }
 
-    /// Takes its first reading, unless it does not work here.
+    /// Takes its first reading and joins the list, unless it does not work here. Its state is never copied, which would stall.
     #[inline(always)]
-    pub fn start(self, region: &[u8]) -> Option<RunningComponent> {
-        let mut state = State::uninit();
-        // SAFETY: promised to `from_addresses`.
-        let started = unsafe { (self.start)(self.context, &mut state, region.into()) };
-        started.then_some(RunningComponent { state, stop: self.stop, thread: PhantomData })
+    pub fn start<K>(self, region: &[u8], key: K, list: &mut Vec<(K, RunningComponent)>) {
+        list.reserve(1);
+        let place = list.spare_capacity_mut().as_mut_ptr().cast::<(K, RunningComponent)>();
+        // SAFETY: the call was promised to `from_addresses`. There is room for one more, and it counts once it is whole.
+        unsafe {
+            (&raw mut (*place).0).write(key);
+            (&raw mut (*place).1.stop).write(self.stop);
+            if (self.start)(self.context, &mut (*place).1.state, region.into()) {
+                list.set_len(list.len() + 1);
+            }
+        }
     }
 }
 
@@ -135,10 +141,13 @@ pub struct RunningComponent {
 }
 
 impl RunningComponent {
-    /// Gives its value, if it has one.
+    /// Removes the last of a list, and gives its value if it has one.
     #[inline(always)]
-    pub fn stop(mut self) -> Option<f64> {
+    pub fn stop_last<K>(list: &mut Vec<(K, Self)>) -> Option<f64> {
+        let (_, last) = list.last_mut()?;
         // SAFETY: the matching `start` filled the state, which is gone after this.
-        Some(unsafe { (self.stop)(&mut self.state) }).filter(|value| !value.is_nan())
+        let value = unsafe { (last.stop)(&mut last.state) };
+        list.truncate(list.len() - 1);
+        Some(value).filter(|value| !value.is_nan())
     }
 }

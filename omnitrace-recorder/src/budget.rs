@@ -15,6 +15,7 @@ use omnitrace_settings::Settings;
 use smallvec::SmallVec;
 
 use crate::clock::Clock;
+use crate::function_table::rarely;
 use crate::os;
 
 /// What a recorded region costs, in readings of the clock.
@@ -83,6 +84,9 @@ pub struct Path {
 /// Stands for every path past the limits.
 pub static UNTRACKED: Path = Path::new(0, MOST_DEPTH, ptr::null_mut());
 
+/// The payload of a record of counted calls.
+pub type Report = SmallVec<[u64; 24]>;
+
 /// What becomes of a chosen call.
 pub enum Turn {
     Count,
@@ -115,7 +119,6 @@ impl Path {
         unsafe { link.load(Relaxed).as_ref() }
     }
 
-    #[inline(always)]
     fn bucket(&self, name: u32) -> impl Iterator<Item = &Self> {
         let mut link = &self.children[name as usize % BUCKETS];
         std::iter::from_fn(move || self.follow(link).inspect(|it| link = &it.next))
@@ -123,7 +126,12 @@ impl Path {
 
     #[inline(always)]
     pub fn child(&self, name: u32) -> Option<&Self> {
-        self.bucket(name).find(|it| it.name == name)
+        let mut path = self.follow(&self.children[name as usize % BUCKETS])?;
+        while path.name != name {
+            rarely();
+            path = path.follow(&path.next)?;
+        }
+        Some(path)
     }
 
     #[inline(always)]
@@ -228,10 +236,10 @@ impl Paths {
             .unwrap_or(&UNTRACKED)
     }
 
-    /// The payload of a record for a path's calls that are not in the journal yet, if there are any. `timed` is the last one's duration.
-    pub fn report(&self, path: &Path, timed: Option<u64>) -> Option<SmallVec<[u64; 24]>> {
+    /// Fills `words` if a path has calls that are not in the journal yet. `timed` is the last one's duration.
+    pub fn report(&self, path: &Path, timed: Option<u64>, words: &mut Report) {
         let counted = path.counted.load(Relaxed);
-        let calls = counted.checked_sub(path.reported.fetch_max(counted, Relaxed)).filter(|&it| it > 0)?;
+        let calls @ 1.. = counted.saturating_sub(path.reported.fetch_max(counted, Relaxed)) else { return };
         let head = Counted {
             thread: self.thread.load(Relaxed).into(),
             calls,
@@ -240,15 +248,18 @@ impl Paths {
             read_ticks: self.budget.read_ticks,
         };
         let (head, upwards) = (head.words(), std::iter::successors(Some(path), |it| it.follow(&it.parent)));
-        let mut words = SmallVec::from_slice(&head);
+        words.extend(head);
         words.extend(upwards.take(path.depth as usize).map(|it| u64::from(it.name)));
         words[head.len()..].reverse();
-        Some(words)
     }
 
     /// From any thread: the same for every path. The next call of each is chosen, in case they have become slow.
-    pub fn report_all(&self) -> Vec<SmallVec<[u64; 24]>> {
-        let report = |path: &Path| self.report(path, None).inspect(|_| path.count_below.store(0, Relaxed));
+    pub fn report_all(&self) -> Vec<Report> {
+        let report = |path: &Path| {
+            let mut words = Report::new();
+            self.report(path, None, &mut words);
+            (!words.is_empty()).then(|| (path.count_below.store(0, Relaxed), words).1)
+        };
         os::lock(&self.all).iter().filter_map(|path| report(path)).collect()
     }
 }

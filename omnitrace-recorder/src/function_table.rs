@@ -128,4 +128,5 @@ impl<N> Drop for FunctionTable<N> {
 
 /// Moves its branch out of the straight path.
 #[cold]
-pub(crate) fn rarely() {}
+#[inline]
+pub fn rarely() {}

@@ -90,7 +90,18 @@ impl Local {
     /// The same for those of a mode.
     #[inline(always)]
     pub fn in_mode<R>(&self, mode: Mode, work: impl FnOnce(&mut Thread) -> Option<R>) -> Option<R> {
-        let entry = gate() + mode as u32;
+        self.at_gate(gate(), mode, work)
+    }
+
+    /// The same for a caller that has just read the gate.
+    #[inline(always)]
+    pub fn at_gate<R>(
+        &self,
+        gate: u32,
+        mode: Mode,
+        work: impl FnOnce(&mut Thread) -> Option<R>,
+    ) -> Option<R> {
+        let entry = gate + mode as u32;
         if self.entry.get() != entry {
             return None;
         }

@@ -14,7 +14,7 @@ pub struct Member {
 
 /// Both lists are in the order of depth, which counts the regions around the one meant.
 pub struct Measuring {
-    running: Vec<(usize, u32, RunningComponent)>,
+    running: Vec<((usize, u32), RunningComponent)>,
     stored: Vec<(usize, u32, f64)>,
     protection: Option<Protection>,
 }
@@ -32,9 +32,7 @@ impl Measuring {
     #[inline(always)]
     pub fn start(&mut self, depth: usize, bundle: &[Member], region: &[u8]) {
         for &member in bundle {
-            if let Some(running) = member.component.start(region) {
-                self.running.push((depth, member.metric, running));
-            }
+            member.component.start(region, (depth, member.metric), &mut self.running);
         }
     }
 
@@ -49,8 +47,8 @@ impl Measuring {
     #[inline(always)]
     pub fn next_value(&mut self, depth: usize) -> Option<(u32, f64)> {
         loop {
-            let (_, metric, running) = self.running.pop_if(|it| it.0 >= depth)?;
-            if let Some(value) = running.stop() {
+            let (_, metric) = self.running.last().map(|it| it.0).filter(|it| it.0 >= depth)?;
+            if let Some(value) = RunningComponent::stop_last(&mut self.running) {
                 return Some((metric, value));
             }
         }

@@ -26,13 +26,13 @@ pub struct Encoded {
 
 /// Spare ones of something, how many there are in all, and how many more were asked for.
 #[derive(Debug, Default)]
-struct Stock<T> {
+struct Pool<T> {
     spare: Vec<T>,
     made: usize,
     missed: usize,
 }
 
-impl<T> Stock<T> {
+impl<T> Pool<T> {
     fn take(&mut self) -> Option<T> {
         self.missed += usize::from(self.spare.is_empty());
         self.spare.pop()
@@ -50,8 +50,8 @@ impl<T> Stock<T> {
 #[derive(Debug, Default)]
 struct Supplies {
     form: Form,
-    batches: Stock<Batch>,
-    scratches: Stock<Scratch>,
+    batches: Pool<Batch>,
+    scratches: Pool<Scratch>,
 }
 
 /// What the threads of one recording encode with.

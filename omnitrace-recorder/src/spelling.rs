@@ -60,55 +60,62 @@ impl Spelling {
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub unsafe fn is_c(&self, known: &[u8], text: *const u8) -> bool {
-        use std::arch::asm;
+        use std::{arch::asm, mem::offset_of};
+
+        use crate::function_table::rarely;
 
         // One test rules out NULL, and leaves room for a short text.
         if text.addr().wrapping_add(ROOM) % PAGE < 2 * ROOM {
             return false;
         }
         let length = known.len();
-        macro_rules! same_or_return {
-            ($word:expr, $kind:tt $($at:tt)+) => {
-                asm!(
-                    "cmp {}, [{} + {}]", "jne {}", in(reg) $word, in(reg) text, $kind $($at)+, label { return false },
-                    options(readonly, nostack)
-                )
-            };
-        }
-        macro_rules! ends {
-            ($word:expr, $kind:tt $($at:tt)+) => {{
-                let mut change: u64 = $word;
-                asm!("xor {}, [{} + {}]", inout(reg) change, in(reg) text, $kind $($at)+, options(pure, readonly, nostack));
-                change & self.last_word == 0
-            }};
-        }
         // SAFETY: the string's first byte can be read, and so can its page. The other words lie within their texts.
         unsafe {
-            let start = |at| read::<u64>(self.start.as_ptr(), at);
-            if length < 8 {
-                return length > 0 && ends!(start(0), const 0);
+            if length.wrapping_sub(1) >= ROOM - 1 {
+                rarely();
+                return length > 0 && text.addr() % PAGE + length + 8 <= PAGE && self.is_long_c(known, text);
             }
-            macro_rules! word {
-                ($at:literal) => {
-                    same_or_return!(start($at - 8), const $at - 8);
-                    if length < $at + 8 {
-                        return ends!(start($at), const $at);
-                    }
-                };
-            }
-            word!(8);
-            word!(16);
-            word!(24);
-            if text.addr() % PAGE + length + 8 > PAGE {
-                return false;
-            }
-            let mut at = 24;
-            while at < length & !7 {
-                same_or_return!(read::<u64>(known.as_ptr(), at), in(reg) at);
+            // Whatever the length, at most one jump is taken.
+            asm!(
+                ".irp at, 0, 8, 16",
+                "mov {word}, [{text} + \\at]",
+                "cmp {length:e}, \\at + 8",
+                "jb 2f",
+                "cmp {word}, [{spelling} + {start} + \\at]",
+                "jne {differs}",
+                ".endr",
+                "mov {word}, [{text} + 24]",
+                "2: xor {word}, [{spelling} + {end}]",
+                "test [{spelling} + {last_word}], {word}",
+                "jne {differs}",
+                word = out(reg) _, text = in(reg) text, length = in(reg) length, spelling = in(reg) self,
+                start = const offset_of!(Self, start), end = const offset_of!(Self, end),
+                last_word = const offset_of!(Self, last_word), differs = label { return false },
+                options(readonly, nostack)
+            );
+        }
+        true
+    }
+
+    /// For a text that leaves room for `known` and a word more in its page.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    unsafe fn is_long_c(&self, known: &[u8], text: *const u8) -> bool {
+        use std::arch::asm;
+
+        let (mut at, mut change) = (0, u64::from_ne_bytes(self.end));
+        // SAFETY: as above.
+        unsafe {
+            while at < known.len() & !7 {
+                asm!(
+                    "cmp {}, [{} + {}]", "jne {}", in(reg) read::<u64>(known.as_ptr(), at), in(reg) text, in(reg) at,
+                    label { return false }, options(readonly, nostack)
+                );
                 at += 8;
             }
-            ends!(u64::from_ne_bytes(self.end), in(reg) at)
+            asm!("xor {}, [{} + {}]", inout(reg) change, in(reg) text, in(reg) at, options(pure, readonly, nostack));
         }
+        change & self.last_word == 0
     }
 
     /// The same for NULL or a C string. With memory tagging, a load past the string's end could fault within a page.

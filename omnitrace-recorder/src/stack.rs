@@ -255,16 +255,15 @@ impl Stack {
         unsafe {
             let top = &*self.top;
             let below = self.top.wrapping_sub(1);
-            (top.token.0 & flag::MASK == flag::RECORDED && end(top)).then(|| self.top = below)
+            (top.token.0 as u8 == flag::RECORDED as u8 && end(top)).then(|| self.top = below)
         }
     }
 
     /// Marks the innermost region as measured, and gives its depth. It is open.
     #[inline(always)]
     pub fn measure_innermost(&mut self) -> usize {
-        let depth = self.depth() - 1;
-        self.flag(depth, flag::MEASURED);
-        depth
+        self.open_mut().last_mut().into_iter().for_each(|top| top.token.0 |= flag::MEASURED);
+        self.depth().wrapping_sub(1)
     }
 
     /// Removes the innermost region if it has this token, and is recorded and measured.

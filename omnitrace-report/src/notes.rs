@@ -288,7 +288,7 @@ impl Report {
         };
         let text = format!(
             "most calls of {}{more} were counted and not timed (OMNITRACE_OVERHEAD_BUDGET): the counts are exact, their times and \
-             their callers' self times are estimates, and the timeline and its analyses have that time as the callers' own",
+             their callers' self times are estimates, and the timeline lacks them",
             Vec::from_iter(labels.iter().take(LISTED).map(name)).join(", ")
         );
         (!labels.is_empty()).then_some((None, text))

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .real import PROGRAMS, ROOT
+from .turns import in_turns
 
 CALLS = 10_000_000
 # Tenths of a second for each real program.
@@ -103,12 +104,14 @@ class Bench:
 
     def real(self, name: str) -> Callable[[], list[float]]:
         (self.folder / name).mkdir(exist_ok=True)
-        program, turns = PROGRAMS[name](self.folder / name, SIZE), [self.run, self.patched]
+        program = PROGRAMS[name](self.folder / name, SIZE)
+        alone = [str(it) for it in program.command]
+        commands = [alone, [str(self.omnitrace), "run", "--functions", "-o", "out", "--", *alone]]
 
         def measure() -> list[float]:
-            turns.reverse()
-            results = {it: it(*program.command, **program.variables) for it in turns}
-            (bare, wanted), (patched, printed) = results[self.run], results[self.patched]
+            shutil.rmtree(self.folder / "out", ignore_errors=True)
+            variables = {"PATH": os.environ["PATH"], **program.variables}
+            (bare, wanted), (patched, printed) = in_turns(commands, self.folder, variables)
             assert re.sub(program.varying, "", printed) == re.sub(program.varying, "", wanted)
             assert self.recorded() > 1000
             return [patched / bare, patched - bare]

@@ -72,6 +72,7 @@ impl<'a> CriticalPath<'a> {
         let processes = Vec::from_iter(processes);
         let charged = |at| charge(self.timelines, &self.waits, &self.legs, processes[at], None, true);
         parallel::each(processes.len(), charged, |_, charged| times.add_process(charged))?;
+        times.add_counted_calls(self.timelines);
         for (owner, activity) in self.threadless() {
             let mut ns = 0;
             self.each_leg(owner, |leg| ns += leg.to_ns - leg.from_ns)?;

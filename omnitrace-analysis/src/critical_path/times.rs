@@ -83,6 +83,53 @@ impl Times {
         }
     }
 
+    /// Takes the time of calls that were only counted from their callers, whose own it is in the timeline.
+    pub(super) fn add_counted_calls(&mut self, timelines: &Timelines<'_>) {
+        let blind_ns = timelines.blind.end - timelines.blind.start;
+        let kept = 1.0 - blind_ns as f64 / timelines.elapsed_ns().max(1) as f64;
+        for at in 0..self.threads.len() {
+            let ThreadId { process, thread } = self.threads[at].id;
+            for calls in timelines.outlines[process as usize].counted.get(&thread).into_iter().flatten() {
+                let region = |name: &str| Activity { name: name.into(), sort: Sort::Region };
+                let shares = &self.threads[at].shares;
+                let mut callers = calls.callers.iter().filter_map(|it| self.ids.get(&region(it)).copied());
+                let sources = match callers.find(|it| shares.contains_key(it)) {
+                    Some(caller) => vec![caller],
+                    None => shares
+                        .keys()
+                        .copied()
+                        .filter(|&it| self.activities[it].sort == Sort::Unmarked)
+                        .collect(),
+                };
+                let all_ns: u64 = sources.iter().map(|it| shares[it].total_ns).sum();
+                let part = (kept * calls.ns as f64 / all_ns.max(1) as f64).min(1.0);
+                let to = self.intern(&region(&calls.name));
+                sources.into_iter().for_each(|from| self.move_part(at, [from, to], part));
+            }
+        }
+    }
+
+    /// Gives a part of a thread's time in one activity to another.
+    fn move_part(&mut self, thread: usize, [from, to]: [ActivityId; 2], part: f64) {
+        let ThreadTimes { shares, held, .. } = &mut self.threads[thread];
+        let take = |ns: &mut u64| {
+            let taken_ns = ((*ns as f64 * part) as u64).min(*ns);
+            *ns -= taken_ns;
+            taken_ns
+        };
+        let source = shares.entry(from).or_default();
+        let (total_ns, path_ns) = (take(&mut source.total_ns), take(&mut source.path_ns));
+        let target = shares.entry(to).or_default();
+        target.total_ns += total_ns;
+        target.path_ns += path_ns;
+        self.path_ns[from] -= path_ns;
+        self.path_ns[to] += path_ns;
+        let holdups = held.iter_mut().filter(|it| it.0.0 == from).map(|(key, ns)| (key.1, take(ns)));
+        Vec::from_iter(holdups)
+            .into_iter()
+            .for_each(|(holdup, ns)| *held.entry((to, holdup)).or_default() += ns);
+    }
+
     /// Each name's nanoseconds on the path, the longest first.
     pub fn regions(&self) -> Vec<(&str, u64)> {
         let mut by_name = FxHashMap::<&str, u64>::default();

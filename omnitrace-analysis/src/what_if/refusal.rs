@@ -100,7 +100,12 @@ pub fn check_names(
     for (at, (change, found)) in changes.iter().zip(&survey.found).enumerate() {
         let name = Escaped(&change.name).cut(200);
         let is_untied = !found.in_threads_of.is_empty() && found.in_threads_of.is_disjoint(&seen.tied);
+        let mut counted = timelines.outlines.iter().flat_map(|it| it.counted.values().flatten());
         return Err(Refusal::Unanswerable(match found.subject {
+            _ if counted.any(|it| *it.name == *change.name) => format!(
+                "most calls of `{name}` were only counted, and a prediction replays each: record without \
+                 OMNITRACE_OVERHEAD_BUDGET"
+            ),
             Some(_) if is_untied => format!(
                 "`{name}` runs on other threads than the main one, and no waits between threads were recorded: run the \
                  program under `omnitrace run`, or mark flows"

@@ -91,6 +91,6 @@ pub fn deliver(path: Option<&Path>, content: impl FnOnce(&mut dyn Write) -> Resu
     outcome.with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

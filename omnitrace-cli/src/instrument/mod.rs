@@ -116,7 +116,7 @@ fn usual_output(binary: &Binary, name: &OsStr) -> PathBuf {
 
 /// An older copy may be running. The new one is never set-user-ID.
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
+    let folder = crate::formats::folder_of(path);
     fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new()
         .permissions(Permissions::from_mode(mode & 0o777 | 0o600))

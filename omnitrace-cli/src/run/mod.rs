@@ -7,6 +7,7 @@ pub mod hooks;
 mod leftovers;
 mod presets;
 mod ranks;
+pub mod sampled;
 mod shorthands;
 
 use std::ffi::OsString;

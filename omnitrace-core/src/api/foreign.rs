@@ -35,7 +35,7 @@ pub use crate::marking::context::context_of;
 pub use crate::marking::fields::{push_argument, push_formatted};
 pub use crate::marking::future::push_later_poll;
 #[cfg(records)]
-pub use crate::marking::handover::{Handover, Seen, push_fact};
+pub use crate::marking::handover::{Handover, Seen, push_fact, with_facts};
 pub use crate::marking::mark::mark_text;
 pub use crate::marking::site::define;
 pub use crate::marking::span::{
@@ -114,6 +114,8 @@ pub enum Order {
     ThreadStarts,
     /// One of ROCm's runtimes is about to look for tools.
     RocmStarts,
+    /// A library has been loaded that is no GPU's runtime, and stacks are sampled.
+    CodeLoaded,
 }
 
 /// Tells the recorder.
@@ -127,6 +129,7 @@ pub fn order(order: Order) -> Status {
         Order::Loaded => Request::Loaded { cuda_starts: false },
         Order::CudaStarts => Request::Loaded { cuda_starts: true },
         Order::RocmStarts => Request::RocmStarts,
+        Order::CodeLoaded => Request::CodeLoaded,
         Order::Rank(rank, size) => Request::Rank(rank, size),
         Order::ThreadStarts => Request::ThreadStarts,
     };

@@ -11,6 +11,7 @@ use omnitrace_journal::format::name::{self as stored, USER};
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::abi::{Call, Ended, Slice, Status, Token};
+use omnitrace_recorder::function_table::rarely;
 use omnitrace_recorder::gate::{CLOSED, Mode, gate};
 use omnitrace_recorder::local::Local;
 use omnitrace_recorder::thread::Thread;
@@ -24,6 +25,12 @@ use super::handle::Handle;
 #[inline(always)]
 pub fn is_awake() -> bool {
     gate() != CLOSED
+}
+
+/// The gate, unless it is closed.
+#[inline(always)]
+pub(crate) fn open_gate() -> Option<u32> {
+    Some(gate()).filter(|&it| it != CLOSED)
 }
 
 /// Whether a session runs.
@@ -81,25 +88,32 @@ extern "C" fn begin_plain(name: Handle) -> Token {
 /// The same for one that the program has marked. An overhead budget may only count it.
 #[inline(always)]
 pub fn begin_marked(local: &Local, name: Handle) -> Token {
-    local.quickly(|thread| thread.begin_quickly(name.name())).unwrap_or_else(|| begin_counted(name, local))
+    begin_marked_at(local, gate(), name)
 }
 
-/// Each of these is kept apart, so that the one before it saves no register.
-#[cold]
-#[inline(never)]
-extern "C" fn begin_counted(name: Handle, local: &Local) -> Token {
+/// The same for a caller that has just read the gate. The rarer ways are kept apart, so that these save no register.
+#[inline(always)]
+pub(crate) fn begin_marked_at(local: &Local, gate: u32, name: Handle) -> Token {
     #[inline(never)]
-    extern "C" fn recorded(name: Handle, local: &Local) -> Token {
-        local
-            .in_mode(Mode::Counting, |thread| thread.begin_on_path_quickly(name.name()))
-            .unwrap_or_else(|| general(name))
+    extern "C" fn on_budget(name: Handle, local: &Local) -> Token {
+        let recorded = local.in_mode(Mode::Counting, |thread| thread.begin_on_path_quickly(name.name()));
+        recorded.unwrap_or_else(|| {
+            let token = general(name);
+            local.in_mode(Mode::Counting, |thread| thread.note_begin_quickly(token));
+            token
+        })
     }
+    #[cold]
     #[inline(never)]
     extern "C" fn general(name: Handle) -> Token {
         recorder_additions().map_or_else(|| begin_plain(name), |it| (it.begin_marked)(name))
     }
-    match local.in_mode(Mode::Counting, |thread| Some(thread.count_quickly(name.name()))) {
-        Some(counted) => counted.unwrap_or_else(|| recorded(name, local)),
+    if let Some(token) = local.at_gate(gate, Mode::Plain, |thread| thread.begin_quickly(name.name())) {
+        return token;
+    }
+    rarely();
+    match local.at_gate(gate, Mode::Counting, |thread| Some(thread.count_quickly(name.name()))) {
+        Some(counted) => counted.unwrap_or_else(|| on_budget(name, local)),
         None => general(name),
     }
 }
@@ -203,31 +217,34 @@ pub fn begin_text(local: &Local, text: &[u8]) -> Token {
 /// Ends a guard's region without attachments.
 #[inline(always)]
 pub fn end(local: &Local, token: Token) {
-    #[cold]
+    end_at(local, gate(), token);
+}
+
+/// The same for a caller that has just read the gate.
+#[inline(always)]
+pub(crate) fn end_at(local: &Local, gate: u32, token: Token) {
     #[inline(never)]
-    extern "C" fn counted(token: Token, local: &Local) {
-        match local.in_mode(Mode::Counting, |thread| Some(thread.end_counted_quickly(token))) {
-            Some(ended) => ended.unwrap_or_else(|| recorded(token, local)),
-            None => general(token),
-        }
-    }
-    #[inline(never)]
-    extern "C" fn recorded(token: Token, local: &Local) {
+    extern "C" fn on_budget(token: Token, local: &Local) {
         let end = |thread: &mut Thread| {
             thread.note_end_quickly(token);
             thread.end_quickly(|top| top.token == token)
         };
         local.in_mode(Mode::Counting, end).unwrap_or_else(|| general(token))
     }
+    #[cold]
     #[inline(never)]
     extern "C" fn general(token: Token) {
         if token != Token::NONE {
             (table().end_token)(token, Slice::new(&[]));
         }
     }
-    local
-        .quickly(|thread| thread.end_quickly(|top| top.token == token))
-        .unwrap_or_else(|| counted(token, local))
+    if local.at_gate(gate, Mode::Plain, |thread| thread.end_quickly(|top| top.token == token)).is_none() {
+        rarely();
+        match local.at_gate(gate, Mode::Counting, |thread| Some(thread.end_counted_quickly(token))) {
+            Some(ended) => ended.unwrap_or_else(|| on_budget(token, local)),
+            None => general(token),
+        }
+    }
 }
 
 /// Ends the innermost region of this name, without attachments.

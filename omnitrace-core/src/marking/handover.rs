@@ -53,6 +53,13 @@ impl Handover {
     }
 }
 
+/// Attachments that hold these facts.
+pub fn with_facts(facts: impl IntoIterator<Item = Fact>) -> Attachments {
+    let mut attachments = Attachments::default();
+    facts.into_iter().for_each(|fact| push_fact(&mut attachments, fact));
+    attachments
+}
+
 /// Appends a fact.
 #[inline]
 pub fn push_fact(attachments: &mut Attachments, fact: Fact) {

@@ -1,7 +1,7 @@
 //! The state of the process's sessions, and the steps from one state to the next.
 
 use omnitrace_recorder::current::{self, Policy};
-use omnitrace_recorder::os::{self, Heritage};
+use omnitrace_recorder::os::{self, ForkInheritance};
 use omnitrace_settings::{Environment, Wish};
 
 use super::active::Active;
@@ -33,7 +33,7 @@ struct Kept {
     said: Vec<String>,
 }
 
-static HERITAGE: Heritage<Kept> = Heritage::new();
+static HERITAGE: ForkInheritance<Kept> = ForkInheritance::new();
 
 /// In a new child: whether its parent was recording.
 pub fn has_inherited_plan() -> bool {

@@ -53,6 +53,7 @@ fn meet(thread: &mut Thread, request: Request) -> Reply {
         Request::Loaded { cuda_starts } => {
             loaded(if cuda_starts { Occasion::DriverStarts } else { Occasion::Ordinary })
         }
+        Request::CodeLoaded => loaded(Occasion::CodeLoaded),
         Request::RocmStarts => loaded(Occasion::RocmStarts),
         // This may be a thread of the recording that is starting, whose end would wait for it while it waits for the lock.
         Request::ThreadStarts if gate() == UNDECIDED && !os::Worker::are_all_named() => {}

@@ -58,6 +58,8 @@ pub enum Occasion {
     DriverStarts,
     /// One of ROCm's runtimes is about to hand its functions to rocprofiler-sdk, if any tool wants them.
     RocmStarts,
+    /// The program has loaded a library that is no GPU's runtime. That may happen hundreds of times.
+    CodeLoaded,
 }
 
 /// Work that recurs. It has a turn at the start of a recording, and detaches at its end.

@@ -37,7 +37,7 @@ pub fn judge(file: &Elf, image: &Image, inventory: &Inventory, threads: usize) -
 
     let mut covered = 0;
     let verdict = |at: usize| {
-        let (stretch, habits) = (&stretches[at], &survey.habits[at]);
+        let (stretch, behaviour) = (&stretches[at], &survey.behaviour[at]);
         let (start, end) = (stretch.range.start, stretch.range.end);
         let next = stretches.get(at + 1).map_or(u64::MAX, |it| it.range.start);
         let overlaps = start < covered || next < end;
@@ -49,8 +49,8 @@ pub fn judge(file: &Elf, image: &Image, inventory: &Inventory, threads: usize) -
                 Reason::NotCalled,
                 inventory.first_frame_end(stretch) != Some(AT_ENTRY) || start == file.entry(),
             ),
-            (Reason::Undecodable, habits.is_undecodable),
-            (Reason::ReadsReturnAddress, habits.uses_return_address),
+            (Reason::Undecodable, behaviour.is_undecodable),
+            (Reason::ReadsReturnAddress, behaviour.uses_return_address),
             (Reason::JumpsToReader, links.reaches_reader[at]),
             (Reason::Flags, survey.passing_flags.contains(&start)),
             (Reason::RedZone, links.inherits_red_zone[at]),
@@ -59,9 +59,9 @@ pub fn judge(file: &Elf, image: &Image, inventory: &Inventory, threads: usize) -
         let limit = image.section(start).map_or(end, |it| it.end).min(next).min(start + 64);
         let patch = || match reasons.iter().find(|it| it.1) {
             Some(&(reason, _)) => Err(reason),
-            None => prologue(image.bytes(start..limit), start, end, &survey, habits.jumps_to_own_start),
+            None => prologue(image.bytes(start..limit), start, end, &survey, behaviour.jumps_to_own_start),
         };
-        Verdict { instructions: habits.instructions, patch: (!links.is_part[at]).then(patch) }
+        Verdict { instructions: behaviour.instructions, patch: (!links.is_part[at]).then(patch) }
     };
     (0..stretches.len()).map(verdict).collect()
 }
@@ -89,7 +89,7 @@ struct Links {
 
 impl Links {
     fn of(image: &Image, inventory: &Inventory, survey: &Survey, readers: &FxHashSet<u64>) -> Self {
-        let (stretches, habits) = (&inventory.stretches, &survey.habits);
+        let (stretches, behaviour) = (&inventory.stretches, &survey.behaviour);
         let holder = |address: u64| {
             let at = stretches.partition_point(|it| it.range.start <= address).checked_sub(1)?;
             stretches[at].range.contains(&address).then_some(at)
@@ -118,7 +118,7 @@ impl Links {
             let may_be_part = |at: usize| stretches[at].symbol.is_none_or(|it| it.contains(".cold"));
             all.is_part[to] |= may_be_part(to) && follows(to, from) && (jump.is_conditional || !is_to_start);
             all.is_part[from] |= may_be_part(from) && follows(from, to) && !is_to_start;
-            all.inherits_red_zone[to] |= habits[from].uses_red_zone && !is_called(to);
+            all.inherits_red_zone[to] |= behaviour[from].uses_red_zone && !is_called(to);
         }
         let mut by_order = Vec::from_iter((0..stretches.len()).filter(|&at| stretches[at].order.is_some()));
         by_order.sort_unstable_by_key(|&at| stretches[at].order);
@@ -126,11 +126,12 @@ impl Links {
             // A table can be all that leads to a cold part.
             let is_suspect = cold < hot && follows(cold, hot) && stretches[cold].symbol.is_none();
             all.inherits_red_zone[cold] |=
-                is_suspect && habits[hot].uses_red_zone && habits[hot].jumps_indirectly;
+                is_suspect && behaviour[hot].uses_red_zone && behaviour[hot].jumps_indirectly;
         }
 
         let mut sources = Vec::new();
-        let mut pending = Vec::from_iter((0..stretches.len()).filter(|&at| habits[at].uses_return_address));
+        let mut pending =
+            Vec::from_iter((0..stretches.len()).filter(|&at| behaviour[at].uses_return_address));
         for &(jump, to) in &jumps {
             if let Some(to) = to {
                 all.is_restarted[to] |=

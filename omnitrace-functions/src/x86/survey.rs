@@ -39,7 +39,7 @@ impl Addresses {
 
 /// What one stretch does.
 #[derive(Clone, Default)]
-pub struct Habits {
+pub struct Behaviour {
     pub instructions: u32,
     pub is_undecodable: bool,
     pub uses_return_address: bool,
@@ -59,7 +59,7 @@ pub struct Jump {
 
 pub struct Survey {
     /// For each stretch.
-    pub habits: Vec<Habits>,
+    pub behaviour: Vec<Behaviour>,
     pub jumps: Vec<Jump>,
     /// Whatever some instruction or table leads to, or takes the address of.
     pub targets: Addresses,
@@ -98,19 +98,20 @@ impl Survey {
 
     fn of_part(image: &Image, inventory: &Inventory, stretches: Range<usize>) -> Self {
         let (targets, called) = (Addresses::new(image.span()), Addresses::new(image.span()));
-        let (habits, jumps, passing_flags) = Default::default();
-        let mut part = Self { habits, jumps, targets, called, passing_flags };
+        let (behaviour, jumps, passing_flags) = Default::default();
+        let mut part = Self { behaviour, jumps, targets, called, passing_flags };
         for stretch in &inventory.stretches[stretches] {
-            let habits = part.read(image, stretch.range.clone(), &inventory.rows[stretch.rows.clone()]);
-            part.habits.push(habits);
+            let behaviour = part.read(image, stretch.range.clone(), &inventory.rows[stretch.rows.clone()]);
+            part.behaviour.push(behaviour);
         }
         part
     }
 
     /// Adds the survey of the stretches that come next.
     fn append(&mut self, next: Self) {
-        self.jumps.extend(next.jumps.into_iter().map(|it| Jump { from: it.from + self.habits.len(), ..it }));
-        self.habits.extend(next.habits);
+        self.jumps
+            .extend(next.jumps.into_iter().map(|it| Jump { from: it.from + self.behaviour.len(), ..it }));
+        self.behaviour.extend(next.behaviour);
         self.targets.add_all(&next.targets);
         self.called.add_all(&next.called);
         self.passing_flags.extend(next.passing_flags);
@@ -128,15 +129,15 @@ impl Survey {
         }
     }
 
-    fn read(&mut self, image: &Image, range: Range<u64>, mut rows: &[(u64, FrameEnd)]) -> Habits {
+    fn read(&mut self, image: &Image, range: Range<u64>, mut rows: &[(u64, FrameEnd)]) -> Behaviour {
         let mut decoder = Decoder::with_ip(64, image.bytes(range.clone()), range.start, DecoderOptions::NONE);
-        let (mut habits, mut it, mut tables) = (Habits::default(), Instruction::default(), Vec::new());
+        let (mut behaviour, mut it, mut tables) = (Behaviour::default(), Instruction::default(), Vec::new());
         // The function that the flags are from, or for.
         let mut flags_of = Some(range.start);
         while decoder.can_decode() {
             decoder.decode_out(&mut it);
-            habits.instructions += 1;
-            habits.is_undecodable |= it.is_invalid();
+            behaviour.instructions += 1;
+            behaviour.is_undecodable |= it.is_invalid();
             while rows.get(1).is_some_and(|next| next.0 <= it.ip()) {
                 rows = &rows[1..];
             }
@@ -145,13 +146,13 @@ impl Survey {
                 flags_of =
                     flags_of.filter(|_| it.rflags_modified() == 0 && it.flow_control() == FlowControl::Next);
             }
-            rows.first().inspect(|row| look_at_stack(&it, row.1, &mut habits));
+            rows.first().inspect(|row| look_at_stack(&it, row.1, &mut behaviour));
             let target = it.near_branch_target();
             match it.flow_control() {
                 FlowControl::Next => self.look_at_addresses(&it, &range, &mut tables),
                 FlowControl::Call if it.is_call_near() => {
                     // A call into its own middle is made for the address that it pushes.
-                    habits.uses_return_address |= range.contains(&target) && target > range.start + 4;
+                    behaviour.uses_return_address |= range.contains(&target) && target > range.start + 4;
                     self.targets.add(target);
                     self.called.add(target);
                     flags_of = Some(target);
@@ -159,39 +160,39 @@ impl Survey {
                 flow @ (FlowControl::UnconditionalBranch
                 | FlowControl::ConditionalBranch
                 | FlowControl::XbeginXabortXend) => {
-                    self.jumps_to(target, &range, &mut habits);
+                    self.jumps_to(target, &range, &mut behaviour);
                     let is_conditional = flow != FlowControl::UnconditionalBranch;
-                    let jump = Jump { from: self.habits.len(), to: target, is_conditional };
+                    let jump = Jump { from: self.behaviour.len(), to: target, is_conditional };
                     self.jumps.extend((!range.contains(&target)).then_some(jump));
                 }
                 FlowControl::IndirectBranch if it.is_ip_rel_memory_operand() => {
                     self.jumps.push(Jump {
-                        from: self.habits.len(),
+                        from: self.behaviour.len(),
                         to: it.ip_rel_memory_address(),
                         is_conditional: false,
                     });
                 }
                 FlowControl::IndirectBranch => {
-                    habits.jumps_indirectly = true;
+                    behaviour.jumps_indirectly = true;
                     self.look_at_addresses(&it, &range, &mut tables);
                 }
                 _ => {}
             }
         }
-        if habits.jumps_indirectly {
+        if behaviour.jumps_indirectly {
             tables.sort_unstable();
             tables.dedup();
-            self.read_tables(image, &range, &tables, &mut habits);
+            self.read_tables(image, &range, &tables, &mut behaviour);
         }
-        habits
+        behaviour
     }
 
-    fn jumps_to(&mut self, target: u64, own: &Range<u64>, habits: &mut Habits) {
+    fn jumps_to(&mut self, target: u64, own: &Range<u64>, behaviour: &mut Behaviour) {
         self.targets.add(target);
         if let offset @ 0..=4 = target.wrapping_sub(own.start)
             && own.contains(&target)
         {
-            habits.jumps_to_own_start |= 1 << offset;
+            behaviour.jumps_to_own_start |= 1 << offset;
         }
     }
 
@@ -210,7 +211,7 @@ impl Survey {
     }
 
     /// A table has addresses, or distances from itself or from a label. It ends at the next, or where it leaves the code.
-    fn read_tables(&mut self, image: &Image, own: &Range<u64>, tables: &[u64], habits: &mut Habits) {
+    fn read_tables(&mut self, image: &Image, own: &Range<u64>, tables: &[u64], behaviour: &mut Behaviour) {
         const MOST_ENTRIES: usize = 1 << 12;
         let (span, label) = (image.span(), tables.iter().find(|it| own.contains(it) && **it != own.start));
         for (at, &table) in tables.iter().enumerate().filter(|it| !own.contains(it.1)) {
@@ -219,7 +220,7 @@ impl Survey {
                 let inside = entries.take(MOST_ENTRIES).take_while(|it| span.contains(it));
                 inside
                     .filter(|it| (least..own.end).contains(it))
-                    .for_each(|it| self.jumps_to(it, own, habits));
+                    .for_each(|it| self.jumps_to(it, own, behaviour));
             };
             // A table of functions can hold the one that reads it.
             add(&mut bytes.as_chunks().0.iter().map(|it| u64::from_le_bytes(*it)), own.start + 1);
@@ -237,17 +238,17 @@ const ARITHMETIC_FLAGS: u32 = {
     Flag::OF | Flag::SF | Flag::ZF | Flag::CF | Flag::PF
 };
 
-fn look_at_stack(it: &Instruction, end: FrameEnd, habits: &mut Habits) {
+fn look_at_stack(it: &Instruction, end: FrameEnd, behaviour: &mut Behaviour) {
     let register = match it.memory_base() {
         Register::RSP => 7,
         Register::RBP => 6,
-        _ => return habits.uses_return_address |= end == AT_ENTRY && it.mnemonic() == Mnemonic::Pop,
+        _ => return behaviour.uses_return_address |= end == AT_ENTRY && it.mnemonic() == Mnemonic::Pop,
     };
     let offset = it.memory_displacement64() as i64;
-    habits.uses_red_zone |= register == 7 && offset < 0;
+    behaviour.uses_red_zone |= register == 7 && offset < 0;
     // A locked no-op on the top of the stack is a fence. An address there can be the end of an array.
     let is_access =
         it.memory_index() == Register::None && !it.has_lock_prefix() && it.mnemonic() != Mnemonic::Lea;
-    habits.uses_return_address |=
+    behaviour.uses_return_address |=
         is_access && register == end.register && offset == i64::from(end.offset) - 8;
 }

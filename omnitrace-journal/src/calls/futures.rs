@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::part::{MOST_SLICES, Part, Sieve};
+use super::part::{MOST_SLICES, Part, SlowFilter};
 use crate::format::slow_call::{Role, Slice, SlowCall};
 use crate::replay::{Names, Stretch};
 
@@ -39,7 +39,7 @@ impl Futures {
         id: u64,
         parts: impl Iterator<Item = Part>,
         depth: u32,
-        sieve: &mut Sieve<impl FnMut(&SlowCall, &Names)>,
+        filter: &mut SlowFilter<impl FnMut(&SlowCall, &Names)>,
         names: &Names,
     ) -> bool {
         let mut future = self.by_id.remove(&id).unwrap_or_default();
@@ -57,35 +57,45 @@ impl Futures {
         let is_hollow = future.is_hollow || future.parts.len() > MOST_SLICES;
         self.by_id.insert(id, future);
         if is_hollow {
-            self.hollow_out(id, sieve, names);
+            self.hollow_out(id, filter, names);
         }
-        self.stay_bounded(sieve, names);
+        self.stay_bounded(filter, names);
         is_orphan
     }
 
     /// From now on, what is inside a future is judged by itself.
-    pub fn hollow_out(&mut self, id: u64, sieve: &mut Sieve<impl FnMut(&SlowCall, &Names)>, names: &Names) {
+    pub fn hollow_out(
+        &mut self,
+        id: u64,
+        filter: &mut SlowFilter<impl FnMut(&SlowCall, &Names)>,
+        names: &Names,
+    ) {
         let future = self.by_id.entry(id).or_default();
         (future.is_hollow, self.parts) = (true, self.parts - future.parts.len());
-        sieve.sift_each(std::mem::take(&mut future.parts).into_iter(), names);
+        filter.sift_each(std::mem::take(&mut future.parts).into_iter(), names);
     }
 
-    pub fn finish(&mut self, id: u64, life: &Stretch<'_>, sieve: &mut Sieve<impl FnMut(&SlowCall, &Names)>) {
+    pub fn finish(
+        &mut self,
+        id: u64,
+        life: &Stretch<'_>,
+        filter: &mut SlowFilter<impl FnMut(&SlowCall, &Names)>,
+    ) {
         let mut own = Part::new(Role::Life, &life.event, 0);
         own.slice.end_ns = life.end_ns;
         self.by_id.entry(id).or_default().life = Some(own);
-        self.stay_bounded(sieve, life.event.names);
+        self.stay_bounded(filter, life.event.names);
     }
 
     /// Judges the outermost futures that have ended before this time.
-    pub fn settle(&mut self, ns: u64, sieve: &mut Sieve<impl FnMut(&SlowCall, &Names)>, names: &Names) {
-        self.settle_if(|life| life.end_ns <= ns, sieve, names);
+    pub fn settle(&mut self, ns: u64, filter: &mut SlowFilter<impl FnMut(&SlowCall, &Names)>, names: &Names) {
+        self.settle_if(|life| life.end_ns <= ns, filter, names);
     }
 
     fn settle_if(
         &mut self,
         is_due: impl Fn(&Slice) -> bool,
-        sieve: &mut Sieve<impl FnMut(&SlowCall, &Names)>,
+        filter: &mut SlowFilter<impl FnMut(&SlowCall, &Names)>,
         names: &Names,
     ) {
         // A future that outlives its parent is outermost once that has gone.
@@ -93,7 +103,7 @@ impl Futures {
             && !due.is_empty()
         {
             for id in due {
-                for gone in self.judge(id, sieve, names) {
+                for gone in self.judge(id, filter, names) {
                     self.parts -= self.by_id.remove(&gone).map_or(0, |it| it.parts.len());
                 }
             }
@@ -101,11 +111,11 @@ impl Futures {
     }
 
     /// Judges those that have ended by what is known so far, also inside one that has not. It keeps them all.
-    pub fn preview(&self, sieve: &mut Sieve<impl FnMut(&SlowCall, &Names)>, names: &Names) {
-        let least_ns = sieve.least_ns;
+    pub fn preview(&self, filter: &mut SlowFilter<impl FnMut(&SlowCall, &Names)>, names: &Names) {
+        let least_ns = filter.least_ns;
         self.ended(|life| life.ns() >= least_ns, |parent| parent.is_hollow || parent.life.is_none())
             .into_iter()
-            .for_each(|id| drop(self.judge(id, sieve, names)));
+            .for_each(|id| drop(self.judge(id, filter, names)));
     }
 
     /// The wanted futures that have ended, of those with no parent or one that `lets_go`.
@@ -123,12 +133,12 @@ impl Futures {
     fn judge(
         &self,
         id: u64,
-        sieve: &mut Sieve<impl FnMut(&SlowCall, &Names)>,
+        filter: &mut SlowFilter<impl FnMut(&SlowCall, &Names)>,
         names: &Names,
     ) -> SmallVec<[u64; 8]> {
         let mut ids = SmallVec::new();
         let Some(Future { life: Some(own), is_hollow, .. }) = self.by_id.get(&id) else { return ids };
-        let (is_slow, root) = (own.slice.ns() >= sieve.least_ns, Part::standing_for(id, 0));
+        let (is_slow, root) = (own.slice.ns() >= filter.least_ns, Part::standing_for(id, 0));
         // Each with the depth of the future that it is a part of.
         let (mut whole, mut pending, mut size) =
             (Vec::new(), SmallVec::<[_; 16]>::from_elem((&root, 0), 1), 0);
@@ -147,25 +157,25 @@ impl Futures {
                 pending.extend([life].into_iter().chain(parts).rev().map(|inner| (inner, depth)));
             }
         }
-        sieve.sift(whole, *is_hollow, names);
+        filter.sift(whole, *is_hollow, names);
         ids
     }
 
-    fn stay_bounded(&mut self, sieve: &mut Sieve<impl FnMut(&SlowCall, &Names)>, names: &Names) {
+    fn stay_bounded(&mut self, filter: &mut SlowFilter<impl FnMut(&SlowCall, &Names)>, names: &Names) {
         if self.parts + self.by_id.len() <= MOST_HELD {
             return;
         }
-        let least_ns = sieve.least_ns;
-        self.settle_if(|life| life.ns() < least_ns, sieve, names);
+        let least_ns = filter.least_ns;
+        self.settle_if(|life| life.ns() < least_ns, filter, names);
         if self.parts + self.by_id.len() <= MOST_HELD / 2 {
             return;
         }
         let mut by_size = Vec::from_iter(self.by_id.iter().map(|(&id, it)| (it.parts.len(), id)));
         by_size.sort_unstable();
         while let Some((_, id)) = by_size.pop().filter(|_| self.parts > MOST_HELD / 4) {
-            self.hollow_out(id, sieve, names);
+            self.hollow_out(id, filter, names);
         }
-        self.settle(u64::MAX, sieve, names);
+        self.settle(u64::MAX, filter, names);
         // Work in the context of a future that is gone leaves entries that never end.
         if self.by_id.len() > MOST_HELD / 4 {
             self.by_id.retain(|_, it| !it.parts.is_empty() || it.life.is_some());

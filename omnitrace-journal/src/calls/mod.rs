@@ -10,7 +10,7 @@ mod part;
 use rustc_hash::FxHashMap;
 
 use self::futures::Futures;
-use self::part::{MOST_SLICES, Part, Sieve};
+use self::part::{MOST_SLICES, Part, SlowFilter};
 use crate::format::attachment::{self, Value};
 use crate::format::slow_call::{Role, SlowCall};
 use crate::replay::{Ending, Event, Names, Stretch, Timeline};
@@ -40,7 +40,7 @@ struct Thread {
 
 /// A timeline that gives each outermost call of at least some length to a function. Its memory is bounded.
 pub struct SlowCalls<F> {
-    sieve: Sieve<F>,
+    filter: SlowFilter<F>,
     futures: Futures,
     selected: (u32, Thread),
     others: FxHashMap<u32, Thread>,
@@ -50,12 +50,12 @@ impl<F: FnMut(&SlowCall, &Names)> SlowCalls<F> {
     /// `take` gets the calls that last `least_ns` or more.
     pub fn new(least_ns: u64, take: F) -> Self {
         let (futures, selected, others) = Default::default();
-        Self { sieve: Sieve { least_ns, take }, futures, selected, others }
+        Self { filter: SlowFilter { least_ns, take }, futures, selected, others }
     }
 
     /// Hands over the slow futures that have ended but may lack polls yet. They will come again.
     pub fn preview(&mut self, names: &Names) {
-        self.futures.preview(&mut self.sieve, names);
+        self.futures.preview(&mut self.filter, names);
     }
 
     /// Makes the outermost region that still holds its parts hollow.
@@ -65,7 +65,7 @@ impl<F: FnMut(&SlowCall, &Names)> SlowCalls<F> {
         let end = if let Some(&Place::At(at)) = inner { at } else { thread.parts.len() };
         let mut parts = thread.parts.drain(..end);
         let Some(own) = parts.next() else { return };
-        self.sieve.sift_each(parts, names);
+        self.filter.sift_each(parts, names);
         thread.stack[thread.hollow].place = Place::Hollow(own);
         thread.hollow += 1;
         for open in &mut thread.stack[thread.hollow..] {
@@ -116,8 +116,8 @@ impl<F: FnMut(&SlowCall, &Names)> Timeline for SlowCalls<F> {
                 own.end(&event);
                 return match future {
                     _ if is_context => {}
-                    0 => self.sieve.sift([own], true, event.names),
-                    _ => self.futures.hollow_out(future, &mut self.sieve, event.names),
+                    0 => self.filter.sift([own], true, event.names),
+                    _ => self.futures.hollow_out(future, &mut self.filter, event.names),
                 };
             }
         };
@@ -126,30 +126,30 @@ impl<F: FnMut(&SlowCall, &Names)> Timeline for SlowCalls<F> {
         if future != 0 {
             thread.parts[at].slice.role = Role::Poll;
             let parts = thread.parts.drain(at..).skip(is_context.into());
-            let is_orphan = self.futures.add(future, parts, depth, &mut self.sieve, event.names);
+            let is_orphan = self.futures.add(future, parts, depth, &mut self.filter, event.names);
             thread
                 .parts
                 .extend((is_orphan && !is_context && at > 0).then(|| Part::standing_for(future, depth)));
         } else if is_context {
-            self.sieve.sift_each(thread.parts.drain(at..).skip(1), event.names);
+            self.filter.sift_each(thread.parts.drain(at..).skip(1), event.names);
         } else if at == 0 {
-            self.sieve.sift(thread.parts.drain(..), false, event.names);
+            self.filter.sift(thread.parts.drain(..), false, event.names);
         }
     }
 
     fn stretch(&mut self, stretch: Stretch<'_>) {
         if let Some(id) = stretch.span.filter(|&id| id != 0) {
-            self.futures.finish(id, &stretch, &mut self.sieve);
+            self.futures.finish(id, &stretch, &mut self.filter);
         }
     }
 
     fn flushed(&mut self, ns: u64, names: &Names) {
-        self.futures.settle(ns, &mut self.sieve, names);
+        self.futures.settle(ns, &mut self.filter, names);
     }
 
     fn slow_call(&mut self, call: &SlowCall, names: &Names) {
-        if call.slices.first().is_some_and(|own| own.ns() >= self.sieve.least_ns) {
-            (self.sieve.take)(call, names);
+        if call.slices.first().is_some_and(|own| own.ns() >= self.filter.least_ns) {
+            (self.filter.take)(call, names);
         }
     }
 }

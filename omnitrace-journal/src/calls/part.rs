@@ -47,12 +47,12 @@ fn kept(payloads: [&[u64]; 2]) -> Box<[u64]> {
 }
 
 /// Hands over the calls that are slow.
-pub struct Sieve<F> {
+pub struct SlowFilter<F> {
     pub least_ns: u64,
     pub take: F,
 }
 
-impl<F: FnMut(&SlowCall, &Names)> Sieve<F> {
+impl<F: FnMut(&SlowCall, &Names)> SlowFilter<F> {
     /// Judges the call that is the first of these parts.
     pub fn sift(&mut self, parts: impl IntoIterator<Item = Part>, is_hollow: bool, names: &Names) {
         let mut slices = parts.into_iter().filter(|it| it.future == 0).map(|it| it.slice).peekable();

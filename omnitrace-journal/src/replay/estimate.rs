@@ -30,6 +30,11 @@ impl Estimate {
         self.disturbance_ns += other.disturbance_ns;
     }
 
+    /// The time that its calls were given.
+    pub fn ns(&self) -> u64 {
+        self.ns
+    }
+
     /// Half the width of the 95% confidence interval of the path's total.
     pub fn error_ns(&self) -> f64 {
         let (mean, [weights, sum, squares]) = (self.ns as f64 / self.calls.max(1) as f64, self.moments);

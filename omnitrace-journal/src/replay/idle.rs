@@ -9,7 +9,7 @@ use super::tree::{SHARED_THREAD, Tree};
 use crate::format::record::Idle;
 
 #[derive(Debug)]
-struct Over {
+struct WentIdle {
     ns: u64,
     regions: u64,
     attachments: Vec<u64>,
@@ -17,7 +17,7 @@ struct Over {
 
 /// By tid, the last that another thread has said of each.
 #[derive(Debug, Default)]
-pub(super) struct IdleThreads(BTreeMap<u32, Over>);
+pub(super) struct IdleThreads(BTreeMap<u32, WentIdle>);
 
 impl IdleThreads {
     pub fn add(&mut self, ns: u64, payload: &[u64]) {
@@ -27,7 +27,7 @@ impl IdleThreads {
         }
         self.0.insert(
             tid as u32,
-            Over { ns: ns.saturating_sub(ago_ns), regions, attachments: attachments.into() },
+            WentIdle { ns: ns.saturating_sub(ago_ns), regions, attachments: attachments.into() },
         );
     }
 

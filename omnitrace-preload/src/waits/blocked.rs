@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
-use omnitrace_core::foreign::{self, Attachments, Handover, Seen, Token, push_fact};
+use omnitrace_core::foreign::{self, Handover, Seen, Token, with_facts};
 use omnitrace_journal::format::fact::{Fact, Primitive, Release};
 
 use super::callers;
@@ -55,12 +55,6 @@ impl Watch {
         let entry = entry(self.0);
         entry.handover.since(self.1).filter(|_| entry.object.load(Relaxed) == self.0)
     }
-}
-
-pub fn with_facts(facts: impl IntoIterator<Item = Fact>) -> Attachments {
-    let mut attachments = Attachments::default();
-    facts.into_iter().for_each(|fact| push_fact(&mut attachments, fact));
-    attachments
 }
 
 /// Whether a wait that returns to `caller` is to be recorded. None may start a recording: a program with one thread

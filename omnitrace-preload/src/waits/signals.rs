@@ -2,10 +2,10 @@
 
 use std::ffi::c_int;
 
-use omnitrace_core::foreign::{self, Token};
+use omnitrace_core::foreign::{self, Token, with_facts};
 use omnitrace_journal::format::fact::{Fact, Primitive};
 
-use super::blocked::{self, Blocked, Watch, with_facts};
+use super::blocked::{self, Blocked, Watch};
 use super::export::{Call, export, word};
 use super::locks::has_waiters;
 use super::meetings;

@@ -50,9 +50,9 @@ impl<T> ForkMutex<T> {
 }
 
 /// What a forked child starts from. It is replaced in one step, so it is whole whenever the fork comes.
-pub struct Heritage<T>(AtomicPtr<T>);
+pub struct ForkInheritance<T>(AtomicPtr<T>);
 
-impl<T: Send + Sync> Heritage<T> {
+impl<T: Send + Sync> ForkInheritance<T> {
     pub const fn new() -> Self {
         Self(AtomicPtr::new(ptr::null_mut()))
     }

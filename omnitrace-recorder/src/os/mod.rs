@@ -33,7 +33,7 @@ pub use hooks::{at_exit, at_thread_end, time_before_exit_ns};
 pub use host::{Protection, is_our_work, protect_host, uncancellable, with_file_io};
 pub use idle::IdleTime;
 pub use kernel::{allowed_cpus, clock_ns, cpu_mask, page_size, thread_name, tid};
-pub use locks::{ForkMutex, Heritage, lock};
+pub use locks::{ForkInheritance, ForkMutex, lock};
 pub use objects::for_each_object;
 pub use own_stack::{OwnStack, with_room};
 pub use patience::Patience;

@@ -11,7 +11,7 @@ use omnitrace_journal::format::record::Kind;
 
 use super::Thread;
 use crate::abi::Token;
-use crate::budget::{Path, Paths, Turn, UNTRACKED};
+use crate::budget::{Path, Paths, Report, Turn, UNTRACKED};
 use crate::names::Name;
 use crate::os;
 use crate::stack::{Open, flag};
@@ -41,6 +41,13 @@ impl Thread {
     #[inline(always)]
     pub fn end_counted_quickly(&mut self, token: Token) -> Option<()> {
         self.stack.pop_counted(token)
+    }
+
+    /// A quick form: notes once more when a chosen call has begun, since the way back from the general form is long.
+    #[inline(always)]
+    pub fn note_begin_quickly(&mut self, token: Token) -> Option<()> {
+        let is_chosen = token.0 & flag::CHOSEN != 0 && self.stack.top().token == token;
+        is_chosen.then(|| self.stack.top().path().began.store(self.clock.ticks(), Relaxed))
     }
 
     /// A quick form: notes when a chosen call has ended, since the general form takes a while to get there.
@@ -115,8 +122,9 @@ impl Thread {
     pub(super) fn end_chosen(&mut self, open: Open) {
         let Some(paths) = &self.paths else { return };
         let ticks = open.path().observe(paths.budget, || self.clock.ticks());
-        let report = || paths.report(open.path(), Some(ticks));
-        if let Some(words) = open.is_counted().then(|| os::protect_host(report)).flatten().flatten() {
+        let mut words = Report::new();
+        open.is_counted().then(|| os::protect_host(|| paths.report(open.path(), Some(ticks), &mut words)));
+        if !words.is_empty() {
             self.append(Kind::COUNTED, 0, &words);
         }
     }

@@ -73,6 +73,9 @@ impl Source for Gpus {
     }
 
     fn attach(&self, settings: &Settings, occasion: Occasion) {
+        if occasion == Occasion::CodeLoaded {
+            return;
+        }
         let runtimes = Runtimes::ready(occasion);
         if settings.use_cupti.unwrap_or(runtimes.cuda) {
             cupti::attach();

@@ -13,10 +13,11 @@ use omnitrace_journal::format::name::USER;
 use omnitrace_recorder::os;
 
 use super::places::{CATEGORY, Directive, Place};
-use super::stack::{self, Construct, Label, Member, Open, Stack, Team, with_facts};
+use super::stack::{self, Construct, Label, Member, Open, Stack, Team};
 use crate::link;
 use crate::marking::fields::push_argument;
 use crate::marking::handover::Seen;
+use crate::marking::handover::with_facts;
 use crate::marking::ranges;
 
 /// `ompt_data_t`: the word that the runtime keeps for us with a parallel region or a task.

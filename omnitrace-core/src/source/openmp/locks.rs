@@ -16,9 +16,10 @@ use omnitrace_recorder::abi::Token;
 use omnitrace_recorder::os;
 
 use super::places::{Directive, Place};
-use super::stack::{self, Asked, Construct, Label, Stack, with_facts};
+use super::stack::{self, Asked, Construct, Label, Stack};
 use crate::link;
 use crate::marking::fields::push_argument;
+use crate::marking::handover::with_facts;
 use crate::marking::handover::{Handover, Seen};
 
 /// Taking a free lock is quicker than this.

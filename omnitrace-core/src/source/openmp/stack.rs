@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 
 use super::places::{self, CATEGORY, Directive, Place};
 use crate::link::{self, Handle, Slot};
-use crate::marking::handover::{Handover, Seen, push_fact};
+use crate::marking::handover::{Handover, Seen, with_facts};
 use crate::marking::ranges;
 
 /// The name of a construct that is called the same everywhere.
@@ -166,12 +166,6 @@ pub fn end(token: Token, attachments: &Attachments) {
     if token != Token::NONE {
         link::end_with(token, attachments.words());
     }
-}
-
-pub fn with_facts(facts: impl IntoIterator<Item = Fact>) -> Attachments {
-    let mut attachments = Attachments::default();
-    facts.into_iter().for_each(|fact| push_fact(&mut attachments, fact));
-    attachments
 }
 
 impl Stack {
