@@ -1,7 +1,7 @@
-"""A plain region takes no more instructions than it did in release 1.0, as callgrind counts them.
+"""A plain region takes no more instructions than it did, as callgrind counts them.
 
-The counts depend on the compilers and the architecture. limits.json has those of the release for each known
-toolchain. With any other, the test builds and counts the release too, which takes minutes.
+The counts depend on the compilers and the architecture. limits.json has the lowest so far for each known
+toolchain. With any other, the test builds and counts release 1.0 too, which takes minutes.
 """
 
 import json

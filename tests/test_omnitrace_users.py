@@ -82,12 +82,11 @@ def test_a_generated_config_is_silent_until_a_value_asks_for_something(program, 
     assert (run.stderr, run.calls(), len(run.files("*.proto"))) == ("", NESTED, 1)
 
     edits = ["USE_ROCPD = ON", "INPUT_PREFIX = old-", "USE_UCX = ON", "USE_SAMPLING = ON"]
+    edits.append("RANK_FILTER_OUTPUT = 0")
     (tmp_path / "their.cfg").write_text(text + "".join(f"{prefix_}_{it}\n" for it in edits))
     run = tool("run", "-c", "their.cfg", "-v", "-1", "--", program, "computes", ROCPROFSYS_USE_UCX="OFF")
-    assert (
-        run.stderr
-        == "omnitrace: these settings have no effect here: OMNITRACE_INPUT_PREFIX, OMNITRACE_USE_ROCPD\n"
-    )
+    named = ", ".join(f"OMNITRACE_{it}" for it in ("INPUT_PREFIX", "RANK_FILTER_OUTPUT", "USE_ROCPD"))
+    assert run.stderr == f"omnitrace: these settings have no effect here: {named}\n"
     assert any("inside" in it.read_text() for it in run.files("sampling_percent-*.txt"))
 
 

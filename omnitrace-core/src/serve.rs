@@ -185,7 +185,7 @@ extern "C" fn end_token(token: Token, attachments: Slice<u64>) {
     #[inline(never)]
     extern "C" fn general(token: Token, attachments: Slice<u64>) {
         let attachments = attachments.get();
-        let quick = || Local::nearest().quickly(|thread| thread.end_quickly(|top| top.token == token));
+        let quick = || Local::nearest().quickly(|thread| thread.end_token_quickly(token));
         let general = |thread: &mut Thread| {
             follow_gate(thread);
             thread.end_token(token, attachments);

@@ -15,7 +15,6 @@ use omnitrace_settings::Settings;
 use smallvec::SmallVec;
 
 use crate::clock::Clock;
-use crate::function_table::rarely;
 use crate::os;
 
 /// What a recorded region costs, in readings of the clock.
@@ -119,6 +118,7 @@ impl Path {
         unsafe { link.load(Relaxed).as_ref() }
     }
 
+    #[inline(always)]
     fn bucket(&self, name: u32) -> impl Iterator<Item = &Self> {
         let mut link = &self.children[name as usize % BUCKETS];
         std::iter::from_fn(move || self.follow(link).inspect(|it| link = &it.next))
@@ -126,12 +126,13 @@ impl Path {
 
     #[inline(always)]
     pub fn child(&self, name: u32) -> Option<&Self> {
-        let mut path = self.follow(&self.children[name as usize % BUCKETS])?;
-        while path.name != name {
-            rarely();
-            path = path.follow(&path.next)?;
-        }
-        Some(path)
+        self.bucket(name).find(|it| it.name == name)
+    }
+
+    /// The same if it is the first in its bucket, as most are.
+    #[inline(always)]
+    pub fn first_child(&self, name: u32) -> Option<&Self> {
+        self.follow(&self.children[name as usize % BUCKETS]).filter(|it| it.name == name)
     }
 
     #[inline(always)]

@@ -148,5 +148,11 @@ fn is(name: &Name, text: &[u8]) -> bool {
 #[inline(always)]
 unsafe fn is_c(name: &Name, text: *const u8) -> bool {
     // SAFETY: the caller passes NULL or a C string.
-    unsafe { name.spelling.is_c(name.text(), text) }
+    unsafe {
+        name.spelling.is_c(
+            #[inline(always)]
+            || name.text(),
+            text,
+        )
+    }
 }

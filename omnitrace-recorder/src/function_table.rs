@@ -128,5 +128,4 @@ impl<N> Drop for FunctionTable<N> {
 
 /// Moves its branch out of the straight path.
 #[cold]
-#[inline]
-pub fn rarely() {}
+pub(crate) fn rarely() {}

@@ -20,15 +20,20 @@ pub struct Spelling {
     start: [u8; ROOM],
     /// What follows its last whole word, and zeros. Working that out would take a register that has to be saved.
     end: [u8; 8],
+    /// An empty text counts as a long one, which spares the short ones a test.
+    length: usize,
 }
 
 impl Spelling {
-    pub const NONE: Self = Self { last_word: u64::MAX, start: [0; ROOM], end: [0; 8] };
+    pub const NONE: Self = Self { last_word: u64::MAX, start: [0xff; ROOM], end: [0; 8], length: usize::MAX };
 
     pub fn new(text: &[u8]) -> Self {
+        if text.is_empty() {
+            return Self::NONE;
+        }
         let start = std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
         let end = std::array::from_fn(|at| text.get(text.len() / 8 * 8 + at).copied().unwrap_or(0));
-        Self { last_word: u64::MAX >> (56 - text.len() % 8 * 8), start, end }
+        Self { last_word: u64::MAX >> (56 - text.len() % 8 * 8), start, end, length: text.len() }
     }
 
     /// Whether `text` is `known`, which this was made from. Says no if that is empty.
@@ -59,52 +64,54 @@ impl Spelling {
     /// cannot fault within a page.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    pub unsafe fn is_c(&self, known: &[u8], text: *const u8) -> bool {
+    pub unsafe fn is_c<'a>(&self, known: impl FnOnce() -> &'a [u8], text: *const u8) -> bool {
         use std::{arch::asm, mem::offset_of};
-
-        use crate::function_table::rarely;
 
         // One test rules out NULL, and leaves room for a short text.
         if text.addr().wrapping_add(ROOM) % PAGE < 2 * ROOM {
             return false;
         }
-        let length = known.len();
-        // SAFETY: the string's first byte can be read, and so can its page. The other words lie within their texts.
+        // SAFETY: the string's first byte can be read, and so can its page.
         unsafe {
-            if length.wrapping_sub(1) >= ROOM - 1 {
-                rarely();
-                return length > 0 && text.addr() % PAGE + length + 8 <= PAGE && self.is_long_c(known, text);
-            }
             // Whatever the length, at most one jump is taken.
             asm!(
                 ".irp at, 0, 8, 16",
                 "mov {word}, [{text} + \\at]",
-                "cmp {length:e}, \\at + 8",
+                "cmp {length}, \\at + 8",
                 "jb 2f",
                 "cmp {word}, [{spelling} + {start} + \\at]",
                 "jne {differs}",
                 ".endr",
+                "cmp {length}, 32",
+                "jae {is_long}",
                 "mov {word}, [{text} + 24]",
                 "2: xor {word}, [{spelling} + {end}]",
                 "test [{spelling} + {last_word}], {word}",
                 "jne {differs}",
-                word = out(reg) _, text = in(reg) text, length = in(reg) length, spelling = in(reg) self,
+                word = out(reg) _, text = in(reg) text, length = in(reg) self.length, spelling = in(reg) self,
                 start = const offset_of!(Self, start), end = const offset_of!(Self, end),
                 last_word = const offset_of!(Self, last_word), differs = label { return false },
+                is_long = label {
+                    // SAFETY: as above.
+                    return unsafe { self.is_long_c(known(), text) }
+                },
                 options(readonly, nostack)
             );
         }
         true
     }
 
-    /// For a text that leaves room for `known` and a word more in its page.
+    /// For a C string whose first three words are right.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     unsafe fn is_long_c(&self, known: &[u8], text: *const u8) -> bool {
         use std::arch::asm;
 
-        let (mut at, mut change) = (0, u64::from_ne_bytes(self.end));
-        // SAFETY: as above.
+        if known.is_empty() || text.addr() % PAGE + known.len() + 8 > PAGE {
+            return false;
+        }
+        let mut at = 24;
+        // SAFETY: the words lie within the string's first page, and within `known`.
         unsafe {
             while at < known.len() & !7 {
                 asm!(
@@ -113,17 +120,18 @@ impl Spelling {
                 );
                 at += 8;
             }
+            let mut change = read::<u64>(self.end.as_ptr(), 0);
             asm!("xor {}, [{} + {}]", inout(reg) change, in(reg) text, in(reg) at, options(pure, readonly, nostack));
+            change & self.last_word == 0
         }
-        change & self.last_word == 0
     }
 
     /// The same for NULL or a C string. With memory tagging, a load past the string's end could fault within a page.
     #[cfg(target_arch = "aarch64")]
     #[inline(always)]
-    pub unsafe fn is_c(&self, known: &[u8], text: *const u8) -> bool {
+    pub unsafe fn is_c<'a>(&self, known: impl FnOnce() -> &'a [u8], text: *const u8) -> bool {
         // SAFETY: the caller passes NULL or a C string.
-        !text.is_null() && self.is(known, unsafe { std::ffi::CStr::from_ptr(text.cast()) }.to_bytes())
+        !text.is_null() && self.is(known(), unsafe { std::ffi::CStr::from_ptr(text.cast()) }.to_bytes())
     }
 }
 
@@ -156,6 +164,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn no_text_is_the_empty_name() {
+        for byte in [0, 0xff] {
+            let mut text = [byte; 200];
+            text[199] = 0;
+            for at in 0..100 {
+                // SAFETY: it is a C string.
+                assert!(!unsafe { Spelling::new(b"").is_c(|| b"", text[at..].as_ptr()) });
+            }
+        }
+    }
+
+    #[test]
     fn a_difference_in_any_byte_is_found_and_none_after_the_end() {
         #[repr(align(4096))]
         struct Page([u8; PAGE]);
@@ -167,7 +187,7 @@ mod tests {
             text[changed] ^= 0x80;
             assert_eq!(spelling.is(known, &text[..length]), changed >= length);
             // SAFETY: the page can be read.
-            assert_eq!(unsafe { spelling.is_c(known, text.as_ptr()) }, changed > length);
+            assert_eq!(unsafe { spelling.is_c(|| known, text.as_ptr()) }, changed > length);
         }
     }
 }

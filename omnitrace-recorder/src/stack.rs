@@ -170,21 +170,24 @@ impl Stack {
         Some(token)
     }
 
-    /// Adds a region that is only counted. There must be room.
+    /// Adds a region that is only counted, if there is room. `count` gets the path around it, and gives its own or declines.
     #[inline(always)]
-    pub fn push_counted(&mut self, name: &'static Name, path: &'static Path) -> Token {
-        if !self.has_room() {
-            return Token::NONE;
-        }
+    pub fn push_counted(
+        &mut self,
+        name: &'static Name,
+        count: impl FnOnce(&'static Path) -> Option<&'static Path>,
+    ) -> Option<Token> {
+        let below = self.has_room().then_some(self.top)?;
+        let path = count(self.top().path)?;
         self.serial += 1 << flag::BITS;
         let token = Token(self.serial + (flag::COUNTED - flag::RECORDED));
         // SAFETY: there is room, so the next place is one of `places`.
         unsafe {
-            let open = &mut *self.top.add(1).cast_mut();
+            let open = &mut *below.add(1).cast_mut();
             (open.token, open.name, open.path) = (token, name, path);
-            self.top = self.top.add(1);
+            self.top = below.add(1);
         }
-        token
+        Some(token)
     }
 
     /// Removes the innermost region if it has this token, is counted, and has no other flag.
@@ -255,8 +258,16 @@ impl Stack {
         unsafe {
             let top = &*self.top;
             let below = self.top.wrapping_sub(1);
-            (top.token.0 as u8 == flag::RECORDED as u8 && end(top)).then(|| self.top = below)
+            (top.token.0 & flag::MASK == flag::RECORDED && end(top)).then(|| self.top = below)
         }
+    }
+
+    /// The same for the region with this token. Its flags are tested in the caller's copy, which spares a load.
+    #[inline(always)]
+    pub fn pop_token(&mut self, token: Token, end: impl FnOnce() -> bool) -> Option<()> {
+        let below = self.top.wrapping_sub(1);
+        (token.0 & flag::MASK == flag::RECORDED && self.top().token == token && end())
+            .then(|| self.top = below)
     }
 
     /// Marks the innermost region as measured, and gives its depth. It is open.

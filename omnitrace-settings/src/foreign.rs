@@ -40,6 +40,10 @@ pub(crate) fn asks(key: &str, text: &str) -> bool {
     let is_same = |idle: &str| {
         idle == "*" || idle.eq_ignore_ascii_case(text) || idle == "on" && bool::parse(text) == Some(true)
     };
+    if key.starts_with("RANK_FILTER_") {
+        // 0 is a rank there.
+        return !text.is_empty();
+    }
     let is_nothing = ["", "none"].into_iter().any(is_same)
         || bool::parse(text) == Some(false)
         || f64::parse(text).is_some_and(|number| number == 0.0 || number == -1.0);

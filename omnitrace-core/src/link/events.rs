@@ -5,13 +5,13 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
+use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use omnitrace_journal::format::codec;
 use omnitrace_journal::format::name::{self as stored, USER};
 use omnitrace_journal::format::record::Kind;
 use omnitrace_journal::format::tally::Tally;
 use omnitrace_recorder::abi::{Call, Ended, Slice, Status, Token};
-use omnitrace_recorder::function_table::rarely;
 use omnitrace_recorder::gate::{CLOSED, Mode, gate};
 use omnitrace_recorder::local::Local;
 use omnitrace_recorder::thread::Thread;
@@ -25,12 +25,6 @@ use super::handle::Handle;
 #[inline(always)]
 pub fn is_awake() -> bool {
     gate() != CLOSED
-}
-
-/// The gate, unless it is closed.
-#[inline(always)]
-pub(crate) fn open_gate() -> Option<u32> {
-    Some(gate()).filter(|&it| it != CLOSED)
 }
 
 /// Whether a session runs.
@@ -88,12 +82,7 @@ extern "C" fn begin_plain(name: Handle) -> Token {
 /// The same for one that the program has marked. An overhead budget may only count it.
 #[inline(always)]
 pub fn begin_marked(local: &Local, name: Handle) -> Token {
-    begin_marked_at(local, gate(), name)
-}
-
-/// The same for a caller that has just read the gate. The rarer ways are kept apart, so that these save no register.
-#[inline(always)]
-pub(crate) fn begin_marked_at(local: &Local, gate: u32, name: Handle) -> Token {
+    // The rarer ways are kept apart, so that the others save no register.
     #[inline(never)]
     extern "C" fn on_budget(name: Handle, local: &Local) -> Token {
         let recorded = local.in_mode(Mode::Counting, |thread| thread.begin_on_path_quickly(name.name()));
@@ -108,14 +97,27 @@ pub(crate) fn begin_marked_at(local: &Local, gate: u32, name: Handle) -> Token {
     extern "C" fn general(name: Handle) -> Token {
         recorder_additions().map_or_else(|| begin_plain(name), |it| (it.begin_marked)(name))
     }
+    let gate = gate();
     if let Some(token) = local.at_gate(gate, Mode::Plain, |thread| thread.begin_quickly(name.name())) {
         return token;
     }
-    rarely();
-    match local.at_gate(gate, Mode::Counting, |thread| Some(thread.count_quickly(name.name()))) {
+    after_plain_form();
+    match local.at_gate(
+        gate,
+        Mode::Counting,
+        #[inline(always)]
+        |thread| Some(thread.count_quickly(name.name())),
+    ) {
         Some(counted) => counted.unwrap_or_else(|| on_budget(name, local)),
         None => general(name),
     }
+}
+
+/// Takes what follows out of the straight path, and makes it load again what the plain form would else keep in a register.
+#[cold]
+#[inline]
+fn after_plain_form() {
+    compiler_fence(SeqCst);
 }
 
 /// Begins a region.
@@ -217,17 +219,11 @@ pub fn begin_text(local: &Local, text: &[u8]) -> Token {
 /// Ends a guard's region without attachments.
 #[inline(always)]
 pub fn end(local: &Local, token: Token) {
-    end_at(local, gate(), token);
-}
-
-/// The same for a caller that has just read the gate.
-#[inline(always)]
-pub(crate) fn end_at(local: &Local, gate: u32, token: Token) {
     #[inline(never)]
     extern "C" fn on_budget(token: Token, local: &Local) {
         let end = |thread: &mut Thread| {
             thread.note_end_quickly(token);
-            thread.end_quickly(|top| top.token == token)
+            thread.end_token_quickly(token)
         };
         local.in_mode(Mode::Counting, end).unwrap_or_else(|| general(token))
     }
@@ -238,8 +234,9 @@ pub(crate) fn end_at(local: &Local, gate: u32, token: Token) {
             (table().end_token)(token, Slice::new(&[]));
         }
     }
-    if local.at_gate(gate, Mode::Plain, |thread| thread.end_quickly(|top| top.token == token)).is_none() {
-        rarely();
+    let gate = gate();
+    if local.at_gate(gate, Mode::Plain, |thread| thread.end_token_quickly(token)).is_none() {
+        after_plain_form();
         match local.at_gate(gate, Mode::Counting, |thread| Some(thread.end_counted_quickly(token))) {
             Some(ended) => ended.unwrap_or_else(|| on_budget(token, local)),
             None => general(token),
@@ -260,7 +257,7 @@ pub fn end_text(text: &[u8]) -> Status {
 #[inline(never)]
 pub fn end_with(token: Token, attachments: &[u64]) {
     let quick = |thread: &mut Thread| match attachments {
-        [] => thread.end_quickly(|top| top.token == token),
+        [] => thread.end_token_quickly(token),
         _ => thread.end_quickly_with(token, attachments),
     };
     Local::nearest().quickly(quick).unwrap_or_else(|| (table().end_token)(token, attachments.into()));

@@ -13,7 +13,7 @@ pub use election::{is_recorder, table};
 pub use events::*;
 pub use handle::{Handle, Slot};
 pub use omnitrace_recorder::by_address;
-pub use omnitrace_recorder::gate::{GATE, gate};
+pub use omnitrace_recorder::gate::GATE;
 pub use omnitrace_recorder::local::Local;
 pub use omnitrace_recorder::os::{at_exit, is_our_work, protect_host, say, with_file_io};
 pub use request::request;

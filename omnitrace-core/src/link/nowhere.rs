@@ -77,10 +77,6 @@ empty! {
     pub fn wants(Handle) -> bool = false;
     pub fn begin(&Local, Handle) -> Token = Token::NONE;
     pub fn begin_marked(&Local, Handle) -> Token = Token::NONE;
-    pub fn gate() -> u32 = 0;
-    pub fn open_gate() -> Option<u32> = None;
-    pub fn begin_marked_at(&Local, u32, Handle) -> Token = Token::NONE;
-    pub fn end_at(&Local, u32, Token);
     pub fn end_text(&[u8]) -> Status = Status::DORMANT;
     pub fn begin_with(Handle, &[u64]) -> Token = Token::NONE;
     pub fn begin_at(Handle, &[u64]) -> (Token, u64) = (Token::NONE, 0);

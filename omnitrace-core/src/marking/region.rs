@@ -34,11 +34,11 @@ impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
         #[inline(never)]
-        extern "C" fn end(token: Token, local: &Local, gate: u32) {
-            link::end_at(local, gate, token);
+        extern "C" fn end(token: Token, local: &Local) {
+            link::end(local, token);
         }
         if self.token != Token::NONE {
-            end(self.token, Local::current(), link::gate());
+            end(self.token, Local::current());
         }
     }
 }

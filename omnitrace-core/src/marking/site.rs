@@ -59,16 +59,13 @@ impl Site {
     /// Begins a region without fields.
     #[inline(always)]
     pub fn enter(&self) -> Region {
-        Region::new(match link::open_gate() {
-            Some(gate) => self.begin(Local::current(), gate),
-            None => Token::NONE,
-        })
+        Region::new(if link::is_awake() { self.begin(Local::current()) } else { Token::NONE })
     }
 
     /// The caller finds `local`: in an executable that takes no call, which this crate cannot know.
     #[inline(never)]
-    fn begin(&self, local: &Local, gate: u32) -> Token {
-        self.handle.get().map_or_else(|| self.begin_first(), |name| link::begin_marked_at(local, gate, name))
+    fn begin(&self, local: &Local) -> Token {
+        self.handle.get().map_or_else(|| self.begin_first(), |name| link::begin_marked(local, name))
     }
 
     #[cold]

@@ -20,13 +20,21 @@ impl Thread {
     /// A quick form. It only counts.
     #[inline(always)]
     pub fn count_quickly(&mut self, name: &'static Name) -> Option<Token> {
-        let path = self.stack.top().path().child(name.id).filter(|_| self.stack.has_room())?;
-        path.count().then(|| self.stack.push_counted(name, path))
+        self.stack.push_counted(
+            name,
+            #[inline(always)]
+            |above| above.first_child(name.id).filter(|it| it.count()),
+        )
     }
 
-    /// A quick form, for a call that is recorded.
+    /// A quick form, for any other call that is not chosen.
     #[inline(always)]
     pub fn begin_on_path_quickly(&mut self, name: &'static Name) -> Option<Token> {
+        if let Some(token) =
+            self.stack.push_counted(name, |above| above.child(name.id).filter(|it| it.count()))
+        {
+            return Some(token);
+        }
         let above = Some(self.stack.top()).filter(|it| !it.is_counted())?.path();
         let path = match above.child(name.id) {
             Some(path) => path.may_record().then_some(path)?,
@@ -66,14 +74,14 @@ impl Thread {
             return self.begin(name, &[], true);
         };
         if path.count() {
-            return self.stack.push_counted(name, path);
+            return self.stack.push_counted(name, |_| Some(path)).unwrap_or(Token::NONE);
         } else if path.may_record() {
             return self.begin(name, &[], true);
         }
         paths.thread.store(self.number.map_or(0, |it| it.0), Relaxed);
         self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         let token = match path.choose(paths.budget, (self.random >> 32) as u32) {
-            Turn::Count => self.stack.push_counted(name, path),
+            Turn::Count => self.stack.push_counted(name, |_| Some(path)).unwrap_or(Token::NONE),
             Turn::Record => self.begin(name, &[], true),
         };
         self.stack.flag(self.stack.depth() - 1, flag::CHOSEN);

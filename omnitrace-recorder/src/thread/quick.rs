@@ -48,6 +48,12 @@ impl Thread {
         )
     }
 
+    /// The same for the region with this token.
+    #[inline(always)]
+    pub fn end_token_quickly(&mut self, token: Token) -> Option<()> {
+        self.stack.pop_token(token, || append_quickly(&mut self.ring, &self.high, &record::END, false))
+    }
+
     /// Appends the end of a region that has left the stack.
     #[inline(always)]
     pub(super) fn append_end_quickly(&mut self) -> bool {
