@@ -1,8 +1,11 @@
 """What a release ships, and what earlier releases have stored."""
 
+import json
 import shutil
 
 import pytest
+from page_checks import table_of
+from readers import Trace
 from recording import Recording
 from tools import ROOT, TARGET, call, cargo
 
@@ -107,3 +110,37 @@ def test_a_journal_with_condensed_frames(tool, tmp_path):
     tool("report", "out")
     outer, inner = "outer_region_20bytes", "inner_region_20bytes"
     assert run.profile(suffix="").counts() == {outer: 1_000_000, f"{outer} > {inner}": 1_000_000}
+
+
+@pytest.fixture
+def later_kinds(tmp_path):
+    call(["tar", "-xf", ROOT / "tests/journals/1/later-kinds.tar.xz"], cwd=tmp_path)
+    return tmp_path
+
+
+def test_journals_with_counted_calls_experiments_outages_and_titles(later_kinds, omnitrace, tool):
+    heavy = table_of(omnitrace, later_kinds / "counted")["main > steady > loop > heavy"]
+    assert [int(heavy[it]) for it in ("calls", "total_ns", "total_error_ns")] == [400_000, 190840527, 5355490]
+    assert "(OMNITRACE_THROTTLE_COUNT): work" in tool("report", "counted").stdout
+    causal = json.loads(tool("report", "experiments", "--causal", "--format=json").stdout)
+    first = causal["candidates"][0]
+    assert (causal["experiments"], first["name"]) == (46, "parse")
+    assert first["speedups"][1]["program_percent"] == pytest.approx(30.656, abs=0.001)
+    assert "35133 regions and 1 other events were lost" in tool("report", "outage").stdout
+    assert table_of(omnitrace, later_kinds / "outage")["outer > into > heavy"]["calls"] == "14865"
+    tool("report", "marks", "-o", "marks.proto")
+    assert Trace(later_kinds / "marks.proto").named("request 65999")
+
+
+def test_journals_with_the_facts_of_mpi_threads_and_gpus(later_kinds, omnitrace, tool):
+    def explained(folder):
+        return json.loads(tool("explain", folder, "--format=json").stdout)
+
+    tool("report", "messages", "-o", "messages.proto")
+    assert sum(end.name == "received" for _, end in Trace(later_kinds / "messages.proto").flows) == 12
+    assert explained("polls")["efficiency"]["load_balance"] == pytest.approx(0.503, abs=0.01)
+    assert table_of(omnitrace, later_kinds / "pauses")["MPI_Barrier"]["calls"] == "6"
+    first = explained("hybrid")["findings"][0]
+    assert (first["kind"], first["rank"]) == ("imbalance", 1) and "load_patches" in first["region"]
+    assert "rank 1 (pid 1557) never entered AllReduce number 10" in explained("nccl")["held_up"][0]
+    assert table_of(omnitrace, later_kinds / "cuda")["cudaLaunchKernel"]["calls"] == "361"
