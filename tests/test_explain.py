@@ -118,3 +118,14 @@ def test_lammps_agrees_with_its_own_timing(omnitrace, record, tool):
     )
     assert explained["efficiency"]["load_balance"] == pytest.approx(mean / most, abs=0.05)
     assert sum(it["path_ns"] for it in path["regions"] if it["name"][0] == "(") < 0.1 * path["total_ns"]
+
+
+def test_one_command_records_a_program_and_explains_it(slow, tool, tmp_path):
+    run = tool("explain", "--", slow, "locked")
+    assert (
+        run.stdout.endswith(tool("explain", tmp_path / "out").stdout) and "omnitrace: slow (pid" in run.stdout
+    )
+    assert "omnitrace: sh (pid" in tool("explain", "other", "--", "sh", "-c", "exit 3", status=3).stdout
+    assert tool("explain", "--", "./missing", status=127).stdout == ""
+    assert "turn recording off" in tool("explain", "--", slow, enabled="off", status=2).stderr
+    assert "before the launcher" in tool("explain", "--", slow, PMI_RANK=1, status=2).stderr

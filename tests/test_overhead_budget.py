@@ -36,7 +36,9 @@ def test_counts_are_exact_and_every_output_marks_the_estimates(program, record, 
     run = record(program, "steady", CALLS, **BUDGET)
     assert run.profile().counts() == STEADY and run.slices()["heavy"] < CALLS / 4
     loop, heavy, light = (rows()[it] for it in STEADY)
-    assert loop["total_error_ns"] == "" and 0 < int(heavy["total_error_ns"]) and 0 < int(heavy["p99_error_ns"])
+    assert (
+        loop["total_error_ns"] == "" and 0 < int(heavy["total_error_ns"]) and 0 < int(heavy["p99_error_ns"])
+    )
     # Percentiles stand a busy machine, where totals have large errors.
     assert int(heavy["p90_ns"]) > 3 * int(heavy["p50_ns"]) and int(light["p90_ns"]) < 3 * int(light["p50_ns"])
     parts = int(loop["self_ns"]) + int(heavy["total_ns"]) + int(light["total_ns"])
@@ -52,7 +54,9 @@ def test_counts_are_exact_and_every_output_marks_the_estimates(program, record, 
     for name, row in {"loop": loop, "heavy": heavy, "light": light}.items():
         assert on_path.get(name, 0) == pytest.approx(int(row["self_ns"]), abs=int(loop["total_ns"]) / 100)
     assert "were only counted" in tool("explain", "out", "--what-if", "heavy=50", status=2).stderr
-    graph = json.loads(run.file("wall_clock-*.json").read_text())["timemory"]["wall_clock"]["ranks"][0]["graph"]
+    graph = json.loads(run.file("wall_clock-*.json").read_text())["timemory"]["wall_clock"]["ranks"][0][
+        "graph"
+    ]
     assert ["sum_error" in it["stats"] for it in graph] == [False, True, True]
 
 
@@ -67,7 +71,9 @@ def test_counts_are_exact_and_every_output_marks_the_estimates(program, record, 
     ],
     ids=lambda it: "-".join(it) or "alone",
 )
-def test_any_mix_of_calls_has_the_counts_that_it_has_without_a_budget(program, record, rows, tmp_path, settings):
+def test_any_mix_of_calls_has_the_counts_that_it_has_without_a_budget(
+    program, record, rows, tmp_path, settings
+):
     record(program, "mixed", CALLS, enabled="on", output_path=tmp_path / "exact")
     record(program, "mixed", CALLS, **BUDGET, **settings)
     assert calls(rows()) == calls(rows("exact")) and rows()["a > c"]["total_error_ns"]

@@ -34,6 +34,8 @@ SWITCHES = {
 QUICK = {"default": [], "all": [flag for flags in SWITCHES.values() for flag in flags]}
 THOROUGH = SWITCHES | {
     "realtime": ["--sample", "--realtime"],
+    "budget": ["--overhead-budget=2", "--sample"],
+    "itt": ["--use-itt"],
     "functions": ["--functions"],
     "functions-all": ["--functions", *QUICK["all"]],
     "profile": ["--profile", "--sample", "-f", "5000"],

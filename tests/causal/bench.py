@@ -5,6 +5,7 @@ which it ranks that function first with Coz's.
 """
 
 import json
+import math
 import os
 import re
 import shutil
@@ -120,6 +121,18 @@ def seconds_of_coz(program, case, folder):
     return None if last_wrong == len(experiments) else COZ_SECONDS * (last_wrong + 1) / len(experiments)
 
 
+def one_round(command, program, coz, case, folder):
+    """The real gain, the predicted one and its error, our two times, and Coz's."""
+    real = real_gain(program, case)
+    ranked, settled, candidates = ours(command, program, case, folder)
+    first = candidates[0]
+    assert first["name"].split("::")[-1] == case.dialled, f"{first['name']} is ranked first"
+    half = next(it for it in first["speedups"] if it["by_percent"] == 50)
+    gain, error = half["program_percent"], half["high_percent"] - half["program_percent"]
+    theirs = (seconds_of_coz(coz, case, folder) or COZ_SECONDS) if coz else math.inf
+    return real, gain, error, ranked, settled, theirs
+
+
 def main(installation, rust, rows, folder):
     compile = ["cc", "-O2", "-Wall", "-Wextra", "-Werror", SOURCE, "-pthread", "-o"]
     link = [
@@ -140,21 +153,16 @@ def main(installation, rust, rows, folder):
         if rows - {"Coz"} and case.scenario not in rows:
             continue
         program = folder / "c" if case.program == "c" else rust
-        real = real_gain(program, case)
-        ranked, settled, candidates = ours(
-            installation / "bin/omnitrace", program, case, folder / str(number)
-        )
-        (dialled,) = (it for it in candidates if it["name"].split("::")[-1] == case.dialled)
-        half = next(it for it in dialled["speedups"] if it["by_percent"] == 50)
-        is_right = dialled is candidates[0] and abs(half["program_percent"] - real) <= TOLERANCE
-        predicted = f"{half['program_percent']:.1f}% ± {half['high_percent'] - half['program_percent']:.1f}"
-        theirs, is_soon = "", True
-        if has_coz and case.program == "c":
-            seconds = seconds_of_coz(folder / "coz", case, folder)
-            theirs = f"{seconds:.1f} s" if seconds else f"not {COZ_SECONDS} s"
-            is_soon = 2 * ranked <= (seconds or COZ_SECONDS)
-        cells = [case.title, f"{real:.1f}%", predicted + ", **missed**" * (not is_right)]
-        cells += [f"{ranked:.1f} s" + ", **missed**" * (not is_soon), f"{settled:.1f} s", theirs]
+        coz = folder / "coz" if has_coz and case.program == "c" else None
+        rounds = [
+            one_round(installation / "bin/omnitrace", program, coz, case, folder / f"{number}-{at}")
+            for at in range(int(os.environ.get("ROUNDS", "3")))
+        ]
+        real, gain, error, ranked, settled, theirs = map(statistics.median, zip(*rounds, strict=True))
+        is_right, is_soon = abs(gain - real) <= TOLERANCE, 2 * ranked <= theirs
+        cells = [case.title, f"{real:.1f}%", f"{gain:.1f}% ± {error:.1f}" + ", **missed**" * (not is_right)]
+        cells += [f"{ranked:.1f} s" + ", **missed**" * (not is_soon), f"{settled:.1f} s"]
+        cells.append("" if not coz else f"{theirs:.1f} s" if theirs < COZ_SECONDS else f"not {COZ_SECONDS} s")
         print(f"| {' | '.join(cells)} |", flush=True)
         has_missed |= not (is_right and is_soon)
     return has_missed

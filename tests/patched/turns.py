@@ -13,7 +13,9 @@ from pathlib import Path
 TURN = 0.02
 
 
-def in_turns(commands: Sequence[list[str]], folder: Path, variables: dict[str, str]) -> list[tuple[float, str]]:
+def in_turns(
+    commands: Sequence[list[str]], folder: Path, variables: dict[str, str]
+) -> list[tuple[float, str]]:
     """For each one, the seconds of its turns from its start to its end, and its output."""
     with ExitStack() as stack:
         outputs = [stack.enter_context(tempfile.TemporaryFile()) for _ in commands]
@@ -25,8 +27,13 @@ def in_turns(commands: Sequence[list[str]], folder: Path, variables: dict[str, s
                 os.killpg(jobs[at].pid, signal.SIGCONT)
             else:
                 jobs[at] = subprocess.Popen(
-                    commands[at], cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=outputs[at],
-                    stderr=subprocess.DEVNULL, start_new_session=True,
+                    commands[at],
+                    cwd=folder,
+                    env=variables,
+                    stdin=subprocess.DEVNULL,
+                    stdout=outputs[at],
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
                 )
                 stack.callback(jobs[at].kill)
             end = os.pidfd_open(jobs[at].pid)
@@ -40,4 +47,6 @@ def in_turns(commands: Sequence[list[str]], folder: Path, variables: dict[str, s
             seconds[at] += time.perf_counter() - started
         for output in outputs:
             output.seek(0)
-        return [(it, output.read().decode(errors="replace")) for it, output in zip(seconds, outputs, strict=True)]
+        return [
+            (it, output.read().decode(errors="replace")) for it, output in zip(seconds, outputs, strict=True)
+        ]
