@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -162,3 +163,11 @@ def test_each_file_that_a_module_may_come_from_counts(planted):
     assert planted(files) == {"a.rs", "b.rs"}
     swapped = {"b.rs": "pub struct B;", "other/c.rs": "pub struct B(crate::a::A);"}
     assert planted(files | swapped) == {"a.rs", "other/c.rs"}
+
+
+def test_no_output_folder_is_taken_for_a_crate():
+    folder = Path(tempfile.mkdtemp(prefix="omnitrace-", suffix="-output", dir=ROOT))
+    try:
+        call(["cargo", "metadata", "--no-deps", "--format-version=1"], cwd=ROOT)
+    finally:
+        folder.rmdir()
