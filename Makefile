@@ -32,9 +32,12 @@ stage:
 	$(MAKE) --jobs=2 --no-print-directory PROFILE=$(PROFILE) CARGO="$(CARGO)" libraries command
 	packaging/stage target/$(PROFILE) target/$(COMMAND_PROFILE)/omnitrace target/stage
 
+# LLD leaves the PLT without an unwind table, so the backtrace of a signal that came there would end early.
+GNU_LD := -C link-arg=-fuse-ld=bfd
+
 libraries:
-	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS)
-	$(CARGO) rustc $(PRELOAD)
+	$(CARGO) rustc $(LIBRARY) -- $(LIBRARY_FLAGS) $(GNU_LD)
+	$(CARGO) rustc $(PRELOAD) -- $(GNU_LD)
 
 command:
 	$(CARGO) rustc $(COMMAND)

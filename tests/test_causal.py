@@ -85,11 +85,11 @@ def test_end_to_end_runs_add_up_until_a_reset(build, tool):
     assert "use --end-to-end" in tool("causal", "--", *program).stderr
     run = tool("causal", "-e", "-n", 5, "-F", "^longer$", "--", *program)
     assert len(set(run.stdout.split())) == 1 and len(run.stdout.split()) == 6
-    assert "too few data" in run.stderr and report(tool)["experiments"] == 5
+    assert report(tool)["experiments"] == 5
     tool("causal", "-e", "-n", 2, "-F", "^longer$", "--", *program)
     answer = report(tool)
     assert answer["experiments"] == 7 and list(gains(answer)) == ["longer"]
-    tool("causal", "-e", "-n", 2, "--reset", "--", *program)
+    assert "too few data" in tool("causal", "-e", "-n", 2, "--reset", "--", *program).stderr
     assert "7 experiments from before a rebuild or a reset are left out" in report(tool)["notes"][-1]
 
 

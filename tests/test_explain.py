@@ -126,6 +126,7 @@ def test_one_command_records_a_program_and_explains_it(slow, tool, tmp_path):
         run.stdout.endswith(tool("explain", tmp_path / "out").stdout) and "omnitrace: slow (pid" in run.stdout
     )
     assert "omnitrace: sh (pid" in tool("explain", "other", "--", "sh", "-c", "exit 3", status=3).stdout
+    assert tool("explain", "--", "other").stdout == tool("explain", "other").stdout
     assert tool("explain", "--", "./missing", status=127).stdout == ""
     assert "turn recording off" in tool("explain", "--", slow, enabled="off", status=2).stderr
     assert "before the launcher" in tool("explain", "--", slow, PMI_RANK=1, status=2).stderr

@@ -309,3 +309,10 @@ def test_a_program_s_own_regions_keep_their_ends(build, tool):
     regions = type(run)(run.folder.parent / own).calls()
     assert regions and all(run.calls()[name] >= count for name, count in regions.items())
     assert "pops ignored" not in run.stderr and "outlived" not in run.stderr
+
+
+@pytest.mark.parametrize("library", ["libomnitrace.so", "libomnitrace-preload.so"])
+def test_a_signal_in_our_plt_can_be_unwound(prefix, library):
+    file = prefix / "lib" / library
+    start = re.search(r" \.plt +PROGBITS +([0-9a-f]+)", call(["readelf", "--sections", "--wide", file]))[1]
+    assert f"pc={start}.." in call(["readelf", "--debug-dump=frames", file])

@@ -13,9 +13,9 @@ from sampled_rows import notes, percents, sampled_rows
 from tools import ROOT, STRICT, call, need
 
 
-def has_perf_events():
+def has_perf_events(in_kernel=False):
     """Whether this user may count a thread's own software events."""
-    attributes = struct.pack("IIQ24xQ80x", 1, 128, 0, 0b1100001)
+    attributes = struct.pack("IIQ24xQ80x", 1, 128, 0, 0b1000001 if in_kernel else 0b1100001)
     number = {"x86_64": 298, "aarch64": 241}[platform.machine()]
     descriptor = ctypes.CDLL(None).syscall(number, attributes, 0, -1, -1, 0)
     return descriptor >= 0 and os.close(descriptor) is None
@@ -95,8 +95,8 @@ def test_a_sampler_that_is_slower_than_its_period_lets_the_program_end(rust, too
 
 def test_a_wait_has_its_share_and_is_not_interrupted_where_perf_is_allowed(workers, tool):
     run = tool("run", "--sample", "--realtime", "--", workers, "naps")
-    assert ("interrupted" not in run.stdout) == has_perf_events()
-    if has_perf_events():
+    assert ("interrupted" not in run.stdout) == has_perf_events(in_kernel=True)
+    if has_perf_events(in_kernel=True):
         assert percents(tool)["naps"] > 60
 
 

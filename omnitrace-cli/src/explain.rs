@@ -46,8 +46,11 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     options.symbols.apply()?;
-    if let (Some(folder), []) = (&options.folder, &options.program[..]) {
-        return explain(options, folder);
+    match (&options.folder, &options.program[..]) {
+        (Some(folder), []) => return explain(options, folder),
+        // A script may put `--` before any folder.
+        (None, [folder]) if Path::new(folder).is_dir() => return explain(options, folder.as_ref()),
+        _ => {}
     }
     let (folder, status) = sampled::record(options.folder.as_deref(), &options.program)?;
     // `run` has said why the program did not start.

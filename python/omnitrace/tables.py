@@ -80,7 +80,7 @@ def _ask(words: list[str], folder: _Folder, one_a_line: bool) -> list[Any]:
 
     # Under `omnitrace run`, the command is no part of the run that it reads.
     environment = os.environ | {"OMNITRACE_ENABLED": "off"}
-    done = subprocess.run([PATH, *words, "--", os.fspath(folder)], capture_output=True, env=environment)
+    done = subprocess.run([PATH, *words, os.path.abspath(folder)], capture_output=True, env=environment)
     if done.returncode != 0:
         raise OSError(done.stderr.decode(errors="replace").strip().removeprefix("omnitrace: "))
     return [json.loads(it) for it in (done.stdout.splitlines() if one_a_line else [done.stdout])]
