@@ -53,8 +53,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         _ => {}
     }
     let (folder, status) = sampled::record(options.folder.as_deref(), &options.program)?;
-    // `run` has said why the program did not start.
-    if !matches!(status.code(), Some(126 | 127)) {
+    if !child::did_not_start(status) {
         explain(options, &folder)?;
     }
     Ok(child::exit_as(status))

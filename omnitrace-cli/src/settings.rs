@@ -32,3 +32,12 @@ pub fn checked(loaded: Loaded) -> Result<Loaded> {
 pub fn variables(settings: &Settings) -> impl Iterator<Item = (String, String)> {
     settings.to_pairs().into_iter().map(|(key, value)| pair(&key, value))
 }
+
+/// This process's launch, for the program of these words.
+pub fn launch_of<'a>(
+    words: impl IntoIterator<Item = &'a std::ffi::OsString>,
+    environment: &Environment,
+) -> Launch {
+    let command = words.into_iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    Launch { command, ..Launch::current(environment) }
+}

@@ -16,7 +16,7 @@ use omnitrace_analysis::Runs;
 use omnitrace_analysis::causal::{Lack, Prediction, Series, Stage};
 use omnitrace_journal::orders;
 use omnitrace_report::Escaped;
-use omnitrace_settings::{CausalMode, Environment, Launch, Settings};
+use omnitrace_settings::{CausalMode, Environment, Settings};
 
 use self::flags::Options;
 use self::steering::{Campaign, Steering};
@@ -53,8 +53,7 @@ const NEEDED: [(&str, &str); 9] = [
 pub fn run(options: &Options) -> Result<ExitCode> {
     hooks::folder().map_err(anyhow::Error::msg)?;
     let environment = Environment::current();
-    let command = options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let launch = Launch { command, ..Launch::current(&environment) };
+    let launch = crate::settings::launch_of(&options.command, &environment);
     let loaded = crate::settings::load(&options.settings(), &environment, &launch)?;
     let mut settings = loaded.settings;
     settings.time_output = false;
@@ -86,8 +85,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     let status = statuses.pop().unwrap_or_default();
     campaign.bar.finish_and_clear();
-    // `run` has said why the program did not start.
-    if !matches!(status.code(), Some(126 | 127)) || campaign.series.newest().is_some() {
+    if !child::did_not_start(status) || campaign.series.newest().is_some() {
         conclude(&campaign, &variants, &settings)?;
     }
     Ok(child::exit_as(status))

@@ -63,6 +63,11 @@ pub fn run(command: &mut Command) -> io::Result<(u32, ExitStatus)> {
     }
 }
 
+/// Whether `omnitrace run` ended so because it could not start its program. It has said why.
+pub fn did_not_start(status: ExitStatus) -> bool {
+    matches!(status.code(), Some(126 | 127))
+}
+
 /// Dies of the program's signal, if it had one.
 pub fn exit_as(status: ExitStatus) -> ExitCode {
     if let Some(signal) = status.signal() {

@@ -45,8 +45,7 @@ pub fn record(words: &[&OsString], requests: Requests, forced: &[(&str, &String)
     let Requests { settings: flags, mut variables, listing } = requests;
     variables.retain(|(name, _)| std::env::var_os(name).is_none());
     let environment = Environment::current().with(&variables);
-    let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let launch = Launch { command, ..Launch::current(&environment) };
+    let launch = crate::settings::launch_of(words.iter().copied(), &environment);
     let run = launch
         .run(&environment)
         .unwrap_or_else(|| format!("{}-{}", launch.pid, UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()));

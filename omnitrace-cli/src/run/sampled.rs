@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
-use omnitrace_settings::{Environment, Launch};
+use omnitrace_settings::Environment;
 
 use super::child;
 use crate::settings::pair;
@@ -13,8 +13,7 @@ use crate::settings::pair;
 /// Runs it with stack samples, into the folder or the settings' own. Returns the folder, and how the program ended.
 pub fn record(folder: Option<&Path>, program: &[OsString]) -> Result<(PathBuf, ExitStatus)> {
     let environment = Environment::current();
-    let command = program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let launch = Launch { command, ..Launch::current(&environment) };
+    let launch = crate::settings::launch_of(program, &environment);
     ensure!(
         launch.rank.is_none(),
         "one rank cannot explain a job: put `omnitrace explain --` before the launcher"
