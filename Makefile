@@ -67,7 +67,12 @@ dist: target/zig/ready
 # The optimized build leaves cores idle as it links, so it runs beside the rest.
 test:
 	$(MAKE) --jobs=2 --output-sync wheel test-rust
-	$(VENV)/bin/pytest
+	$(MAKE) --jobs=2 --output-sync pytest-builds pytest-untimed
+	$(MAKE) pytest-timed
+
+# The lanes of tests/lanes.py.
+pytest-%:
+	$(VENV)/bin/pytest --lane=$*
 
 test-rust: lint
 	$(CARGO) test --locked --workspace

@@ -10,12 +10,21 @@ import pytest
 pytest.register_assert_rewrite("otf2_archive", "page_checks", "pythons", "readers", "recording", "tools")
 
 from browser import Viewer, chromium  # noqa: E402
+from lanes import LANES, lane  # noqa: E402
 from patching import compiled  # noqa: E402, F401
 from pythons import Python, environment_of, versions  # noqa: E402
 from recorded_waits import Waits  # noqa: E402
 from recording import Recording, environment  # noqa: E402
 from tools import COMPILERS, ROOT, STRICT, TARGET, call, need, skip  # noqa: E402
 from vendor_files import VENDORS  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--lane", choices=LANES, help="only the tests of one lane of tests/lanes.py")
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = [it for it in items if config.getoption("lane") in (None, lane(it.path))]
 
 
 @pytest.fixture(scope="session")

@@ -68,9 +68,10 @@ APART static long fibonacci(long n) { return n < 2 ? leaf(n) : fibonacci(n - 1) 
 static void recurses(void) { printf("%ld\n", fibonacci(number)); }
 
 static pthread_barrier_t barrier;
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void *meets(void *leave) {
+  /* Each has its own, since a lock that has to wait is always recorded. */
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   pthread_barrier_wait(&barrier);
   OK(pthread_mutex_lock(&mutex));
   OK(pthread_mutex_unlock(&mutex));
