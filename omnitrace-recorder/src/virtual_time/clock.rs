@@ -109,16 +109,22 @@ impl Clock {
 
     /// Pauses until its offset is the lead.
     pub fn catch_up(&mut self) {
+        self.catch_up_in_steps(1);
+    }
+
+    /// The same, to the nearest whole number of steps.
+    pub fn catch_up_in_steps(&mut self, step_ns: u64) {
         if self.owed_ns() > PROMPT_NS {
             self.credit_preemption();
         }
-        if self.owed_ns() < LEAST_PAUSE_NS {
+        let due_ns = |clock: &Self| (clock.owed_ns() + step_ns / 2) / step_ns * step_ns;
+        if due_ns(self) < LEAST_PAUSE_NS {
             return;
         }
         self.set_saving(false);
         let (start_ns, cpu_ns) = (self.now_ns, pause::cpu_ns());
         for _ in 0..MOST_PAUSES {
-            let owed_ns = self.owed_ns();
+            let owed_ns = due_ns(self);
             if owed_ns < LEAST_PAUSE_NS || Selection::now() != self.selection {
                 break;
             }
@@ -132,6 +138,12 @@ impl Clock {
             self.usage = Usage::now();
         }
         self.set_in_target(self.is_in_target);
+    }
+
+    /// The time since its last pause has gone to a signal that the pause has drawn.
+    pub fn extend_pause(&mut self) {
+        let ns = self.now_ns - replace(&mut self.paused_until_ns, self.now_ns);
+        (self.offset_ns, self.paused_cpu_ns) = (self.offset_ns + ns, self.paused_cpu_ns + ns);
     }
 
     pub fn begin_wait(&mut self) {

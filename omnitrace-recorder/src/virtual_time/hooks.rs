@@ -117,13 +117,18 @@ pub extern "C" fn meet(meeting: Meeting, first: usize, second: usize) {
 /// For the sampler, on the thread itself: the CPU time of its pauses since the last call. None if this signal is one
 /// of those that a pause has drawn.
 pub fn take_paused_ns(tid: u32) -> Option<u64> {
-    let take =
-        |it: &mut Clock| (it.now_ns > it.paused_until_ns + PENDING_NS).then(|| take(&mut it.paused_cpu_ns));
+    let take = |it: &mut Clock| match it.now_ns > it.paused_until_ns + PENDING_NS {
+        true => Some(take(&mut it.paused_cpu_ns)),
+        false => (it.extend_pause(), None).1,
+    };
     if Selection::now().number == 0 { Some(0) } else { clock::with(tid, take)? }
 }
 
 /// A sample of this thread stands for so much time. `targets` has a bit for each that is on its stack.
-pub fn sample(tid: u32, ns: u64, targets: u64, is_inside: impl Fn(&[u8]) -> bool) {
+///
+/// The thread pauses only for whole steps, which are to be the sampler's periods. A shorter pause would end before the next
+/// signal, so the thread would be interrupted more often for the same work than in a baseline, and every gain seem too low.
+pub fn sample(tid: u32, ns: u64, step_ns: u64, targets: u64, is_inside: impl Fn(&[u8]) -> bool) {
     clock::with(tid, |clock| {
         clock.credit_preemption();
         match clock.selection.region() {
@@ -131,6 +136,6 @@ pub fn sample(tid: u32, ns: u64, targets: u64, is_inside: impl Fn(&[u8]) -> bool
             None if targets.unbounded_shr(clock.selection.target.into()) & 1 != 0 => clock.save(ns),
             None => {}
         }
-        clock.catch_up();
+        clock.catch_up_in_steps(step_ns);
     });
 }

@@ -218,7 +218,9 @@ fn sample(
     if is_serving {
         // SAFETY: as above.
         let is_inside = |text: &[u8]| own.shadow.as_ref().is_some_and(|it| unsafe { it.is_inside(text) });
-        virtual_time::sample(tid as u32, cpu_ns, on_stack, is_inside);
+        // The kernel's tick is too long a step, and too rare to matter.
+        let step_ns = if own.plan.has_fast_clock { own.plan.period_ns.max(1) } else { 1 };
+        virtual_time::sample(tid as u32, cpu_ns, step_ns, on_stack, is_inside);
     }
     Some(())
 }
