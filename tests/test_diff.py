@@ -54,6 +54,16 @@ def test_diff_fails_on_a_planted_slowdown_only(answers, record, tool, tmp_path):
     tool("diff", "slower", "before", "--fail-above", 10)
 
 
+def test_a_gate_that_passes_says_if_noise_may_hide_a_regression(answers, record, gate, answer):
+    for folder, times in {"steady": [200, 200], "unsteady": [100, 500], "quick": [10, 50]}.items():
+        for ms in times:
+            record(answers, "phases", ms, enabled=1, output_path=folder)
+    assert "may hide a regression" in gate("steady", "unsteady").stdout.splitlines()[-1]
+    assert "The gate has passed, but the noise of `" in gate("steady", "unsteady", "-f", "md").stdout
+    assert answer("steady", "unsteady")["too_noisy"] is not None
+    assert answer("steady", "quick")["too_noisy"] is None
+
+
 def test_ranks_are_judged_by_elapsed_time(job, gate, answer):
     job("even", 200, 200, 200, 200)
     job("uneven", 500, 100, 100, 100)

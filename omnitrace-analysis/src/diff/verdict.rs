@@ -29,6 +29,8 @@ pub struct Change {
     pub noise: f64,
     /// Whether it has grown by more than the limit.
     pub is_regression: bool,
+    /// Its noise is above the limit, and may hide that it has.
+    is_unsure: bool,
     /// Where the figure is a mean over calls, about how many there are.
     calls: f64,
 }
@@ -65,6 +67,13 @@ impl Verdict {
     pub fn fails(&self) -> bool {
         self.changes.iter().any(|change| change.is_regression)
     }
+
+    /// If nothing is, the largest path whose noise may hide one.
+    pub fn doubt(&self) -> Option<&Change> {
+        let size = |change: &&Change| change.figures[0].unwrap_or(0.0) * change.calls;
+        let unsure = self.changes.iter().filter(|change| change.is_unsure);
+        unsure.max_by(|a, b| size(a).total_cmp(&size(b))).filter(|_| !self.fails())
+    }
 }
 
 fn change(comparison: &Comparison, path: usize, measure: Measure) -> Option<Change> {
@@ -84,7 +93,16 @@ fn change(comparison: &Comparison, path: usize, measure: Measure) -> Option<Chan
     let variance: f64 = values.iter().flatten().map(|it| it.variance() / it.count as f64).sum();
     let (growth, noise) = (figures[1].unwrap_or(0.0) - figures[0].unwrap_or(0.0), NOISE * variance.sqrt());
     let noise = if measure == Measure::Percentile { noise.max(BUCKET * figure) } else { noise };
-    Some(Change { path: PathId(path), measure, figures, growth, noise, is_regression: false, calls })
+    Some(Change {
+        path: PathId(path),
+        measure,
+        figures,
+        growth,
+        noise,
+        is_regression: false,
+        is_unsure: false,
+        calls,
+    })
 }
 
 /// The whole run, if it has the figure, is the first of the changes.
@@ -104,8 +122,11 @@ fn judge(comparison: &Comparison, changes: &mut [Change], limit: f64) {
         };
         // A new path counts through the one above it, so that a renamed region fails nothing.
         if let [Some(before), Some(after)] = change.figures {
-            change.is_regression = after * change.calls >= small
-                && change.growth > change.noise.max(before.abs() * limit / 100.0);
+            let (matters, allowed) = (after * change.calls >= small, before.abs() * limit / 100.0);
+            change.is_regression = matters && change.growth > change.noise.max(allowed);
+            change.is_unsure = matters
+                && (change.measure != Measure::Elapsed || change.path.0 == WHOLE)
+                && change.noise.min(change.growth + change.noise) > allowed;
         }
     }
     // Ranks wait longer for one another when one of them gets faster, so their paths only explain the whole.

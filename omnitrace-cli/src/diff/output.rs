@@ -115,6 +115,15 @@ impl Answer {
         format!("means of {before} and {after} runs, {meaning} (--by {}){lives}", Escaped(&self.by))
     }
 
+    /// Why a gate that has passed proves little. `quote` sets off users' text.
+    fn doubt(&self, quote: impl Fn(&str) -> String) -> Option<String> {
+        let change = self.verdict.doubt()?;
+        let (path, noise) = (quote(&self.label(change.path)), quote(&self.amount(change.noise)));
+        Some(format!(
+            "the noise of {path} is {noise}, which is more than the limit and may hide a regression; record more runs"
+        ))
+    }
+
     fn write_text(&self, out: &mut dyn Write, top: Option<usize>) -> Result<()> {
         let name = self.benchmark.as_ref().map(|it| format!("{}: ", Escaped(it))).unwrap_or_default();
         writeln!(out, "omnitrace: {name}{}", self.method())?;
@@ -127,6 +136,7 @@ impl Answer {
         if let Some(path) = self.verdict.explained_by {
             writeln!(out, "omnitrace: most of the change is in {}", self.label(path))?;
         }
+        self.doubt(str::to_owned).iter().try_for_each(|it| writeln!(out, "omnitrace: {it}"))?;
         Ok(())
     }
 
@@ -152,6 +162,7 @@ impl Answer {
         if let Some(path) = self.verdict.explained_by {
             writeln!(out, "Most of the change is in {}.", code(&self.label(path)))?;
         }
+        self.doubt(code).iter().try_for_each(|it| writeln!(out, "\nThe gate has passed, but {it}."))?;
         self.losses.iter().try_for_each(|loss| {
             writeln!(out, "\nA profile lacks events: {}", code(&Escaped(loss).to_string()))
         })?;
@@ -182,6 +193,7 @@ impl Answer {
         let head = json!({
             "benchmark": self.benchmark, "by": self.by, "unit": self.unit(), "runs": comparison.runs, "losses": self.losses,
             "regression": verdict.fails(), "explained_by": verdict.explained_by.map(|path| comparison.names(path)),
+            "too_noisy": verdict.doubt().map(|it| comparison.names(it.path)),
         })
         .to_string();
         write!(out, "{},\"changes\":[", &head[..head.len() - 1])?;

@@ -48,7 +48,7 @@ fn print_row(name: &str, figure: f64, unit: &str, most: f64) -> bool {
 
 /// In each of 20 trials, an unchanged benchmark and one with 5% more work are held against the base, with three runs each.
 fn gate() -> bool {
-    let (mut missed, mut false_alarms) = (0.0, 0.0);
+    let (mut missed, mut silently, mut false_alarms) = (0.0, 0.0, 0.0);
     for _ in 0..20 {
         let folder = empty_folder("gate-output");
         for run in ["1", "2", "3"] {
@@ -57,15 +57,20 @@ fn gate() -> bool {
                 printed(command.args([BENCHMARK, steps]).arg(folder.join(side).join(run)));
             }
         }
-        let fails = |side| {
+        // Whether it fails, and whether it names the noise.
+        let judge = |side| {
             let mut diff = Command::new(Build::today().command());
             diff.current_dir(&folder).args(["diff", "base", side, "--by", "p50", "--fail-above", "2.5"]);
-            let code = diff.output().unwrap().status.code().filter(|&code| code < 2);
-            f64::from(code.expect("the gate can judge"))
+            let output = diff.output().unwrap();
+            let code = output.status.code().filter(|&code| code < 2).expect("the gate can judge");
+            (code == 1, String::from_utf8_lossy(&output.stdout).contains("may hide a regression"))
         };
-        (missed, false_alarms) = (missed + 1.0 - fails("slower"), false_alarms + fails("same"));
+        let (fails, has_doubt) = judge("slower");
+        (missed, silently) = (missed + f64::from(!fails), silently + f64::from(!fails && !has_doubt));
+        false_alarms += f64::from(judge("same").0);
     }
     print_row("A slowdown of 5% passes the gate", missed, "of 20", 1.0)
+        | print_row("It does so without a word about the noise", silently, "of 20", 1.0)
         | print_row("An unchanged benchmark fails it", false_alarms, "of 20", 1.0)
 }
 
