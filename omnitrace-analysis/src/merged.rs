@@ -160,6 +160,21 @@ impl Merged {
         merged
     }
 
+    /// All of a run, for a caller that may go on to read its timeline, and is then warned where that was not kept.
+    pub fn whole(run: &Run, reads_timeline: bool) -> Self {
+        let everything = Filter::default();
+        let mut merged = Self::new(&everything, false);
+        for (number, process) in run.processes.iter().enumerate() {
+            let report = everything.read(run, process);
+            merged.add(process.label(), &report, &everything.profile(&report));
+            if reads_timeline && report.replay.gap.is_some() && !report.settings.writes_trace() {
+                let note = "only a profile was kept, so the timeline has the last moments at most";
+                merged.note(note.into(), Some(number));
+            }
+        }
+        merged
+    }
+
     /// Adds a process, of whose report `profile` is the wanted part.
     pub fn add(&mut self, label: String, report: &Report, profile: &Profile) {
         let process = self.processes.len();

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use omnitrace_analysis::merged::{Merged, Order};
 use omnitrace_analysis::stream::{self, Event, Kind, Names, Stream};
-use omnitrace_analysis::{Filter, Run, Runs};
+use omnitrace_analysis::{Run, Runs};
 use serde_json::{Map, Value, json};
 
 use crate::formats::deliver;
@@ -46,17 +46,7 @@ impl Table {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let Runs { newest: run, unreadable, .. } = Runs::find(&options.folder)?;
-    let everything = Filter::default();
-    let mut merged = Merged::new(&everything, false);
-    for (number, process) in run.processes.iter().enumerate() {
-        let report = everything.read(&run, process);
-        merged.add(process.label(), &report, &everything.profile(&report));
-        let lacks_timeline = report.replay.gap.is_some() && !report.settings.writes_trace();
-        if lacks_timeline && !matches!(options.table, Table::Regions) {
-            let note = "only a profile was kept, so the timeline has the last moments at most";
-            merged.note(note.into(), Some(number));
-        }
-    }
+    let merged = Merged::whole(&run, !matches!(options.table, Table::Regions));
     let mut warnings = merged.warnings();
     warnings.extend(unreadable.iter().map(ToString::to_string));
     deliver(None, |out| {

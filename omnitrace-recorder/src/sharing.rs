@@ -48,7 +48,7 @@ impl<T> Pool<T> {
 }
 
 #[derive(Debug, Default)]
-struct Supplies {
+struct Pools {
     form: Form,
     batches: Pool<Batch>,
     scratches: Pool<Scratch>,
@@ -56,23 +56,23 @@ struct Supplies {
 
 /// What the threads of one recording encode with.
 #[derive(Debug, Default)]
-pub struct Sharing(Mutex<Supplies>);
+pub struct Sharing(Mutex<Pools>);
 
 impl Sharing {
-    /// Encodes words of the calling thread's ring, unless supplies have run out.
+    /// Encodes words of the calling thread's ring, unless pools have run out.
     ///
     /// # Safety
     ///
     /// Nothing writes to the words meanwhile.
     pub(crate) unsafe fn encode(&self, ring: u32, position: u64, words: &[AtomicU64]) -> Option<Encoded> {
-        let mut supplies = os::lock(&self.0);
-        let mut batch = supplies.batches.take()?;
-        let Some(mut scratch) = supplies.scratches.take() else {
-            supplies.batches.spare.push(batch);
+        let mut pools = os::lock(&self.0);
+        let mut batch = pools.batches.take()?;
+        let Some(mut scratch) = pools.scratches.take() else {
+            pools.batches.spare.push(batch);
             return None;
         };
-        let form = supplies.form;
-        drop(supplies);
+        let form = pools.form;
+        drop(pools);
         // SAFETY: promised by the caller.
         batch.events(Piece { ring, position, words: unsafe { plain(words) } }, form, &mut scratch);
         os::lock(&self.0).scratches.spare.push(scratch);
@@ -81,19 +81,18 @@ impl Sharing {
 
     /// Takes back the batches that the keeper is done with, and makes what threads have asked for in vain.
     pub(crate) fn supply(&self, form: Form, used: &mut Vec<Batch>) {
-        let mut supplies = os::lock(&self.0);
-        supplies.form = form;
-        supplies.batches.spare.append(used);
-        let most_scratches = SCRATCHES.min(supplies.scratches.made + 4);
-        let (batches, scratches) =
-            (supplies.batches.order(BATCHES), supplies.scratches.order(most_scratches));
-        drop(supplies);
+        let mut pools = os::lock(&self.0);
+        pools.form = form;
+        pools.batches.spare.append(used);
+        let most_scratches = SCRATCHES.min(pools.scratches.made + 4);
+        let (batches, scratches) = (pools.batches.order(BATCHES), pools.scratches.order(most_scratches));
+        drop(pools);
         if batches + scratches > 0 {
             let batches = Vec::from_iter((0..batches).map(|_| Batch::for_a_chunk()));
             let scratches = Vec::from_iter((0..scratches).map(|_| Scratch::for_a_chunk()));
-            let mut supplies = os::lock(&self.0);
-            supplies.batches.spare.extend(batches);
-            supplies.scratches.spare.extend(scratches);
+            let mut pools = os::lock(&self.0);
+            pools.batches.spare.extend(batches);
+            pools.scratches.spare.extend(scratches);
         }
     }
 }

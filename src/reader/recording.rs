@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use omnitrace_analysis::merged::{Merged, Order};
 use omnitrace_analysis::stream::{Event, Kind, Names, Stream};
-use omnitrace_analysis::{Filter, Process, Run, Runs};
+use omnitrace_analysis::{Process, Run, Runs};
 use omnitrace_core::{CallTree, call_tree_of};
 
 use super::place::Place;
@@ -25,18 +25,7 @@ impl Recording {
     /// process.
     pub fn open(folder: impl AsRef<Path>) -> io::Result<Self> {
         let Runs { newest: run, unreadable, .. } = Runs::find(folder.as_ref())?;
-        let everything = Filter::default();
-        let mut merged = Merged::new(&everything, false);
-        for (number, process) in run.processes.iter().enumerate() {
-            let report = everything.read(&run, process);
-            merged.add(process.label(), &report, &everything.profile(&report));
-            if report.replay.gap.is_some() && !report.settings.writes_trace() {
-                merged.note(
-                    "only a profile was kept, so the timeline has the last moments at most".into(),
-                    Some(number),
-                );
-            }
-        }
+        let merged = Merged::whole(&run, true);
         let nodes = merged.shown(Order::Total, usize::MAX).into_iter().map(|at| &merged.nodes[at]);
         let call_tree = call_tree_of(nodes.map(|it| {
             (&*it.name, it.depth, it.calls, [it.total_ns, it.self_ns], it.durations().map(|it| &it.histogram))

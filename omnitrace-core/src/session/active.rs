@@ -19,7 +19,7 @@ use omnitrace_recorder::cover::Cover;
 use omnitrace_recorder::current::{self, Current, Policy, Recording};
 use omnitrace_recorder::keeper::{Keeper, Windows};
 use omnitrace_recorder::mapping::Mapping;
-use omnitrace_recorder::os::{self, FileLock, KeptFile, Patience};
+use omnitrace_recorder::os::{self, Deadline, FileLock, KeptFile};
 use omnitrace_recorder::ring::Pool;
 use omnitrace_recorder::{names, tallies};
 
@@ -51,8 +51,8 @@ impl Active {
         let clock = Clock::choose(plan.settings.clock);
         let first = clock.pair();
         let start_unix_ns = os::clock_ns(libc::CLOCK_REALTIME);
-        let patience = Patience::until(Instant::now() + START_PATIENCE);
-        let journal = patience.retry(|| plan.claim())?;
+        let deadline = Deadline::at(Instant::now() + START_PATIENCE);
+        let journal = deadline.retry(|| plan.claim())?;
         let rings = rings_path(&journal, &plan, first.ns);
         let mut header = Header {
             session,
@@ -65,15 +65,15 @@ impl Active {
         header.facts.push(("CLOCK_READ_NS".into(), clock.cost_ns().to_string()));
         let outside_window = !Windows::new(&plan.settings).open;
         let mut start = || {
-            let lock = patience.retry(|| lock(&journal))?;
+            let lock = deadline.retry(|| lock(&journal))?;
             header.holder = Some(lock.holder());
-            let file = patience.retry(|| os::create_private(&rings))?;
+            let file = deadline.retry(|| os::create_private(&rings))?;
             // Without it the recording goes on in plain memory, and a report after a kill says what that has cost.
-            let cover = Arc::new(patience.retry(|| Cover::create(&file, &header)).unwrap_or_default());
-            let mapping = patience
+            let cover = Arc::new(deadline.retry(|| Cover::create(&file, &header)).unwrap_or_default());
+            let mapping = deadline
                 .retry(|| Mapping::new(KeptFile::new(file.try_clone()?, rings.clone())?, cover.clone()))?;
             drop(file);
-            patience.retry(|| header.write(&journal))?;
+            deadline.retry(|| header.write(&journal))?;
             let recording = Arc::new(Recording {
                 serial,
                 pool: Arc::new(Pool::new(Box::new(mapping))),
@@ -84,7 +84,7 @@ impl Active {
                 paths: Mutex::default(),
             });
             tallies::reset();
-            let keeper = patience.retry(|| {
+            let keeper = deadline.retry(|| {
                 let windows = Windows::new(&plan.settings);
                 Keeper::start(recording.clone(), (&journal, cover.clone()), &plan.settings, windows, first)
             })?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::sync::{Parker, Unparker};
 use omnitrace_journal::format::tally::Tally;
-use omnitrace_recorder::os::{self, Patience, PrivateFiles, Worker};
+use omnitrace_recorder::os::{self, Deadline, PrivateFiles, Worker};
 use omnitrace_recorder::{local, tallies};
 use omnitrace_settings::Settings;
 
@@ -51,7 +51,7 @@ impl Background {
                 "gauges are not read and stacks are not sampled, for want of a thread: {error}"
             ));
         };
-        Patience::until(Instant::now() + START_PATIENCE).retry(spawn).inspect_err(complain).ok()
+        Deadline::at(Instant::now() + START_PATIENCE).retry(spawn).inspect_err(complain).ok()
     }
 
     pub fn finish(self) {

@@ -16,7 +16,7 @@ use omnitrace_journal::{Batch, Form, Piece, Scratch, Skipped};
 use super::segments::Segments;
 use crate::clock::Clock;
 use crate::cover::Cover;
-use crate::os::{self, Patience};
+use crate::os::{self, Deadline};
 use crate::sharing::Encoded;
 
 /// A write of this size is packed, checksummed and copied within one core's cache.
@@ -144,7 +144,7 @@ impl Outbox {
     /// The same, but waits a little for trouble to pass. If it does not, the user is told.
     pub fn send_patiently(&mut self) -> io::Result<()> {
         let since = self.trouble.as_ref().map_or_else(Instant::now, |trouble| trouble.since);
-        Patience::until(since + LASTING).retry(|| self.try_to_send()).inspect_err(|_| self.tell())
+        Deadline::at(since + LASTING).retry(|| self.try_to_send()).inspect_err(|_| self.tell())
     }
 
     fn try_to_send(&mut self) -> io::Result<()> {

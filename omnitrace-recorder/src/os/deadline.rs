@@ -12,12 +12,12 @@ fn may_pass(error: &io::Error) -> bool {
 
 /// One allowance of time for steps that cannot be put off, at the start and the end of a recording.
 #[derive(Clone, Copy, Debug)]
-pub struct Patience(Instant);
+pub struct Deadline(Instant);
 
-impl Patience {
+impl Deadline {
     const PAUSE: Duration = Duration::from_millis(5);
 
-    pub fn until(end: Instant) -> Self {
+    pub fn at(end: Instant) -> Self {
         Self(end)
     }
 

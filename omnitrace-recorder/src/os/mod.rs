@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 pub mod call_frame;
+mod deadline;
 mod descriptor;
 mod files;
 mod forking;
@@ -14,7 +15,6 @@ mod locks;
 pub mod maps;
 mod objects;
 mod own_stack;
-mod patience;
 mod per_thread;
 mod private_files;
 mod reading;
@@ -26,6 +26,7 @@ mod turns;
 mod watchdog;
 mod worker;
 
+pub use deadline::Deadline;
 pub use descriptor::{Descriptor, FileLock, KeptFile};
 pub use files::{create_private, free_bytes, map_memory, map_reserved, suits_mapping};
 pub use forking::{NewChild, WipedPage, claim_process, forks, in_each_child, is_unknown_child};
@@ -36,7 +37,6 @@ pub use kernel::{allowed_cpus, clock_ns, cpu_mask, page_size, thread_name, tid};
 pub use locks::{ForkInheritance, ForkMutex, lock};
 pub use objects::for_each_object;
 pub use own_stack::{OwnStack, with_room};
-pub use patience::Patience;
 pub use per_thread::PerThread;
 pub use private_files::{PrivateFiles, with_private_files};
 pub use reading::{KernelFile, read_trimmed};
