@@ -90,6 +90,12 @@ def test_a_line_written_for_omnitrace_run(prefix, contract, record, tmp_path):
     assert " usec " in (tmp_path / "there/run1-wall_clock.txt").read_text()
 
 
+@pytest.mark.parametrize(("value", "is_said"), [("on", True), ("OFF", False), ("no", False)])
+def test_a_timer_without_samples_is_pointed_out(omnitrace, record, value, is_said):
+    run = record(omnitrace, "run", f"--sampling-realtime={value}", "--", "true")
+    assert ("no stacks are sampled" in run.stderr) == is_said
+
+
 def test_enabled_off_beats_run(omnitrace, contract, record):
     run = record(omnitrace, "run", "-T", "--", contract, "dormant", enabled=0)
     assert (run.stderr, run.folder.exists()) == ("", False)

@@ -1,8 +1,10 @@
 """`omnitrace explain`, and what `report` and `critical-path` say of waits, for real programs."""
 
 import json
+import os
 import re
 import shlex
+import sys
 
 import pytest
 from lammps_runs import uneven_drop
@@ -130,3 +132,71 @@ def test_one_command_records_a_program_and_explains_it(slow, tool, tmp_path):
     assert tool("explain", "--", "./missing", status=127).stdout == ""
     assert "turn recording off" in tool("explain", "--", slow, enabled="off", status=2).stderr
     assert "before the launcher" in tool("explain", "--", slow, PMI_RANK=1, status=2).stderr
+
+
+def test_a_program_that_records_nothing_does_not_get_an_older_runs_findings(slow, build, tool):
+    static = build("tests/c/unmarked.c", "-static", link=())
+    for _ in ("in an empty folder", "beside an older run"):
+        run = tool("explain", "--", static, "recurses", 3, status=2)
+        assert run.stdout == "2\n" and "nothing to explain" in run.stderr
+        tool("explain", "--", slow, "locked")
+
+
+@pytest.fixture
+def blocks(build):
+    return build("tests/c/blocks.c", link=())
+
+
+def test_a_program_that_sleeps_is_told_where_and_is_not_woken(blocks, tool):
+    run = tool("explain", "-f", "json", "--", blocks, 13, 47)
+    (found,) = [it for it in json.loads(run.stdout)["findings"] if it["kind"] != "shared_core"]
+    assert (found["kind"], found["region"]) == ("blocked", "fetches")
+    assert re.search("is blocked in `(clock_)?nanosleep`", found["text"])
+    assert found["saving_ns"] == pytest.approx(20 * 47e6, rel=0.15)
+    assert "the hottest line is blocks.c:" in found["evidence"][-1]
+    assert "--sampling-waits" in tool("explain", "--", blocks, 5, 20, sampling_waits="off").stdout
+
+
+def test_a_program_that_only_lacks_a_core_is_not_blocked(blocks, omnitrace, record, start):
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    start(*one_core, "sh", "-c", "echo; while :; do :; done")
+    run = record(*one_core, omnitrace, "explain", "-f", "json", "--", blocks, 30, 1)
+    assert "blocked" not in [it["kind"] for it in json.loads(run.stdout)["findings"]]
+
+
+def test_waits_that_are_shorter_than_a_look_are_found(blocks, tool):
+    first = json.loads(tool("explain", "-f", "json", "--", blocks, "briefly").stdout)["findings"][0]
+    assert first["kind"] == "blocked" and "nanosleep" in first["text"]
+
+
+def test_a_wait_for_forked_workers_points_to_their_code(tool, tmp_path):
+    (tmp_path / "forks.py").write_text(
+        "import os\ndef work():\n    for _ in range(40_000_000): pass\nos.wait() if os.fork() else work()\n"
+    )
+    found = json.loads(tool("explain", "-f", "json", "--", sys.executable, "forks.py").stdout)["findings"]
+    (blocked,) = [it for it in found if it["kind"] == "blocked"]
+    assert blocked["text"].endswith("while other threads or processes work.")
+    assert "begin with `work (forks.py:2)`" in blocked["evidence"][0]
+
+
+def test_a_python_line_that_sleeps_is_named(tool, tmp_path):
+    (tmp_path / "polls.py").write_text("import time\ndef fetch():\n    time.sleep(0.8)\nfetch()\n")
+    first = json.loads(tool("explain", "-f", "json", "--", sys.executable, "polls.py").stdout)["findings"][0]
+    assert (first["kind"], first["region"]) == ("blocked", "fetch (polls.py:2)")
+    assert "polls.py:3" in first["evidence"][-1]
+
+
+@pytest.mark.parametrize(
+    "script", ["{} 30 0; sleep 0.2; ls", "{} 30 0 | cat; true", "({} 30 0; true); exec ls"]
+)
+def test_a_script_is_explained_by_the_command_that_has_its_time(blocks, tool, script):
+    run = tool("explain", "-o", "answer", "--", "sh", "-c", script.format(blocks))
+    answer = (run.folder.parent / "answer").read_text()
+    assert answer.startswith("omnitrace: blocks (pid") and "`computes`" in answer
+    assert "sleep" not in script or re.search(r"all \d took .*, with: blocks .*, sleep ", answer)
+    assert run.stderr == f"omnitrace: for the trace and the profile, run: omnitrace report {run.folder}\n"
+
+
+def test_a_launcher_does_not_repeat_what_its_ranks_say(tool):
+    run = tool("explain", "--", *mpirun("openmpi", 2), "awk", "BEGIN { while (++n < 5e6); }")
+    assert "(2 ranks)" in run.stdout and run.stderr.count("for the trace and the profile") == 1

@@ -227,6 +227,13 @@ def test_short_functions_are_throttled_while_threads_run_them(compiled, patched,
     assert all(calls[name] < 200_000 for name in throttled)
 
 
+def test_dear_components_throttle_sooner_unless_a_limit_is_set(compiled, patched):
+    dear = {"timemory_components": "thread_cpu_clock,peak_rss,read_char", "profile": 1}
+    calls = patched(compiled("hot.c"), 10, **dear).calls()
+    assert calls["long_one"] == 40 and all(calls[f"short_{n}"] < 15_000 for n in range(16)), calls
+    assert patched(compiled("hot.c"), 1, throttle_count=100_000, **dear).calls()["short_0"] == 2000
+
+
 def test_samples_keep_every_frame(compiled, patched, tool):
     patched(compiled("hot.c"), 150, flags=["--sample", "-f", "2000"], profile=1, throttle_count=0)
     stacks = [

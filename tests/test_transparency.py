@@ -24,7 +24,7 @@ from tools import ROOT, STRICT, call, need, need_libomp, skip
 
 HERE = ROOT / "tests/transparency"
 SWITCHES = {
-    "sample": ["--sample"],
+    "sample": ["--sample", "--sampling-waits"],
     "mutex-locks": ["-I", "mutex-locks"],
     "rw-locks": ["-I", "rw-locks"],
     "spin-locks": ["-I", "spin-locks"],

@@ -108,20 +108,31 @@ fn described(id: u32, names: &Names) -> (&str, &str) {
 /// The frame that a sample counts for: the innermost that is not the system's, since those say little of the program.
 /// Among Python frames it is the innermost of the user's own, or else the innermost.
 pub fn telling_frame(frames: &[u64], names: &Names) -> Option<u64> {
-    const SYSTEM: [&str; 8] =
-        ["libc.", "libc-", "libm.", "libm-", "libpthread", "ld-", "libomnitrace", "linux-vdso"];
     let in_python = frames.iter().rev().filter_map(|&it| Some((it, names.python_function(Frame(it))?)));
     let own =
         in_python.clone().find(|it| it.1.origin.as_ref().is_some_and(|it| python::is_own_file(&it.file)));
     if let Some((frame, _)) = own.or_else(|| in_python.clone().next()) {
         return Some(frame);
     }
-    let is_telling = |&frame: &u64| {
-        let (module, path) = (Frame(frame).module(), &names.get(Frame(frame).module()).text);
-        let file = path.rsplit('/').next().unwrap_or_default();
-        module != 0 && !file.starts_with('[') && !SYSTEM.iter().any(|prefix| file.starts_with(prefix))
-    };
-    frames.iter().copied().rfind(is_telling).or(frames.last().copied())
+    frames.iter().copied().rfind(|&it| !is_of_system(it, names)).or(frames.last().copied())
+}
+
+/// The function of the C library through which a stack has entered the kernel, if it has.
+pub fn system_call_frame(frames: &[u64], names: &Names) -> Option<u64> {
+    let inner = frames.iter().copied().rev().take_while(|&it| is_of_system(it, names));
+    inner.filter(|&it| !file_of(it, names).starts_with("libomnitrace")).last()
+}
+
+fn file_of(frame: u64, names: &Names) -> &str {
+    names.get(Frame(frame).module()).text.rsplit('/').next().unwrap_or_default()
+}
+
+fn is_of_system(frame: u64, names: &Names) -> bool {
+    const SYSTEM: [&str; 9] =
+        ["[", "libc.", "libc-", "libm.", "libm-", "libpthread", "ld-", "libomnitrace", "linux-vdso"];
+    Frame(frame).module() == 0
+        || names.python_function(Frame(frame)).is_none()
+            && SYSTEM.iter().any(|prefix| file_of(frame, names).starts_with(prefix))
 }
 
 /// Whether a compiler has made this function of an OpenMP construct, whose own name says more.

@@ -30,6 +30,7 @@ mod filter;
 pub mod findings;
 pub mod gpus;
 mod latencies;
+mod main_process;
 pub mod merged;
 pub mod mpi_calls;
 mod outline;

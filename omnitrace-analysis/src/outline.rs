@@ -41,6 +41,12 @@ pub struct Outline {
     pub gap: Option<Range<u64>>,
     pub threads: BTreeMap<u32, ThreadOutline>,
     pub has_samples: bool,
+    /// Its samples also stand for time off the CPU.
+    pub samples_waits: bool,
+    /// So much of that may be time in which a thread only lacked a CPU.
+    pub sampled_runnable_ns: u64,
+    /// Its CPU time, as far as the journal tells.
+    pub cpu_ns: u64,
     /// By thread.
     pub counted: BTreeMap<u32, Vec<CountedCalls>>,
     /// A rank has none.
@@ -58,10 +64,17 @@ impl Outline {
     pub fn of(report: &Report) -> Self {
         let Report { header, replay, settings, .. } = report;
         let innermost = replay.open.iter().find(|it| it.0.number == 0).and_then(|it| it.1.last());
+        let threads = threads(replay);
+        let scheduled = || threads.values().filter_map(|it| it.scheduling.as_ref());
+        let runnable_ns = scheduled().map(|it| it.runnable_ns).max().unwrap_or(0);
+        let sampled_cpu_ns = replay.samples.nodes().iter().map(|it| it.cpu_ns).fold(0, u64::saturating_add);
         Self {
+            samples_waits: settings.use_sampling && (settings.sampling_waits || settings.sampling_realtime),
+            sampled_runnable_ns: if settings.sampling_realtime { runnable_ns } else { 0 },
+            cpu_ns: scheduled().map(|it| it.cpu_ns).fold(0, u64::saturating_add).max(sampled_cpu_ns),
             time: header.start_ns..replay.end_ns.max(header.start_ns),
             gap: replay.gap.map(|(from_ns, to_ns)| from_ns.max(header.start_ns)..to_ns),
-            threads: threads(replay),
+            threads,
             has_samples: !replay.samples.nodes().is_empty(),
             counted: counted::by_thread(replay),
             latencies: if header.rank.is_none() { Latencies::of(replay) } else { Latencies::default() },

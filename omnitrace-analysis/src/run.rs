@@ -1,6 +1,7 @@
 //! The journals of one run, on one clock.
 
 use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use omnitrace_journal::Journal;
 use omnitrace_journal::format::header::Header;
@@ -88,6 +89,11 @@ impl Run {
         let processes = &self.processes;
         parallel::each(processes.len(), |at| Ok(work(&processes[at])), |at, it| collect(&processes[at], it))
             .ok();
+    }
+
+    /// Whether one of its processes began at this time of the calendar, or later.
+    pub fn began_since(&self, time: SystemTime) -> bool {
+        self.processes.iter().any(|it| UNIX_EPOCH + Duration::from_nanos(it.header().start_unix_ns) >= time)
     }
 
     /// The name of the benchmark that it repeats, if it does.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::outline::Outline;
 use crate::stream::{Kind, Stream};
-use crate::{Error, Process, Run};
+use crate::{Error, Process, Run, main_process};
 
 /// What the critical path and the findings are made from.
 pub struct Timelines<'a> {
@@ -15,7 +15,7 @@ pub struct Timelines<'a> {
     pub stream: Stream,
     /// From the first start to the last end of the job's processes.
     pub time: Range<u64>,
-    /// The processes that make up the job: its ranks or, if it has none, the one that ends last.
+    /// The processes that make up the job: its ranks or, if it has none, the one that stands for the run.
     pub members: Vec<u32>,
     /// A time that holds all that some member's timeline lacks.
     pub(crate) blind: Range<u64>,
@@ -51,9 +51,9 @@ impl<'a> Timelines<'a> {
         let is_member = |&it: &u32| {
             timelines.rank(it).is_some() && (communicates(it) || !taken.contains(&timelines.rank(it)))
         };
-        let mut members = Vec::from_iter(all.clone().filter(is_member));
+        let mut members = Vec::from_iter(all.filter(is_member));
         if members.is_empty() {
-            members.extend(all.max_by_key(|&it| outlines[it as usize].time.end));
+            members.extend(main_process::choose(&outlines));
         }
         let around = |a: Range<u64>, b: Range<u64>| a.start.min(b.start)..a.end.max(b.end);
         let of_members = || members.iter().map(|&it| &outlines[it as usize]);

@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use omnitrace_analysis::findings::{Diagnosis, Finding, View};
 use omnitrace_analysis::what_if::{self, Change, Prediction};
 use omnitrace_analysis::{Run, Runs, Timelines};
@@ -20,14 +21,14 @@ use crate::stderr::say;
 
 /// Say what to fix, the most valuable first: the cause, its place, the evidence, and the time that a fix would save.
 ///
-/// It finds uneven loads, late messages, serial parts, busy locks, shared cores and hot spots, if they cost 5% of the
+/// It finds uneven loads, late messages, serial parts, busy locks, shared cores, blocking calls and hot spots, if they cost 5% of the
 /// run. It also finds idle GPUs, polls that block, and what the slowest calls did that the others did not.
 #[derive(clap::Args)]
 pub struct Options {
     /// An output folder, a folder above one, or a journal. With a program, the folder to record into
     #[arg(required_unless_present = "program")]
     folder: Option<PathBuf>,
-    /// First run this program as `omnitrace run --sample` does, and exit as it did
+    /// First run this program as `omnitrace run --sample --sampling-waits` does, and exit as it did
     #[arg(last = true)]
     program: Vec<OsString>,
     #[arg(short, long, default_value = "text", ignore_case = true)]
@@ -47,21 +48,26 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<ExitCode> {
     options.symbols.apply()?;
     match (&options.folder, &options.program[..]) {
-        (Some(folder), []) => return explain(options, folder),
+        (Some(folder), []) => return explain(options, folder, Runs::find(folder)?),
         // A script may put `--` before any folder.
-        (None, [folder]) if Path::new(folder).is_dir() => return explain(options, folder.as_ref()),
+        (None, [folder]) if Path::new(folder).is_dir() => {
+            return explain(options, folder.as_ref(), Runs::find(folder.as_ref())?);
+        }
         _ => {}
     }
+    let launched = SystemTime::now();
     let (folder, status) = sampled::record(options.folder.as_deref(), &options.program)?;
     if !child::did_not_start(status) {
-        explain(options, &folder)?;
+        let runs = Runs::find(&folder).ok().filter(|it| it.newest.began_since(launched));
+        let runs = runs.context("the program has left no recording, so there is nothing to explain")?;
+        explain(options, &folder, runs)?;
     }
     Ok(child::exit_as(status))
 }
 
-fn explain(options: &Options, folder: &Path) -> Result<ExitCode> {
+fn explain(options: &Options, folder: &Path, runs: Runs) -> Result<ExitCode> {
     crate::allocator::keep_freed_memory();
-    let Runs { newest: run, older, unreadable } = Runs::find(folder)?;
+    let Runs { newest: run, older, unreadable } = runs;
     let unreadable = unreadable.iter().map(|error| Escaped(&error.to_string()).to_string());
     if !older.is_empty() {
         say(format_args!("this is the newest of {} runs in the folder", older.len() + 1));

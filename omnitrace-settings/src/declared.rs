@@ -157,6 +157,8 @@ settings! {
         sampling_realtime: bool = "SAMPLING_REALTIME", "off";
         /// How often by elapsed time; 0 means as `SAMPLING_FREQ` says.
         sampling_realtime_freq: Hertz<10000> = "SAMPLING_REALTIME_FREQ", "0";
+        /// Beside the samples of CPU time, look 100 times a second where threads are blocked. It interrupts no call, and needs no privileges.
+        sampling_waits: bool = "SAMPLING_WAITS", "off";
         /// Also sample whenever a perf counter has counted so many events.
         sampling_overflow: bool = "SAMPLING_OVERFLOW", "off";
         /// Which counter, named as in `PAPI_EVENTS`.

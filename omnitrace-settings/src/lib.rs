@@ -34,5 +34,5 @@ pub use local_time::local_time;
 pub use noticeboard::Noticeboard;
 pub use value::{
     CausalBackend, CausalMode, ClockChoice, FillPolicy, FunctionLabel, GpuMetric, Interval, Level,
-    MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit,
+    MemoryUnit, Period, Ranges, Seconds, TimeUnit, Unit, is_off,
 };

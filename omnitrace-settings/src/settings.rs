@@ -64,6 +64,16 @@ impl Settings {
         ["THROTTLE_COUNT", "THROTTLE_VALUE"].iter().any(|key| self.given.contains_key(key))
     }
 
+    /// Whether `SAMPLING_WAITS` was turned on or off in so many words.
+    pub fn says_whether_to_sample_waits(&self) -> bool {
+        self.given.contains_key("SAMPLING_WAITS")
+    }
+
+    /// Whether each region measures more than the wall clock.
+    pub fn has_components(&self) -> bool {
+        self.timemory_components.iter().any(|it| it != "wall_clock") || !self.papi_events.is_empty()
+    }
+
     /// Whether gauges were turned on in so many words, and so are worth a recording of their own.
     pub fn asks_for_gauges(&self) -> bool {
         let for_gpus = [self.use_rocm_smi, self.use_nvml].contains(&Some(true));

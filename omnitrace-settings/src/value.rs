@@ -14,6 +14,11 @@ fn choose<T: Copy>(choices: &[(&str, T)], text: &str) -> Option<T> {
     choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|&(_, value)| value)
 }
 
+/// Whether this is one of the ways to write "off".
+pub fn is_off(text: &str) -> bool {
+    bool::parse(text) == Some(false)
+}
+
 impl Value for bool {
     fn parse(text: &str) -> Option<Self> {
         match text.to_ascii_lowercase().as_str() {

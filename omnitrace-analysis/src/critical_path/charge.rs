@@ -16,7 +16,7 @@ use super::lane::{Column, Lane, Pieces};
 use super::legs::{Legs, Owner};
 use super::waits::Waits;
 use crate::Error;
-use crate::activity::{Activity, Place, Role, is_outlined, telling_frame};
+use crate::activity::{Activity, Place, Role, is_outlined, system_call_frame, telling_frame};
 use crate::stream::ThreadId;
 use crate::timelines::Timelines;
 
@@ -24,6 +24,8 @@ use crate::timelines::Timelines;
 pub struct Charged {
     pub activities: FxHashMap<Place, Activity>,
     pub threads: Vec<ChargedThread>,
+    /// The time on the path off the CPU, each with the name of the system's call.
+    pub blocked: Vec<(Activity, Option<Box<str>>, u64)>,
 }
 
 pub struct ChargedThread {
@@ -71,6 +73,7 @@ pub fn charge(
 
     let (mut symbols, mut activities, mut threads) =
         (Symbols::open(journal.path()), FxHashMap::default(), Vec::new());
+    let mut blocked = Vec::new();
     for (&thread, &at) in &charger.by_thread {
         let lane = &mut charger.lanes[at];
         lane.close(time.end, &mut charger.pieces).map_err(Error::Scratch)?;
@@ -78,10 +81,14 @@ pub fn charge(
         for &(_, place, _) in &times {
             activities.entry(place).or_insert_with(|| place.activity(&names, &mut symbols));
         }
+        for (&(place, call), &ns) in &lane.blocked {
+            let call = call.map(|it| symbols.name(it, &names).into());
+            blocked.push((place.activity(&names, &mut symbols), call, ns));
+        }
         let life = lane.life.clone().unwrap_or_default();
         threads.push(ChargedThread { id: ThreadId { process, thread }, life, times });
     }
-    Ok(Charged { activities, threads })
+    Ok(Charged { activities, threads, blocked })
 }
 
 struct Charger<'a, 'p> {
@@ -167,12 +174,21 @@ impl Timeline for Charger<'_, '_> {
 
     fn sample_in(&mut self, regions: &[u64], sample: &Sample, frames: &[u64], names: &Names) {
         let enter = |around, &name: &u64| Some(Place::of(name as u32, self.role(name as u32, names), around));
-        let construct = match regions.iter().fold(None, enter) {
+        let (region, frame) = (regions.iter().fold(None, enter), telling_frame(frames, names));
+        // A thread that has mostly run was at best preempted.
+        if sample.cpu_ns < sample.wall_ns / 2
+            && let Some(place) = region.map(|it| it.0).or(frame.map(Place::Frame))
+        {
+            let (ns, lane) = (self.time(sample.ns), self.lane(sample.thread as u32));
+            let key = (place, system_call_frame(frames, names));
+            self.lanes[lane].block(ns, key, sample.wall_ns - sample.cpu_ns);
+        }
+        let construct = match region {
             Some((place, Role::Parallel | Role::Single)) => Some(place),
             Some(_) => return,
             None => None,
         };
-        if let Some(frame) = telling_frame(frames, names) {
+        if let Some(frame) = frame {
             let (ns, lane) = (self.time(sample.ns), self.lane(sample.thread as u32));
             self.lanes[lane].sample(ns, construct, frame, sample.wall_ns);
         }

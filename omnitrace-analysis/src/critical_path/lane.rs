@@ -52,6 +52,8 @@ pub struct Lane<'a> {
     held: FxHashMap<(Place, HoldupId), u64>,
     /// The time of each frame outside the program's own regions: in an OpenMP construct, or in none.
     samples: FxHashMap<(Column, Option<Place>), BTreeMap<u64, u64>>,
+    /// The time on the path in which it was off its CPU, by place and by the frame of the system's call.
+    pub blocked: FxHashMap<(Place, Option<u64>), u64>,
     legs: Cursor<'a>,
     /// Samples come in an order of their own.
     sampled_legs: Cursor<'a>,
@@ -75,6 +77,7 @@ impl<'a> Lane<'a> {
             index,
             held,
             samples,
+            blocked: FxHashMap::default(),
             legs,
             sampled_legs,
             blind,
@@ -170,6 +173,13 @@ impl<'a> Lane<'a> {
         };
         add(Column::Total);
         self.sampled_legs.within(ns..ns.saturating_add(1), |leg| add(Column::Path(leg.holdup)));
+    }
+
+    /// A sample at this time stands for so long off the CPU.
+    pub fn block(&mut self, ns: u64, key: (Place, Option<u64>), weight_ns: u64) {
+        let weight_ns = weight_ns.min(u32::MAX.into());
+        self.sampled_legs
+            .within(ns..ns.saturating_add(1), |_| *self.blocked.entry(key).or_default() += weight_ns);
     }
 
     /// Charges what is left: the main thread lives to `end_ns`, and the path may stay on any thread for longer.

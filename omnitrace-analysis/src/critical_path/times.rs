@@ -42,6 +42,8 @@ pub struct Times {
     pub(crate) threads: Vec<ThreadTimes>,
     /// The activity and the time on the path of the work of each name on the devices of each process.
     pub(crate) on_devices: BTreeMap<(u32, NameId), (ActivityId, u64)>,
+    /// What samples have found of the path's time off the CPU, by activity and by the system's call.
+    pub(crate) blocked: BTreeMap<ActivityId, BTreeMap<Option<Box<str>>, u64>>,
     by_process: BTreeMap<u32, u64>,
     ids: FxHashMap<Activity, ActivityId>,
 }
@@ -80,6 +82,11 @@ impl Times {
                 }
             }
             self.threads.push(ThreadTimes { id: thread.id, life: thread.life, shares, held });
+        }
+        for (activity, call, ns) in charged.blocked {
+            if let Some(&id) = self.ids.get(&activity) {
+                *self.blocked.entry(id).or_default().entry(call).or_default() += ns;
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use omnitrace_report::duration;
 
+use super::blocked;
 use super::case::{Case, capitalized};
 use super::finding::{Culprit, Finding};
 use super::losses::Loss;
@@ -18,10 +19,10 @@ pub fn find(case: &Case<'_>, _: &[Loss]) -> Vec<Finding> {
     }
     let is_named = |at: &usize| matches!(case.sort(*at), Sort::Region | Sort::Function | Sort::Device);
     let mut named = Vec::from_iter((0..case.times.activities.len()).filter(is_named));
-    named.sort_by_key(|&at| std::cmp::Reverse(case.times.path_ns[at]));
+    let running_ns = |at: usize| case.times.path_ns[at] as f64 - blocked::time_ns(case, at);
+    named.sort_by(|&a, &b| running_ns(b).total_cmp(&running_ns(a)));
     let [first, second, ..] = named[..] else { return Vec::new() };
-    let ([first_ns, second_ns], runtime_ns) =
-        ([first, second].map(|at| case.times.path_ns[at] as f64), case.team.runtime_ns);
+    let ([first_ns, second_ns], runtime_ns) = ([first, second].map(running_ns), case.team.runtime_ns);
     if first_ns < (runtime_ns / 2.0).max(STANDS_OUT * second_ns) || second_ns < RIVAL * runtime_ns {
         return Vec::new();
     }

@@ -1,5 +1,6 @@
 //! What a recording cannot tell, and how to record it.
 
+use super::other_processes;
 use crate::critical_path::CriticalPath;
 use crate::stream::Awaited;
 
@@ -37,11 +38,7 @@ pub fn missing(path: &CriticalPath<'_>) -> Vec<String> {
     } else if !timelines.blind.is_empty() {
         lines.push("the answers are for the part of the timeline that was kept".into());
     }
-    let others = timelines.run.processes.len() - timelines.members.len();
-    if others > 0 && timelines.rank(timelines.members[0]).is_none() {
-        let last = timelines.run.processes[timelines.members[0] as usize].label();
-        lines.push(format!("{last} ends last; waits between processes are followed only through MPI"));
-    }
+    lines.extend(other_processes::note(timelines));
     if let Some(rank) = timelines.absent_rank() {
         lines.push(format!(
             "rank {rank} has no journal here: it is not judged, and may be the one that the others wait for"

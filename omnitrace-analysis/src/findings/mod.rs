@@ -5,6 +5,7 @@
 //!
 //! `blocked_poll` and `tail_latency` are about calls rather than the run. They go by the profile and the slow calls.
 
+mod blocked;
 mod blocked_poll;
 mod case;
 mod finding;
@@ -16,6 +17,7 @@ mod late_message;
 mod lock;
 mod losses;
 mod missing;
+mod other_processes;
 mod serial;
 mod shared_core;
 mod slow_calls;
@@ -91,6 +93,8 @@ impl Diagnosis {
             || path.waits.threads.values().any(|it| it.is_in_team);
         findings.retain(|it| is_team || has_ranks || !["serial", "imbalance"].contains(&it.kind));
         add_idle_gpus(&case, &gpus, &mut findings);
+        // A thread that feeds a GPU may wait for it in ways that no hook sees.
+        blocked::add(&case, &mut findings, gpus.devices.is_empty());
 
         // Who lacks a core seems overloaded and late. That hides any smaller fault.
         let crowded_ns = findings.iter().find(|it| it.kind == shared_core::KIND).map_or(0, |it| it.saving_ns);
@@ -185,12 +189,14 @@ fn advice(case: &Case<'_>, findings: &[Finding]) -> Vec<String> {
     let percent = |ns: f64| 100.0 * ns / case.team.runtime_ns.max(1.0);
     let unmarked_ns = times.on_path_ns(|sort| sort == Sort::Unmarked) as f64;
     if percent(unmarked_ns) >= 25.0 && case.is_notable(unmarked_ns) {
-        let is_sampled = timelines.outlines.iter().any(|it| it.has_samples);
-        let flag = if is_sampled { "--sample --realtime" } else { "--sample" };
-        let share = percent(unmarked_ns);
-        lines.push(format!(
-            "{share:.0}% of the critical path is outside any region: record with {flag} to name its functions"
-        ));
+        let members = || timelines.members.iter().map(|&it| &timelines.outlines[it as usize]);
+        let cure = match (members().any(|it| it.samples_waits), members().any(|it| it.has_samples)) {
+            (true, _) => "no sample stands for it, as when a thread lacks a CPU",
+            (false, true) => "record with --sample --sampling-waits to name its functions",
+            (false, false) => "record with --sample to name its functions",
+        };
+        lines
+            .push(format!("{:.0}% of the critical path is outside any region: {cure}", percent(unmarked_ns)));
     }
     let calls = (0..times.activities.len()).filter(|&at| case.sort(at) == Sort::Overhead);
     if let Some((call, ns, all_ns)) = largest(calls.map(|at| (at, times.path_ns[at] as f64)))

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::mpsc;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -160,7 +160,7 @@ fn one_run(
         return Ok(None);
     }
     let (is_measured, count) = (is_whole && steering.subject.is_ok(), campaign.series.experiments().count());
-    let (earlier, start_unix_ns) = (campaign.series.clone(), UNIX_EPOCH.elapsed()?.as_nanos() as u64);
+    let (earlier, launched) = (campaign.series.clone(), SystemTime::now());
     program.env(orders::VARIABLE, mailbox.path()).env("OMNITRACE_OUTPUT_PATH", &campaign.folder);
     let (is_running, running) = mpsc::channel();
     let status = std::thread::scope(|scope| {
@@ -182,7 +182,7 @@ fn one_run(
     // The journals also have the experiments of a round that was not finished.
     let mut runs = Runs::find(&campaign.folder)
         .map_or(Vec::new(), |it| it.older.into_iter().chain([it.newest]).collect());
-    runs.retain(|run| run.processes.iter().any(|it| it.header().start_unix_ns >= start_unix_ns));
+    runs.retain(|run| run.began_since(launched));
     let journaled = Series::of_runs(&runs);
     if journaled.newest().is_some_and(|it| it.series == campaign.series_name) {
         campaign.series = earlier.followed_by(journaled);

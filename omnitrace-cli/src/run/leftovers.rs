@@ -80,6 +80,21 @@ pub fn is_journal_only(journal: &Journal) -> bool {
     Settings::from_pairs(&journal.header().settings).journal_only
 }
 
+fn has_rings(journal: &Journal) -> bool {
+    journal.path().join(layout::RINGS).exists()
+}
+
+/// Speaks for a run that leaves only journals and is no job. Helpers often end by `exec` or `_exit`, so only a program
+/// that `was_killed` is said to have left its recording unfinished.
+pub fn close_journal_only(journals: &[Journal], first: u32, was_killed: bool) {
+    let of_program = journals.iter().rfind(|it| it.header().pid == first).or(journals.first());
+    if let Some(journal) = of_program.filter(|it| is_journal_only(it)) {
+        let is_finished = !was_killed || !has_rings(journal);
+        let text = closing::after_journal(journal.path(), journal.header(), is_finished, None);
+        io::stderr().write_all(text.as_bytes()).ok();
+    }
+}
+
 /// Writes the reports of a process that has ended without them, or else makes its journal whole.
 pub fn finish(journal: &Journal, settings: &Settings, job: Option<Noticeboard>) {
     if !is_left(journal) {
@@ -92,10 +107,7 @@ pub fn finish(journal: &Journal, settings: &Settings, job: Option<Noticeboard>) 
             .err()
             .map(|error| format!("cannot bring the last events into {}: {error}", journal.path().display()));
         // A process that has finished has removed its rings, and has had its say.
-        let text = journal
-            .path()
-            .join(layout::RINGS)
-            .exists()
+        let text = (job.is_some() && has_rings(journal))
             .then(|| closing::after_journal(journal.path(), journal.header(), false, job.as_ref()));
         (text, failure)
     } else {

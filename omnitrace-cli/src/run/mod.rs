@@ -19,7 +19,7 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Context, Result};
 use clap::ArgMatches;
 use omnitrace_journal::orders;
-use omnitrace_settings::{Environment, Launch, Noticeboard, PREFIX};
+use omnitrace_settings::{Environment, Launch, Noticeboard, PREFIX, is_off};
 
 use self::functions::Functions;
 use self::functions::flags::Requests;
@@ -57,9 +57,11 @@ pub fn record(words: &[&OsString], requests: Requests, forced: &[(&str, &String)
     let mut settings = loaded.settings;
 
     let is_timer = |key: &str| {
-        ["CPUTIME", "REALTIME", "OVERFLOW", "FREQ"].iter().any(|it| key == format!("{PREFIX}SAMPLING_{it}"))
+        ["CPUTIME", "REALTIME", "WAITS", "OVERFLOW", "FREQ"]
+            .iter()
+            .any(|it| key == format!("{PREFIX}SAMPLING_{it}"))
     };
-    let says_how = flags.iter().any(|it| is_timer(&it.0) && !["0", "off", "false"].contains(&it.1.as_str()));
+    let says_how = flags.iter().any(|it| is_timer(&it.0) && !is_off(&it.1));
     if says_how && settings.records() && !settings.use_sampling && settings.verbose >= 0 {
         say("no stacks are sampled: the flags say how, and --sample turns it on");
     }
@@ -117,10 +119,16 @@ pub fn record(words: &[&OsString], requests: Requests, forced: &[(&str, &String)
     if settings.records() {
         let journals = leftovers::journals(&settings, &launch, &environment, &run);
         let journals = leftovers::without_idle(journals, first, &settings);
+        let mut is_job = false;
         for journal in &journals {
             // We may stand above the launcher.
             let launch = Launch { rank: journal.header().rank, ..launch.clone() };
-            leftovers::finish(journal, &settings, Noticeboard::of(&settings, &launch, &environment, &run));
+            let job = Noticeboard::of(&settings, &launch, &environment, &run);
+            is_job |= job.is_some();
+            leftovers::finish(journal, &settings, job);
+        }
+        if !is_job && settings.verbose >= 0 {
+            leftovers::close_journal_only(&journals, first, status.code().is_none());
         }
         ranks::settle(&journals, launch.rank, &settings);
         functions

@@ -14,7 +14,9 @@ pub fn write(ended: &mut Ended, asked: bool) -> Result<Option<Report>, String> {
     let Ended { journal, plan, early, .. } = ended;
     let (journal, job) = (open(journal)?, plan.job.as_ref());
     if plan.settings.journal_only {
-        if plan.settings.verbose >= 0 && ended.whole {
+        // Outside a job, `omnitrace run` speaks once for all its processes.
+        let speaks = job.is_some() || std::env::var_os("OMNITRACE_RUN_PID").is_none();
+        if plan.settings.verbose >= 0 && ended.whole && speaks {
             os::print(&closing::after_journal(journal.path(), journal.header(), true, job));
         }
         return Ok(asked.then(|| Report::read(&journal)));

@@ -20,6 +20,23 @@ pub fn our_role(tid: u32) -> Option<String> {
     name.strip_prefix("omnitrace-").filter(|_| tid != std::process::id()).map(Into::into)
 }
 
+/// Where a thread stands in the kernel.
+#[derive(Clone, Copy, PartialEq)]
+pub struct BlockedAt {
+    /// The number of the system call; -1 in none, as in a page fault.
+    pub call: libc::c_long,
+    pub stack: u64,
+    pub code: u64,
+}
+
+/// None if the thread runs, or could.
+pub fn blocked_at(tid: u32) -> Option<BlockedAt> {
+    let text = read_trimmed(format!("/proc/self/task/{tid}/syscall"));
+    let mut words = text.rsplit(' ').map(|it| u64::from_str_radix(it.strip_prefix("0x")?, 16).ok());
+    let (code, stack) = (words.next()?.filter(|&it| it != 0)?, words.next()??);
+    Some(BlockedAt { call: text.split_once(' ')?.0.parse().ok()?, stack, code })
+}
+
 /// The clock of a thread's CPU time, as the kernel numbers it.
 pub fn cpu_clock(tid: u32) -> libc::clockid_t {
     (!tid << 3 | 6) as libc::clockid_t

@@ -80,9 +80,8 @@ pub fn read(matches: &ArgMatches, usual_formats: &[&str]) -> Result<Requests> {
     let printed = List::ALL
         .iter()
         .filter_map(|(list, name)| Some((*list, values(&format!("print-{name}")).first()?.to_string())));
-    let is_off = |it: &&str| ["off", "false", "no", "0"].contains(&it.to_lowercase().as_str());
     let listing = Listing {
-        is_simulated: values("simulate").first().is_some_and(|it| !is_off(it)),
+        is_simulated: values("simulate").first().is_some_and(|it| !omnitrace_settings::is_off(it)),
         as_text: formats.contains(&"txt"),
         as_json: formats.contains(&"json"),
         printed: printed.collect(),

@@ -6,7 +6,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `sampler` | The state of one recording |
-//! | `threads`, `children`, `waiting` | Who is sampled, and the CPU time that is not |
+//! | `threads`, `children`, `waiting`, `blocked` | Who is sampled, and the CPU time that is not |
 //! | `experiments`, `targets` | Causal profiling: its rounds, and the code that seems faster |
 //! | `first_use` | Under which function a region stands |
 //! | `handler`, `weight`, `queue` | What happens in a signal |
@@ -16,6 +16,7 @@
 
 #![allow(unsafe_code)]
 
+mod blocked;
 mod children;
 mod counter;
 mod experiments;

@@ -23,6 +23,8 @@ pub struct Plan {
     pub has_fast_clock: bool,
     /// How often the threads that wait are looked at from outside; 0 for never.
     pub waiting_ns: u64,
+    /// In place of that, each turn looks for blocked threads in `/proc`.
+    pub looks_in_proc: bool,
     /// With the number of its events that a sample stands for.
     pub overflow: Option<(Event, u64)>,
     /// The samples drive the experiments of causal profiling.
@@ -48,6 +50,7 @@ impl Plan {
         } else if settings.sampling_cputime != Some(false) || !settings.sampling_overflow {
             // Omnitrace's config files turn all three off, and mean this one.
             plan.period_ns = period_ns(settings.sampling_cputime_freq.0);
+            plan.looks_in_proc = settings.sampling_waits && !plan.is_causal;
         }
         let wants_timer = plan.is_causal && settings.causal_backend == CausalBackend::Timer;
         if (1..tick_ns * 3 / 4).contains(&plan.period_ns) && !wants_timer {
@@ -88,7 +91,7 @@ fn overflow(settings: &Settings) -> Option<(Event, u64)> {
         .and_then(|it| named_event::event(&it));
     let checked = event.and_then(|event| match event {
         Event(_, SOFTWARE, [3 | 4, ..]) => {
-            Err("it happens in the kernel; --realtime shows where threads wait".into())
+            Err("it happens in the kernel; --sampling-waits shows where threads wait".into())
         }
         _ => perf::availability(event).map(|()| event),
     });

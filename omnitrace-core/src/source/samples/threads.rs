@@ -12,6 +12,7 @@ use omnitrace_recorder::shadow::Shadow;
 use omnitrace_recorder::tallies;
 use omnitrace_settings::Ranges;
 
+use super::blocked::{self, Blocking};
 use super::counter::{self, CPU_CLOCK, Mapping};
 use super::handler::Target;
 use super::plan::Plan;
@@ -38,7 +39,15 @@ struct Sampled {
     _timer: Option<Timer>,
     counters: Vec<Mapping>,
     waiting: Option<Waiting>,
+    blocking: Option<Blocking>,
     has_new_samples: bool,
+}
+
+impl Sampled {
+    fn flush_waits(&mut self, samples: &mut Vec<TakenSample>) {
+        self.waiting.iter_mut().for_each(|it| it.flush(samples));
+        self.blocking.iter_mut().for_each(|it| it.flush(samples));
+    }
 }
 
 impl Drop for Sampled {
@@ -49,7 +58,7 @@ impl Drop for Sampled {
 }
 
 enum Part {
-    Sampled(Sampled),
+    Sampled(Box<Sampled>),
     /// With the tally of the reason.
     Unsampled(Tally),
     Ours,
@@ -104,7 +113,7 @@ impl Threads {
         }
     }
 
-    fn start(&self, tid: u32, shadow: Arc<Shadow>) -> Option<Sampled> {
+    fn start(&self, tid: u32, shadow: Arc<Shadow>) -> Option<Box<Sampled>> {
         let spare = SPARE.lock().pop_if(|it| it.0.is_free());
         let (target, queue) = spare.or_else(|| Target::new().zip(Queue::leaked()))?;
         queue.clear();
@@ -135,22 +144,19 @@ impl Threads {
             _timer: timer.flatten(),
             counters,
             waiting,
+            blocking: plan.looks_in_proc.then(|| Blocking::start(tid)),
             has_new_samples: false,
         };
-        (!has_failed).then_some(sampled)
+        (!has_failed).then_some(Box::new(sampled))
     }
 
     /// Brings the list up to date. `samples` gets the last ones of the threads that have ended.
     pub fn search(&mut self, samples: &mut Vec<TakenSample>) {
         let Some(tids) = os::tasks::tids().filter(|_| os::Worker::are_all_named()) else { return };
         self.drain(samples);
-        for (tid, thread) in &mut self.by_tid {
-            if let (Part::Sampled(Sampled { waiting: Some(waiting), .. }), Err(_)) =
-                (&mut thread.part, tids.binary_search(tid))
-            {
-                waiting.flush(samples);
-            }
-        }
+        self.sampled()
+            .filter(|it| tids.binary_search(&it.0).is_err())
+            .for_each(|it| it.1.flush_waits(samples));
         self.by_tid.retain(|tid, _| tids.binary_search(tid).is_ok());
         os::lock(&self.recording.shadows)
             .retain(|tid, it| Arc::strong_count(it) > 1 || tids.binary_search(tid).is_ok());
@@ -165,7 +171,7 @@ impl Threads {
 
     fn sampled(&mut self) -> impl Iterator<Item = (u32, &mut Sampled)> {
         self.by_tid.iter_mut().filter_map(|(&tid, it)| {
-            if let Part::Sampled(it) = &mut it.part { Some((tid, it)) } else { None }
+            if let Part::Sampled(it) = &mut it.part { Some((tid, &mut **it)) } else { None }
         })
     }
 
@@ -176,11 +182,15 @@ impl Threads {
     }
 
     pub fn look_at_waits(&mut self, samples: &mut Vec<TakenSample>) {
+        let mut watched = Vec::new();
         for (&tid, thread) in &mut self.by_tid {
-            if let Part::Sampled(Sampled { waiting: Some(waiting), shadow, .. }) = &mut thread.part {
-                waiting.look(tid, shadow, &mut self.cache, samples);
+            let Part::Sampled(it) = &mut thread.part else { continue };
+            if let Some(waiting) = &mut it.waiting {
+                waiting.look(tid, &it.shadow, &mut self.cache, samples);
             }
+            watched.extend(it.blocking.as_mut().map(|blocking| (tid, blocking, &*it.shadow)));
         }
+        blocked::look(&mut watched, &mut self.cache, samples);
     }
 
     /// Counts the CPU time since the last call, with the reasons why no sample stands for some of it.
@@ -214,7 +224,7 @@ impl Threads {
     /// Only our own threads stay known.
     pub fn stop(&mut self, samples: &mut Vec<TakenSample>) {
         self.drain(samples);
-        self.sampled().filter_map(|it| it.1.waiting.as_mut()).for_each(|it| it.flush(samples));
+        self.sampled().for_each(|it| it.1.flush_waits(samples));
         self.account(true);
         self.by_tid.retain(|_, it| matches!(it.part, Part::Ours));
     }

@@ -17,6 +17,11 @@ mod architecture {
         (ip, UnwindRegsNative::new(ip, sp, bp))
     }
 
+    /// Unwinding ends at the first frame that needs another register.
+    pub fn bare_registers(sp: u64, ip: u64) -> Registers {
+        registers_from_perf([0, sp, ip])
+    }
+
     pub fn registers_of(context: &libc::mcontext_t) -> Registers {
         registers_from_perf(
             [libc::REG_RBP, libc::REG_RSP, libc::REG_RIP].map(|at| context.gregs[at as usize] as u64),
@@ -56,6 +61,11 @@ mod architecture {
                 fp,
             ),
         )
+    }
+
+    /// Unwinding ends at the first frame that needs another register.
+    pub fn bare_registers(sp: u64, pc: u64) -> Registers {
+        registers_from_perf([0, 0, sp, pc])
     }
 
     pub fn registers_of(context: &libc::mcontext_t) -> Registers {

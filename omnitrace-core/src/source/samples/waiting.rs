@@ -8,11 +8,11 @@ use super::counter::Switches;
 use super::modules::Code;
 use super::queue::TakenSample;
 use super::stack::{self, Thread};
-use super::unwind::Cache;
+use super::unwind::{Cache, Registers};
 use crate::source::memory;
 
 /// A wait that goes on is recorded in pieces of this length.
-const PIECE_NS: u64 = 100_000_000;
+pub const PIECE_NS: u64 = 100_000_000;
 
 pub struct Waiting {
     switches: Switches,
@@ -22,7 +22,8 @@ pub struct Waiting {
     last: Option<(u64, TakenSample)>,
 }
 
-fn clocks(tid: u32) -> [u64; 2] {
+/// A thread's CPU time, which is 0 once it has ended, and the monotonic clock.
+pub fn clocks(tid: u32) -> [u64; 2] {
     [os::tasks::cpu_clock(tid), libc::CLOCK_MONOTONIC].map(os::clock_ns)
 }
 
@@ -37,9 +38,8 @@ impl Waiting {
         let ([cpu_ns, now_ns], count) = (clocks(tid), self.switches.count());
         if self.last.as_ref().is_none_or(|it| it.0 != count) {
             self.flush(samples);
-            self.last = self.stack(tid, count, shadow, cache).map(|it| (count, it));
+            self.last = self.switches.registers(count).map(|it| (count, sample_of(tid, it, shadow, cache)));
         }
-        // The clock of a thread that has ended gives 0.
         if cpu_ns == 0 || clocks(tid)[0] != cpu_ns || self.switches.count() != count {
             self.flush(samples);
             self.last = None;
@@ -58,16 +58,18 @@ impl Waiting {
             sample.head.wall_ns = 0;
         }
     }
+}
 
-    fn stack(&self, tid: u32, count: u64, shadow: &Shadow, cache: &mut Cache) -> Option<TakenSample> {
-        let (mut sample, mut read) = (TakenSample::default(), memory::copying_reader());
-        let start = (Thread::Waiting(tid), self.switches.registers(count)?);
-        stack::capture(start, cache, &mut read, Code::place, |it| sample.places.push(it));
-        shadow.names(
-            |address| read(address as u64).ok().map(|it| it as usize),
-            |name| sample.regions.push(name.into()),
-        );
-        let (thread, regions) = (shadow.number.into(), sample.regions.len() as u64);
-        Some(TakenSample { head: Sample { thread, tid: tid.into(), regions, ..Sample::default() }, ..sample })
-    }
+/// The sample of a thread that stands still, without its times.
+pub fn sample_of(tid: u32, registers: Registers, shadow: &Shadow, cache: &mut Cache) -> TakenSample {
+    let (mut sample, mut read) = (TakenSample::default(), memory::copying_reader());
+    stack::capture((Thread::Waiting(tid), registers), cache, &mut read, Code::place, |it| {
+        sample.places.push(it)
+    });
+    shadow.names(
+        |address| read(address as u64).ok().map(|it| it as usize),
+        |name| sample.regions.push(name.into()),
+    );
+    let (thread, regions) = (shadow.number.into(), sample.regions.len() as u64);
+    TakenSample { head: Sample { thread, tid: tid.into(), regions, ..Sample::default() }, ..sample }
 }

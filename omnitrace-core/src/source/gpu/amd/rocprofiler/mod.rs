@@ -111,8 +111,7 @@ fn version(api: &Api, settings: &Settings) -> Result<String, String> {
 }
 
 fn join(settings: &Settings, is_preloaded: bool) -> Result<(), String> {
-    let is_off = |value: String| ["0", "off", "false", "no", "n", "f"].contains(&&*value.to_lowercase());
-    if std::env::var("ROCPROFILER_REGISTER_ENABLED").is_ok_and(is_off) {
+    if std::env::var("ROCPROFILER_REGISTER_ENABLED").is_ok_and(|it| omnitrace_settings::is_off(&it)) {
         return Err("ROCPROFILER_REGISTER_ENABLED hides it from rocprofiler-sdk".into());
     }
     let api = rocprofiler::look_again()?;
