@@ -49,10 +49,11 @@ def test_c_with_pkg_config(prefix, record, tmp_path):
     check_c_example(prefix, record, tmp_path)
 
 
+@pytest.mark.stress
 def test_the_tarball_works_anywhere_and_needs_only_glibc_2_28(record, tmp_path):
-    call(["make", "-C", ROOT, "dist", "PROFILE=dist-unoptimized", "DIST=unoptimized"])
-    call(["tar", "-xf", TARGET / "unoptimized.tar.gz"], cwd=tmp_path)
-    prefix = tmp_path / "unoptimized"
+    call(["make", "-C", ROOT, "dist", "DIST=tested"])
+    call(["tar", "-xf", TARGET / "tested.tar.gz"], cwd=tmp_path)
+    prefix = tmp_path / "tested"
     for file in ("bin/omnitrace", "lib/libomnitrace.so"):
         words = call(["readelf", "--version-info", prefix / file]).split()
         assert max(int(word.split(".")[1]) for word in words if word.startswith("GLIBC_2.")) <= 28

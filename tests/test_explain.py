@@ -197,6 +197,6 @@ def test_a_script_is_explained_by_the_command_that_has_its_time(blocks, tool, sc
     assert run.stderr == f"omnitrace: for the trace and the profile, run: omnitrace report {run.folder}\n"
 
 
-def test_a_launcher_does_not_repeat_what_its_ranks_say(tool):
-    run = tool("explain", "--", *mpirun("openmpi", 2), "awk", "BEGIN { while (++n < 5e6); }")
+def test_a_launcher_does_not_repeat_what_its_ranks_say(blocks, tool):
+    run = tool("explain", "--", *mpirun("openmpi", 2), blocks, 10, 0)
     assert "(2 ranks)" in run.stdout and run.stderr.count("for the trace and the profile") == 1

@@ -16,32 +16,27 @@ pub fn choose(outlines: &[Outline]) -> Option<u32> {
     Some(if is_marked || weights[last] >= weights[heaviest] / 2 { last } else { heaviest } as u32)
 }
 
-/// For each process its CPU time or, if that is more, the time in which all others that lived began before it and ended
-/// after it. Those are taken to wait for it, as a shell does, as far as they are idle.
+/// For each process its CPU time or, if that is more, the time in which it was the youngest and the others were idle. Those
+/// are taken to wait for it, as a shell does.
 pub fn weights(outlines: &[Outline]) -> Vec<u64> {
     let changes = outlines.iter().enumerate().flat_map(|(at, it)| [(it.time.start, at), (it.time.end, at)]);
     let mut changes = Vec::from_iter(changes);
     changes.sort_unstable();
-    let (mut by_start, mut by_end) = (BTreeSet::new(), BTreeSet::new());
+    let load = |it: &Outline| it.cpu_ns as f64 / (it.time.end - it.time.start).max(1) as f64;
+    let (mut living, mut all_load) = (BTreeSet::<(u64, usize)>::new(), 0.0);
     let (mut alone_ns, mut since_ns) = (vec![0; outlines.len()], 0);
-    let load = |at: usize| {
-        outlines[at].cpu_ns as f64 / (outlines[at].time.end - outlines[at].time.start).max(1) as f64
-    };
-    let mut all_load = 0.0;
     for (ns, at) in changes {
-        if let (Some(&(_, youngest)), Some(&(_, first_to_end))) = (by_start.last(), by_end.first())
-            && youngest == first_to_end
-        {
-            let idleness = 1.0 - (all_load - load(youngest)) / BUSY_LOAD;
+        if let Some(&(_, youngest)) = living.last() {
+            let idleness = 1.0 - (all_load - load(&outlines[youngest])) / BUSY_LOAD;
             alone_ns[youngest] += ((ns - since_ns) as f64 * idleness.clamp(0.0, 1.0)) as u64;
         }
         since_ns = ns;
-        all_load += if by_start.contains(&(outlines[at].time.start, at)) { -load(at) } else { load(at) };
-        for (living, key) in [(&mut by_start, outlines[at].time.start), (&mut by_end, outlines[at].time.end)]
-        {
-            if !living.remove(&(key, at)) {
-                living.insert((key, at));
-            }
+        let key = (outlines[at].time.start, at);
+        if living.remove(&key) {
+            all_load -= load(&outlines[at]);
+        } else {
+            living.insert(key);
+            all_load += load(&outlines[at]);
         }
     }
     outlines.iter().zip(alone_ns).map(|(it, alone_ns)| it.cpu_ns.max(alone_ns)).collect()

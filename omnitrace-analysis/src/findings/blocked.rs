@@ -11,6 +11,8 @@ use super::case::{Case, capitalized, largest};
 use super::finding::{Culprit, Finding, View};
 use crate::critical_path::ActivityId;
 
+pub const KIND: &str = "blocked";
+
 /// Any program waits a little for its input and output.
 const LEAST_SHARE: f64 = 0.2;
 /// So much of a time is as good as all of it.
@@ -89,7 +91,7 @@ fn finding(case: &Case<'_>, call: Option<&str>, mut callers: Vec<(ActivityId, f6
     };
     let evidence = evidence.filter(|_| !is_alone);
     Some(Finding {
-        kind: "blocked",
+        kind: KIND,
         region: case.region(first),
         culprit: Culprit::default(),
         saving_ns: all_ns as u64,

@@ -126,6 +126,8 @@ impl Diagnosis {
         let work = (0..times.activities.len())
             .filter(|&at| case.sort(at).is_work() || case.sort(at) == Sort::Device);
         let longest = largest(work.map(|at| (at, times.path_ns[at] as f64))).filter(|it| it.1 > 0.0);
+        // The loads count the time in such calls as useful.
+        let has_loads = findings.iter().all(|it| it.kind != blocked::KIND);
         let hot_line = longest.and_then(|it| hot_lines.within(&case.region(it.0), Culprit::default()));
         Ok(Self {
             hot_line,
@@ -133,7 +135,7 @@ impl Diagnosis {
             launch_ns: times.on_path_ns(|sort| sort == Sort::Launch),
             findings,
             longest: longest.map(|(activity, ns, _)| (case.name(activity), ns as u64)),
-            efficiency: efficiency.filter(|_| !is_service && is_team && !has_ranks),
+            efficiency: efficiency.filter(|_| !is_service && is_team && !has_ranks && has_loads),
             notes,
             collectives: path.waits.collectives,
             gpus,

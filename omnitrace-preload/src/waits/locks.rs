@@ -3,8 +3,8 @@
 //! The offsets and the bits are those of glibc from 2.25, on both architectures. With others the program runs all the
 //! same, and only the choice of what is recorded is wrong.
 
-use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::ffi::{CStr, c_int};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use omnitrace_core::foreign;
 use omnitrace_journal::format::fact::Primitive;
@@ -13,12 +13,14 @@ use super::blocked::{self, Blocked};
 use super::export::{Call, export, word};
 use super::unlocks::{self, MUTEX_UNLOCK, RW_UNLOCK, SPIN_UNLOCK};
 use super::{callers, meetings};
-use crate::next::Next;
+use crate::next::{self, Next};
 use crate::region::{self, MUTEXES, RW_LOCKS, SPIN_LOCKS, Site, WAITS};
 
 /// In a mutex: its state, which is 0 if it is free and 1 if nobody waits for it, and the tid of its holder.
 const STATE: usize = 0;
 const OWNER: usize = 8;
+const MUTEX_KIND: usize = 16;
+const ROBUST_OR_PRIORITIZED: u32 = 0x70;
 /// In a read-write lock: the readers with two bits, which are both set while a writer has it; and its kind.
 const READERS: usize = 0;
 const HAS_WRITER: u32 = 2;
@@ -41,6 +43,21 @@ unsafe fn is_held_by_another(mutex: usize) -> bool {
     // SAFETY: the caller passes a mutex. Its owner is set a moment after its state.
     let (state, owner) = unsafe { (word(mutex, STATE), word(mutex, OWNER)) };
     if owner == 0 { matches!(state, 1 | 2) } else { owner != callers::tid() }
+}
+
+unsafe fn is_not_own(mutex: usize) -> bool {
+    // SAFETY: the caller passes a mutex.
+    unsafe { word(mutex, OWNER) != callers::tid() }
+}
+
+/// Whether a try that fails leaves a mutex as it was, which is not sure of a robust one or one with priorities.
+unsafe fn is_simple(mutex: usize) -> bool {
+    // SAFETY: the caller passes a mutex.
+    unsafe { word(mutex, MUTEX_KIND) & ROBUST_OR_PRIORITIZED == 0 }
+}
+
+fn always(_lock: usize) -> bool {
+    true
 }
 
 unsafe fn stops_readers(lock: usize) -> bool {
@@ -70,12 +87,35 @@ unsafe fn lock(call: Call, next: &Next, blocks: bool, every: Option<[&Site; 2]>,
     result
 }
 
-/// A function whose every call is recorded if its group is on. It has a quick entry for a free lock.
+/// A function whose every call is recorded if its group is on. Otherwise the lock is first tried: a look at its state would
+/// miss the wait of a thread that another overtakes right after it, however long that wait is.
 macro_rules! plain {
-    ($name:ident, $blocks:ident, $group:ident, $unlock:ident, $mask:literal) => {
-        export!($name, via QUICK if (0 | 0) & $mask == 0, |call| {
-            static SITES: [Site; 2] = [Site::new(&$group, stringify!($name)), Site::new(&WAITS, stringify!($name))];
-            lock(call, &NEXT, $blocks(call.object()), Some([&SITES[0], &$unlock]), &SITES[1])
+    ($name:ident, $try:ident if $may_try:expr, $blocks:ident, $is_foreign:expr, $group:ident, $unlock:ident) => {
+        static $try: AtomicUsize = AtomicUsize::new(0);
+        export!($name, |call| {
+            #[inline(never)]
+            unsafe fn general(a: usize, caller: usize, was_busy: bool) -> c_int {
+                static SITES: [Site; 2] =
+                    [Site::new(&$group, stringify!($name)), Site::new(&WAITS, stringify!($name))];
+                // SAFETY: the argument is the program's, for this function.
+                unsafe {
+                    let blocks = if was_busy { $is_foreign(a) } else { $blocks(a) };
+                    lock(
+                        Call { arguments: [a, 0, 0, 0], caller },
+                        &NEXT,
+                        blocks,
+                        Some([&SITES[0], &$unlock]),
+                        &SITES[1],
+                    )
+                }
+            }
+            match $try.load(Relaxed) {
+                function if function != 0 && $may_try(call.object()) => match call.hand_to(function) {
+                    libc::EBUSY => general(call.object(), call.caller, true),
+                    result => result,
+                },
+                _ => general(call.object(), call.caller, false),
+            }
         });
     };
 }
@@ -90,9 +130,9 @@ macro_rules! timed {
     };
 }
 
-plain!(pthread_mutex_lock, is_held_by_another, MUTEXES, MUTEX_UNLOCK, -1);
-plain!(pthread_rwlock_rdlock, stops_readers, RW_LOCKS, RW_UNLOCK, 2);
-plain!(pthread_rwlock_wrlock, stops_writers, RW_LOCKS, RW_UNLOCK, -2);
+plain!(pthread_mutex_lock, TRY_MUTEX if is_simple, is_held_by_another, is_not_own, MUTEXES, MUTEX_UNLOCK);
+plain!(pthread_rwlock_rdlock, TRY_READ if always, stops_readers, always, RW_LOCKS, RW_UNLOCK);
+plain!(pthread_rwlock_wrlock, TRY_WRITE if always, stops_writers, always, RW_LOCKS, RW_UNLOCK);
 
 timed! {
     pthread_mutex_timedlock, is_held_by_another;
@@ -133,18 +173,23 @@ export!(pthread_spin_unlock, |call| unlocks::record(&SPIN_UNLOCK, call.object(),
 
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 
+/// The function that tries a lock; 0 if another tool stands in front of only one of the two, and so would miss calls.
+fn try_beside(lock: &Next, name: &CStr) -> usize {
+    let (address, base) = (next::find(name), |address| next::object_of(address).map(|it| it.0));
+    if base(address) == base(lock.address()) { address } else { 0 }
+}
+
 pub fn start() {
-    macro_rules! open {
-        ($name:ident, $every:expr) => {
-            let address = $name::NEXT.address();
-            $name::QUICK.store(if $every.is_on() || meetings::is_on() { 0 } else { address }, Relaxed);
-        };
+    let (mutexes, rw_locks) = (MUTEXES.is_on(), RW_LOCKS.is_on());
+    for (quick, address, records_all) in [
+        (&TRY_MUTEX, try_beside(&pthread_mutex_lock::NEXT, c"pthread_mutex_trylock"), mutexes),
+        (&TRY_READ, try_beside(&pthread_rwlock_rdlock::NEXT, c"pthread_rwlock_tryrdlock"), rw_locks),
+        (&TRY_WRITE, try_beside(&pthread_rwlock_wrlock::NEXT, c"pthread_rwlock_trywrlock"), rw_locks),
+        (&pthread_mutex_unlock::QUICK, pthread_mutex_unlock::NEXT.address(), mutexes),
+        (&pthread_rwlock_unlock::QUICK, pthread_rwlock_unlock::NEXT.address(), rw_locks),
+    ] {
+        quick.store(if records_all || meetings::is_on() { 0 } else { address }, Relaxed);
     }
-    open!(pthread_mutex_lock, MUTEXES);
-    open!(pthread_mutex_unlock, MUTEXES);
-    open!(pthread_rwlock_rdlock, RW_LOCKS);
-    open!(pthread_rwlock_wrlock, RW_LOCKS);
-    open!(pthread_rwlock_unlock, RW_LOCKS);
     HAS_STARTED.store(true, Relaxed);
     pthread_spin_unlock::NEXT.address();
     TIMED.iter().for_each(|next| _ = next.address());
