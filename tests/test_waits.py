@@ -40,10 +40,17 @@ def test_each_primitive_names_the_thread_that_let_go_and_when(scenario, waits, f
     assert all(it.begin_ns < int(announced[it.by]) < it.cause_ns <= it.end_ns for it in found[:8] + found[9:])
 
 
-@pytest.mark.parametrize("name", ["mutex_lock", "rwlock_rdlock", "rwlock_wrlock"])
+@pytest.mark.parametrize(
+    "name", ["pthread_mutex_lock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock", "sem_wait"]
+)
 def test_a_thread_that_is_overtaken_at_a_free_lock_has_its_wait(build, tool, name):
-    run = tool("run", "--", build("tests/waits/overtaken.c", link=()), name.removeprefix("rwlock_"))
-    assert run.trace().one(f"pthread_{name}").dur > 100e6
+    run = tool(
+        "run",
+        "--",
+        build("tests/waits/overtaken.c", link=()),
+        name.removeprefix("pthread_").removeprefix("rwlock_"),
+    )
+    assert run.trace().one(name).dur > 100e6
 
 
 def test_a_forked_child_has_its_own_waits(scenario, waits):

@@ -31,16 +31,43 @@ unsafe fn wait_on_condition(call: Call, next: &Next, site: &Site) -> c_int {
     }
 }
 
+static TRY_SEMAPHORE: Next = Next::new(c"sem_trywait");
+
+/// It is tried first, since another thread may take the last unit right after a look at its value.
+unsafe fn take_semaphore(call: Call, next: &Next, site: &Site) -> c_int {
+    unsafe extern "C-unwind" {
+        fn pthread_testcancel();
+    }
+    // SAFETY: the caller vouches for the function, which is a point of cancellation even if it does not wait.
+    unsafe {
+        if meetings::is_on() || !blocked::is_wanted(call.caller) {
+            return wait_on_semaphore(call, next, site);
+        }
+        pthread_testcancel();
+        let errno = *libc::__errno_location();
+        if call.hand_on(&TRY_SEMAPHORE) == 0 {
+            return 0;
+        }
+        *libc::__errno_location() = errno;
+        record_semaphore(call, next, site, true)
+    }
+}
+
 unsafe fn wait_on_semaphore(call: Call, next: &Next, site: &Site) -> c_int {
     // SAFETY: the caller vouches for the function. A semaphore starts with its value.
     unsafe {
-        let blocks = word(call.object(), 0) == 0 && blocked::is_wanted(call.caller);
-        let wait = blocks.then(|| Blocked::begin(site, Primitive::Semaphore, call.object())).flatten();
-        let Some(wait) = wait else { return call.wait_in(next, 0) };
-        let result = wait.cancellable(|| call.wait_in(next, 0));
-        wait.end(result == 0, None);
-        result
+        record_semaphore(call, next, site, word(call.object(), 0) == 0 && blocked::is_wanted(call.caller))
     }
+}
+
+unsafe fn record_semaphore(call: Call, next: &Next, site: &Site, blocks: bool) -> c_int {
+    let wait = blocks.then(|| Blocked::begin(site, Primitive::Semaphore, call.object())).flatten();
+    // SAFETY: the caller vouches for the function.
+    let hand_on = || unsafe { call.wait_in(next, 0) };
+    let Some(wait) = wait else { return hand_on() };
+    let result = wait.cancellable(hand_on);
+    wait.end(result == 0, None);
+    result
 }
 
 unsafe fn wake(call: Call, next: &Next, _: &Site) -> c_int {
@@ -68,7 +95,8 @@ macro_rules! wrappers {
 
 wrappers! {
     wait_on_condition: pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait;
-    wait_on_semaphore: sem_wait sem_timedwait sem_clockwait;
+    take_semaphore: sem_wait;
+    wait_on_semaphore: sem_timedwait sem_clockwait;
     wake: pthread_cond_signal pthread_cond_broadcast sem_post;
     hand_on: pthread_cond_init pthread_cond_destroy;
 }
@@ -90,5 +118,5 @@ export!(pthread_barrier_wait, |call| {
 });
 
 pub fn start() {
-    ALL.iter().for_each(|next| _ = next.address());
+    ALL.iter().chain([&&TRY_SEMAPHORE]).for_each(|next| _ = next.address());
 }
