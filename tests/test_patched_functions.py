@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from collections import Counter
 
 import pytest
@@ -232,6 +233,23 @@ def test_dear_components_throttle_sooner_unless_a_limit_is_set(compiled, patched
     calls = patched(compiled("hot.c"), 10, **dear).calls()
     assert calls["long_one"] == 40 and all(calls[f"short_{n}"] < 15_000 for n in range(16)), calls
     assert patched(compiled("hot.c"), 1, throttle_count=100_000, **dear).calls()["short_0"] == 2000
+
+
+def test_the_samplers_own_calls_into_python_are_not_recorded(patched):
+    flags = [
+        "--sample",
+        "--function-include",
+        "^(Py_IsInitialized|PyGILState_GetThisThreadState|Py_RunMain)$",
+    ]
+    run = patched(sys.executable, "-c", "print(sum(range(10**7)))", flags=flags, profile=1)
+    assert set(run.calls()) == {"Py_RunMain"}
+
+
+def test_components_do_not_allocate_in_a_handler_that_has_interrupted_malloc(compiled, patched):
+    run = patched(
+        compiled("interrupts_malloc.c"), timemory_components="peak_rss", profile=1, throttle_count=0
+    )
+    assert run.calls()["main"] >= 1
 
 
 def test_samples_keep_every_frame(compiled, patched, tool):

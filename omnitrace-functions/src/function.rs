@@ -71,6 +71,7 @@ pub enum Reason {
     NoSite,
     Changed,
     OutOfReach,
+    ServesSampler,
     /// It holds for the whole binary. It is the last, since it is never stored.
     #[serde(skip)]
     Binary(Text),
@@ -106,6 +107,7 @@ impl fmt::Display for Reason {
             Self::NoSite => "it was built without -fpatchable-function-entry",
             Self::Changed => "its code in memory is not that of the file",
             Self::OutOfReach => "there is no free memory near it",
+            Self::ServesSampler => "the stack sampler calls it in a signal handler",
         })
     }
 }

@@ -42,6 +42,7 @@ impl Reading {
                 is_kept: false,
                 patch: match patch {
                     _ if stretch.symbol.is_some_and(runtimes::marks_regions) => Err(Reason::Marks),
+                    _ if stretch.symbol.is_some_and(runtimes::serves_sampler) => Err(Reason::ServesSampler),
                     _ if resolvers.contains(&start) => Err(Reason::Resolver),
                     patch => patch,
                 },

@@ -56,6 +56,12 @@ pub fn marks_regions(symbol: &str) -> bool {
             .any(|it| symbol.starts_with(it))
 }
 
+/// Whether the sampler reaches this function of CPython's as it asks for a thread's state. Those calls are not the program's.
+pub fn serves_sampler(symbol: &str) -> bool {
+    ["Py_IsInitialized", "PyGILState_GetThisThreadState", "PyThread_tss_get", "PyThread_tss_is_created"]
+        .contains(&symbol)
+}
+
 /// Why none of a binary's functions is safe to patch, if that is so.
 pub fn refusal(file: &Elf, symbols: &SymbolTable) -> Option<&'static str> {
     let has_section = |names: &[&str]| names.iter().any(|it| file.section_by_name(it).is_some());

@@ -22,10 +22,13 @@ impl Call {
 }
 
 impl Thread {
-    /// Whether the next begin or end could need the allocator.
+    /// Whether the next begin or end could need the allocator. Any component could.
     pub fn may_allocate(&self, is_begin: bool) -> bool {
         let is_new = self.is_behind() || self.is_wanted_for_work() || !self.announced && !self.is_paused();
-        is_new || is_begin && !self.stack.has_room() || !self.ring.fits(4) && self.ring.renewal_allocates()
+        is_new
+            || !self.bundle().is_empty()
+            || is_begin && !self.stack.has_room()
+            || !self.ring.fits(4) && self.ring.renewal_allocates()
     }
 
     /// Ends the calls that have been left, and begins this one.
