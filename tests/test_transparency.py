@@ -33,6 +33,7 @@ SWITCHES = {
 }
 QUICK = {"default": [], "all": [flag for flags in SWITCHES.values() for flag in flags]}
 THOROUGH = SWITCHES | {
+    "cputime": ["--sample"],
     "realtime": ["--sample", "--realtime"],
     "budget": ["--overhead-budget=2", "--sample"],
     "itt": ["--use-itt"],
